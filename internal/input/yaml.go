@@ -1,0 +1,150 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Limits on a YAML file. InferenceX's largest is 0.4 MB, 8 levels deep and
+// about 30,000 nodes.
+const (
+	MaxYAMLBytes = 16 << 20
+	maxYAMLDepth = 64
+	maxYAMLNodes = 2_000_000 // with every alias expanded
+)
+
+// ParseYAML returns the root node of a file that holds one YAML document, or
+// nil when it holds none. It refuses duplicate keys and anything past the
+// limits, so a caller may follow aliases freely.
+func ParseYAML(file string, data []byte) (*yaml.Node, error) {
+	if len(data) > MaxYAMLBytes {
+		return nil, At(file, 0, "is larger than the limit of %d MiB", MaxYAMLBytes>>20)
+	}
+	if err := checkEncoding(file, data); err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, YAMLError(file, err)
+		}
+		if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
+			continue
+		}
+		if root != nil {
+			return nil, At(file, document.Line, "a second YAML document starts here; remove the --- before it")
+		}
+		root = document.Content[0]
+	}
+	if root == nil {
+		return nil, nil
+	}
+	walk := inspector{file: file, anchors: map[*yaml.Node]extent{}}
+	if _, err := walk.measure(root); err != nil {
+		return nil, err
+	}
+	return root, nil
+}
+
+func checkEncoding(file string, data []byte) error {
+	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		return At(file, 1, "is saved as UTF-16; save it as UTF-8")
+	}
+	if utf8.Valid(data) {
+		return nil
+	}
+	number := 1
+	for line := range bytes.Lines(data) {
+		if !utf8.Valid(line) {
+			break
+		}
+		number++
+	}
+	return At(file, number, "is not valid UTF-8; save the file as UTF-8")
+}
+
+var yamlPosition = regexp.MustCompile(`^line (\d+): `)
+
+// YAMLError turns an error of the YAML library into an Error with its line.
+func YAMLError(file string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if typed := (*yaml.TypeError)(nil); errors.As(err, &typed) && len(typed.Errors) > 0 {
+		message = typed.Errors[0]
+	}
+	line := 0
+	if match := yamlPosition.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	if strings.Contains(message, "cannot start any token") {
+		message += " (indent with spaces, not tabs, and quote a value that starts with @, ` or %)"
+	}
+	return At(file, line, "invalid YAML: %s", message)
+}
+
+// extent is the size of a node with its aliases expanded.
+type extent struct{ nodes, depth int }
+
+type inspector struct {
+	file    string
+	anchors map[*yaml.Node]extent
+}
+
+func (in inspector) measure(node *yaml.Node) (extent, error) {
+	if node.Kind == yaml.AliasNode {
+		size, finished := in.anchors[node.Alias]
+		if !finished {
+			return size, At(in.file, node.Line, "alias *%s is inside its own anchor", node.Value)
+		}
+		return size, nil
+	}
+	if err := in.refuseDuplicates(node); err != nil {
+		return extent{}, err
+	}
+	size := extent{nodes: 1, depth: 1}
+	for _, child := range node.Content {
+		inner, err := in.measure(child)
+		if err != nil {
+			return size, err
+		}
+		size = extent{nodes: size.nodes + inner.nodes, depth: max(size.depth, inner.depth+1)}
+		if size.nodes > maxYAMLNodes {
+			return size, At(in.file, child.Line, "expands to more than the limit of %d values; use fewer aliases", maxYAMLNodes)
+		}
+		if size.depth > maxYAMLDepth {
+			return size, At(in.file, child.Line, "is nested deeper than the limit of %d levels", maxYAMLDepth)
+		}
+	}
+	if node.Anchor != "" {
+		in.anchors[node] = size
+	}
+	return size, nil
+}
+
+func (in inspector) refuseDuplicates(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return nil
+	}
+	lines := make(map[string]int, len(node.Content)/2)
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		if key.Kind != yaml.ScalarNode {
+			continue
+		}
+		if first, seen := lines[key.Value]; seen {
+			return At(in.file, key.Line, "duplicate key %q, first at line %d; keep one", key.Value, first)
+		}
+		lines[key.Value] = key.Line
+	}
+	return nil
+}
