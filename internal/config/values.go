@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/registry"
+)
+
+// Path names a file or folder. In a config file it is relative to that file.
+type Path string
+
+// URL is the base of an HTTP service, without a final slash.
+type URL string
+
+// UnmarshalText refuses what is no plain HTTP address.
+func (u *URL) UnmarshalText(text []byte) error {
+	parsed, err := url.Parse(string(text))
+	switch {
+	case err != nil, parsed.Host == "", parsed.Scheme != "http" && parsed.Scheme != "https":
+		return errors.New("must be a URL that starts with http:// or https://")
+	case parsed.User != nil, parsed.RawQuery != "", parsed.Fragment != "":
+		return errors.New("must be a URL with no credentials, query or fragment")
+	}
+	*u = URL(strings.TrimRight(parsed.String(), "/"))
+	return nil
+}
+
+// Channel is a registry.Channel as a setting.
+type Channel registry.Channel
+
+// UnmarshalText accepts a channel's name in any letter case.
+func (c *Channel) UnmarshalText(text []byte) error {
+	return choose(c, text, Channel(registry.Same), Channel(registry.Nightly), Channel(registry.Release))
+}
+
+// DigestMode says when a pin is written with its digest.
+type DigestMode string
+
+// The digest modes.
+const (
+	DigestAuto   DigestMode = "auto" // where the launcher takes that form, or the pin has one
+	DigestAlways DigestMode = "always"
+	DigestNever  DigestMode = "never"
+)
+
+// UnmarshalText accepts a mode's name in any letter case.
+func (m *DigestMode) UnmarshalText(text []byte) error {
+	return choose(m, text, DigestAuto, DigestAlways, DigestNever)
+}
+
+func choose[T ~string](target *T, text []byte, choices ...T) error {
+	value := T(strings.ToLower(string(text)))
+	if !slices.Contains(choices, value) {
+		return fmt.Errorf("must be one of %q, not %q", choices, text)
+	}
+	*target = value
+	return nil
+}

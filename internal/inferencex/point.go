@@ -1,0 +1,66 @@
+package inferencex
+
+// Role is the parallelism of one kind of worker. Sizes that a config omits are 1.
+type Role struct {
+	Workers     int // 0 on a single node
+	TP          int
+	PP          int
+	DCP         int
+	PCP         int
+	EP          int
+	DPAttention bool
+}
+
+// Identity is what a measurement is of, whatever the image. It is comparable.
+type Identity struct {
+	ModelPrefix  string
+	Hardware     string // the family, such as mi355x
+	Framework    string
+	Precision    string
+	SpecDecoding string
+	Multinode    bool
+	Disagg       bool
+	Agentic      bool
+	ISL, OSL     int // 0 when agentic
+	Conc         int
+	Prefill      Role   // the only role on a single node
+	Decode       Role   // zero on a single node, and where there is no decode worker
+	KVOffloading string // "none" or "dram" when agentic, else empty
+	KVBackend    string
+	Router       string // its name
+	KVTransfer   string
+}
+
+// Point is one throughput measurement that a run must make.
+type Point struct {
+	Identity
+	Key         string // the config key
+	Model       string
+	Runner      string
+	Image       string
+	Hash        string // the point key, which survives a change of image
+	Fingerprint string // recipe-fingerprint in a sweep; empty where only the repository can compute it
+}
+
+// Eval is one accuracy measurement that a run must make.
+type Eval struct {
+	Identity
+	Key    string
+	Runner string
+	Image  string
+	Suite  string // "gsm8k" or a vendor suite
+}
+
+// Selection is everything that one run must measure, in matrix order and with
+// the matrix's repeats.
+type Selection struct {
+	Points []Point
+	Evals  []Eval
+}
+
+// Dispatch is one run of the smoke workflow.
+type Dispatch struct {
+	Command  string // the generate-cli-command input
+	Narrowed bool   // the repository's own selection would cost over a third of the sweep
+	Expected Selection
+}
