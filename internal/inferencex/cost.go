@@ -1,0 +1,50 @@
+package inferencex
+
+// Assumed durations in hours. Only the agentic one is set by the repository;
+// the others are round guesses, good for comparing one run with another.
+const (
+	singleNodeStartHours = 0.25
+	multiNodeStartHours  = 0.5
+	fixedPointHours      = 0.15
+	agenticPointHours    = agenticSeconds / 3600.0
+	evalHours            = 0.25
+)
+
+func (r Role) gpusPerWorker() int { return r.TP * max(r.PP, 1) * max(r.PCP, 1) }
+
+// GPUs returns how many GPUs a measurement occupies.
+func (id Identity) GPUs() int {
+	if !id.Multinode {
+		return id.Prefill.gpusPerWorker()
+	}
+	return id.Prefill.Workers*id.Prefill.gpusPerWorker() + id.Decode.Workers*id.Decode.gpusPerWorker()
+}
+
+func (id Identity) startHours() float64 {
+	if id.Multinode {
+		return multiNodeStartHours
+	}
+	return singleNodeStartHours
+}
+
+// GPUHours estimates what measuring the selection costs.
+func (s Selection) GPUHours() float64 {
+	var total float64
+	var running Point // the previous point, without what varies within a job
+	for _, p := range s.Points {
+		job := p
+		job.Conc, job.Hash = 0, ""
+		hours := p.startHours() + fixedPointHours
+		if p.Agentic {
+			hours = p.startHours() + agenticPointHours
+		} else if p.Multinode && job == running {
+			hours = fixedPointHours // one deployment serves its whole list
+		}
+		total += hours * float64(p.GPUs())
+		running = job
+	}
+	for _, e := range s.Evals {
+		total += (e.startHours() + evalHours) * float64(e.GPUs())
+	}
+	return total
+}
