@@ -1,0 +1,140 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+)
+
+// ErrNotFound is the registry's word that a tag or digest does not exist.
+var ErrNotFound = errors.New("not found in the registry")
+
+// Options configure a Client. The zero value talks to the registries that
+// references name, with the credentials in Docker's store.
+type Options struct {
+	// Mirror is the URL of a registry that gets every request, by repository
+	// path. No other host is then contacted.
+	Mirror string
+	// CacheDir keeps manifests and image configs by digest; "" keeps nothing.
+	CacheDir string
+	// Lines extend the built-in table.
+	Lines []Line
+	// Transport sends the requests; nil is a default that honours HTTPS_PROXY.
+	Transport http.RoundTripper
+}
+
+// Client reads registries. It is safe for concurrent use, and between calls it
+// remembers nothing that a registry can change.
+type Client struct {
+	lines     table
+	mirror    *url.URL
+	cache     *cache
+	transport http.RoundTripper
+	gates     memo[string, *gate] // by host
+}
+
+// NewClient returns a client. It contacts nothing.
+func NewClient(o Options) (*Client, error) {
+	lines, err := newTable(o.Lines)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{lines: lines, cache: &cache{dir: o.CacheDir}, transport: o.Transport}
+	if c.transport == nil {
+		c.transport = remote.DefaultTransport
+	}
+	if o.Mirror != "" {
+		c.mirror, err = url.Parse(o.Mirror)
+		if err != nil || c.mirror.Host == "" || c.mirror.Scheme != "http" && c.mirror.Scheme != "https" {
+			return nil, errors.New("the mirror must be a URL that starts with http:// or https://")
+		}
+	}
+	return c, nil
+}
+
+// Digest returns the index digest that ref's tag names now, whatever digest ref
+// itself has. For a reference without a tag it confirms that the digest exists.
+func (c *Client) Digest(ctx context.Context, ref string) (string, error) {
+	r, err := ParseRef(ref)
+	if err != nil {
+		return "", err
+	}
+	return c.newScan(ctx).digest(r.repository(), cmp.Or(r.tag, r.digest))
+}
+
+// locate returns where a repository is really read from.
+func (c *Client) locate(repo repository) repository {
+	if c.mirror == nil {
+		return repo
+	}
+	// A path in the mirror's URL is a project, as Harbor and Artifactory have.
+	project := strings.TrimPrefix(strings.Trim(c.mirror.Path, "/")+"/", "v2/")
+	return repository{c.mirror.Host, strings.TrimPrefix(project+repo.path, "/")}
+}
+
+// scan is one consistent look at the registries: each question is asked once,
+// and its answer or failure holds for all who share the scan. It lives no
+// longer than the call whose context it holds.
+type scan struct {
+	*Client
+	ctx context.Context
+
+	logins    memo[string, login] // by host
+	sessions  memo[repository, *session]
+	listings  memo[repository, map[string]bool]
+	rows      memo[*row, []tag]
+	fields    memo[taste, field]
+	digests   memo[address, string]
+	builds    memo[address, build]
+	manifests memo[address, manifest]
+	configs   memo[address, imageConfig]
+	hubs      memo[repository, *hub]
+}
+
+// address is a tag or a digest in a repository.
+type address struct {
+	repo repository
+	id   string
+}
+
+func (a address) String() string {
+	if strings.Contains(a.id, ":") {
+		return fmt.Sprintf("%s@%s", a.repo, a.id)
+	}
+	return fmt.Sprintf("%s:%s", a.repo, a.id)
+}
+
+func (c *Client) newScan(ctx context.Context) *scan { return &scan{Client: c, ctx: ctx} }
+
+// memo computes each key's value once, however many goroutines ask.
+type memo[K comparable, V any] struct {
+	mu    sync.Mutex
+	calls map[K]func() (V, error)
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	call, ok := m.calls[key]
+	if !ok {
+		if m.calls == nil {
+			m.calls = map[K]func() (V, error){}
+		}
+		call = sync.OnceValues(compute)
+		m.calls[key] = call
+	}
+	m.mu.Unlock()
+	return call()
+}
+
+// must is get for values that cannot fail.
+func (m *memo[K, V]) must(key K, compute func() V) V {
+	value, _ := m.get(key, func() (V, error) { return compute(), nil })
+	return value
+}

@@ -1,0 +1,186 @@
+package registry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+)
+
+// Real indexes hold a handful, and each may cost a request.
+const maxPlatforms = 64
+
+// manifest is an index or an image manifest, cut down to what discovery reads.
+type manifest struct {
+	Manifests []child
+	Config    struct{ Digest string }
+}
+
+type child struct {
+	Digest   string
+	Platform platform
+}
+
+// platform has the field names of an index, an image config and Docker Hub's API alike.
+type platform struct{ Architecture, OS string }
+
+// runnable is false for Windows images, and for BuildKit's attestations, whose
+// platform is unknown/unknown.
+func (p platform) runnable() bool {
+	return (p.OS == "linux" || p.OS == "") && p.Architecture != "" && p.Architecture != "unknown"
+}
+
+// digest asks by HEAD, which costs no pull.
+func (s *scan) digest(repo repository, id string) (string, error) {
+	at := address{repo, id}
+	return s.digests.get(at, func() (string, error) {
+		sess, err := s.session(repo)
+		if err != nil {
+			return "", fmt.Errorf("cannot look up %s: %w", at, err)
+		}
+		digest, err := s.head(sess, id)
+		switch {
+		case status(err) == http.StatusNotFound:
+			return "", fmt.Errorf("%s: %w", at, ErrNotFound)
+		case err != nil:
+			return "", fmt.Errorf("cannot look up %s: %w", at, sess.explain(err))
+		}
+		return digest, nil
+	})
+}
+
+func (s *scan) head(sess *session, id string) (string, error) {
+	var ref name.Reference = sess.name.Tag(id)
+	if validDigest(id) {
+		ref = sess.name.Digest(id)
+	}
+	head, err := sess.puller.Head(s.ctx, ref)
+	if err == nil && validDigest(head.Digest.String()) {
+		return head.Digest.String(), nil
+	}
+	if _, undelivered := errors.AsType[*deliveryError](err); undelivered || status(err) != 0 && status(err) != http.StatusMethodNotAllowed {
+		return "", err
+	}
+	// This registry's HEAD is of no use: the digest header is optional.
+	got, err := sess.puller.Get(s.ctx, ref)
+	if err != nil {
+		return "", err
+	}
+	s.cache.write(got.Manifest)
+	return digestOf(got.Manifest), nil
+}
+
+// document decodes the content with a digest, from the cache or by download,
+// which verifies it. A part that is missing is not ErrNotFound: the image is
+// broken rather than gone.
+func (s *scan) document(at address, download func(*session, name.Digest) ([]byte, error), into any) error {
+	content, cached := s.cache.read(at.id)
+	if !cached {
+		if !validDigest(at.id) {
+			return fmt.Errorf("an image of %s has a part without a SHA-256 digest", at.repo)
+		}
+		sess, err := s.session(at.repo)
+		if err != nil {
+			return err
+		}
+		if content, err = download(sess, sess.name.Digest(at.id)); err != nil {
+			return sess.explain(err)
+		}
+		s.cache.write(content)
+	}
+	if err := json.Unmarshal(content, into); err != nil {
+		return fmt.Errorf("%s is malformed: %s", at, oneLine(err.Error()))
+	}
+	return nil
+}
+
+func (s *scan) manifest(at address) (manifest, error) {
+	return s.manifests.get(at, func() (m manifest, err error) {
+		err = s.document(at, func(sess *session, digest name.Digest) ([]byte, error) {
+			got, err := sess.puller.Get(s.ctx, digest)
+			if err != nil {
+				return nil, err
+			}
+			return got.Manifest, nil
+		}, &m)
+		if len(m.Manifests) > maxPlatforms {
+			return manifest{}, fmt.Errorf("%s is over the limit of %d platforms", at, maxPlatforms)
+		}
+		return m, err
+	})
+}
+
+// config reads the config of the image manifest at an address.
+func (s *scan) config(at address) (imageConfig, error) {
+	return s.configs.get(at, func() (imageConfig, error) {
+		m, err := s.manifest(at)
+		if err != nil {
+			return imageConfig{}, err
+		}
+		var file configFile
+		err = s.document(address{at.repo, m.Config.Digest}, func(sess *session, digest name.Digest) ([]byte, error) {
+			blob, err := sess.puller.Layer(s.ctx, digest)
+			if err != nil {
+				return nil, err
+			}
+			content, err := blob.Compressed()
+			if err != nil {
+				return nil, err
+			}
+			defer func() { _ = content.Close() }()
+			return io.ReadAll(content)
+		}, &file)
+		return file.summary(), err
+	})
+}
+
+// images returns the runnable images under a digest, which names an index or one image.
+func (s *scan) images(at address) ([]child, error) {
+	m, err := s.manifest(at)
+	if err != nil {
+		return nil, err
+	}
+	children := m.Manifests
+	if children == nil {
+		children = []child{{Digest: at.id}}
+	}
+	var images []child
+	for _, image := range children {
+		if image.Platform == (platform{}) {
+			config, err := s.config(address{at.repo, image.Digest})
+			if err != nil {
+				return nil, err
+			}
+			image.Platform = config.platform
+		}
+		if image.Platform.runnable() {
+			images = append(images, image)
+		}
+	}
+	return images, nil
+}
+
+// configFor reads the config of the image for arch or, lacking one, of the first.
+func (s *scan) configFor(at address, arch string) (imageConfig, error) {
+	images, err := s.images(at)
+	if err != nil || len(images) == 0 {
+		return imageConfig{}, err
+	}
+	i := slices.IndexFunc(images, func(image child) bool { return image.Platform.Architecture == arch })
+	return s.config(address{at.repo, images[max(i, 0)].Digest})
+}
+
+func architectures(images []child) []string {
+	var archs []string
+	for _, image := range images {
+		if image.Platform.runnable() {
+			archs = append(archs, image.Platform.Architecture)
+		}
+	}
+	slices.Sort(archs)
+	return slices.Compact(archs)
+}
