@@ -1,10 +1,100 @@
 package results
 
-// Policy is how results are judged.
-type Policy struct{}
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Policy is how results are judged. docs/verdict.md describes each setting.
+type Policy struct {
+	Gate  Gate        `yaml:"gate"`
+	Noise NoisePolicy `yaml:"noise"`
+}
+
+// Gate holds the limits that every point must keep. All are fractions.
+type Gate struct {
+	ThroughputLoss float64            `yaml:"throughput-loss"`
+	LatencyLoss    float64            `yaml:"latency-loss"`
+	RequestErrors  float64            `yaml:"request-errors"`
+	EvalLoss       float64            `yaml:"eval-loss"`
+	EvalFloor      float64            `yaml:"eval-floor"`  // for a task that EvalFloors does not name
+	EvalFloors     map[string]float64 `yaml:"eval-floors"` // by "task" or "model-prefix/task"
+}
+
+// NoisePolicy says when a change is more than noise. All values are fractions.
+type NoisePolicy struct {
+	ThroughputFloor float64 `yaml:"throughput-floor"` // one run's standard deviation, where repeats are too few
+	LatencyFloor    float64 `yaml:"latency-floor"`
+	MinChange       float64 `yaml:"min-change"`
+	FalseAlarms     float64 `yaml:"false-alarms"` // per run, over all its comparisons
+}
 
 // DefaultPolicy returns the policy that fits InferenceX.
-func DefaultPolicy() Policy { return Policy{} }
+func DefaultPolicy() Policy {
+	return Policy{
+		Gate: Gate{
+			ThroughputLoss: 0.30,
+			LatencyLoss:    0.10,
+			RequestErrors:  0.05,
+			EvalLoss:       0.50,
+			EvalFloor:      0.50,
+			// The scores under which InferenceX's own eval jobs fail.
+			EvalFloors: map[string]float64{
+				"gsm8k":                   0.90,
+				"gpqa_diamond_cot_n_shot": 0.30,
+				"dsr1/gsm8k":              0.91,
+				"dsv4/gsm8k":              0.91,
+				"glm5/gsm8k":              0.94,
+				"glm5.1/gsm8k":            0.93,
+				"gptoss/gsm8k":            0.91,
+				"minimaxm2.5/gsm8k":       0.92,
+				"qwen3.5/gsm8k":           0.94,
+			},
+		},
+		Noise: NoisePolicy{ThroughputFloor: 0.02, LatencyFloor: 0.05, MinChange: 0.02, FalseAlarms: 0.005},
+	}
+}
 
-// Validate reports a value that cannot be meant.
-func (Policy) Validate() error { return nil }
+// Validate reports a value that cannot be meant. The error starts with its key.
+func (p Policy) Validate() error {
+	type bounded struct {
+		key              string
+		value, low, high float64
+	}
+	settings := []bounded{
+		{"gate.throughput-loss", p.Gate.ThroughputLoss, 0, 1},
+		{"gate.latency-loss", p.Gate.LatencyLoss, 0, 4},
+		{"gate.request-errors", p.Gate.RequestErrors, 0, 1},
+		{"gate.eval-loss", p.Gate.EvalLoss, 0, 1},
+		{"gate.eval-floor", p.Gate.EvalFloor, 0, 1},
+		{"noise.throughput-floor", p.Noise.ThroughputFloor, 0.0001, 0.5},
+		{"noise.latency-floor", p.Noise.LatencyFloor, 0.0001, 0.5},
+		{"noise.min-change", p.Noise.MinChange, 0, 0.5},
+		{"noise.false-alarms", p.Noise.FalseAlarms, 0.0001, 0.5},
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Gate.EvalFloors)) {
+		key := "gate.eval-floors." + name
+		if name != strings.ToLower(name) {
+			return fmt.Errorf("%s: must be named in lower case, such as dsv4/gsm8k", key)
+		}
+		settings = append(settings, bounded{key, p.Gate.EvalFloors[name], 0, 1})
+	}
+	for _, s := range settings {
+		if inRange := s.low <= s.value && s.value <= s.high; !inRange {
+			return fmt.Errorf("%s: must be a fraction from %g to %g (0.05 is 5%%), not %g", s.key, s.low, s.high, s.value)
+		}
+	}
+	return nil
+}
+
+// evalFloor is the most specific floor that names the score.
+func (g Gate) evalFloor(s Score) float64 {
+	for _, name := range []string{s.ModelPrefix + "/" + s.Task, s.ModelPrefix + "/" + s.Suite, s.Task, s.Suite} {
+		if floor, ok := g.EvalFloors[strings.ToLower(name)]; ok {
+			return floor
+		}
+	}
+	return g.EvalFloor
+}

@@ -1,0 +1,189 @@
+package results
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+// Run is one attempt of a GitHub Actions run.
+type Run struct {
+	ID      int64
+	Attempt int
+	URL     string
+	Sweep   bool
+	Commit  string // that it measured
+	Ended   time.Time
+}
+
+// Verdict sums up how the new image compares. It informs; only the gate decides.
+type Verdict string
+
+// The verdicts.
+const (
+	Improved  Verdict = "improved"
+	Unchanged Verdict = "unchanged"
+	Mixed     Verdict = "mixed"
+	Regressed Verdict = "regressed"
+	Unknown   Verdict = "unknown"
+)
+
+// Signal is the direction of a change that exceeds noise. It is empty for one that does not.
+type Signal string
+
+// The signals.
+const (
+	Better Signal = "better"
+	Worse  Signal = "worse"
+)
+
+// Delta is the change of one metric.
+type Delta struct {
+	Metric Metric
+	Change float64 // new/old - 1
+	Signal Signal  `json:",omitempty"`
+}
+
+// Rule is one test of the gate, named as its setting is.
+type Rule string
+
+// The rules.
+const (
+	ThroughputLoss Rule = "throughput-loss"
+	LatencyLoss    Rule = "latency-loss"
+	RequestErrors  Rule = "request-errors"
+	EvalLoss       Rule = "eval-loss"
+	EvalFloor      Rule = "eval-floor"
+)
+
+// Breach is a value beyond one of the gate's limits.
+type Breach struct {
+	Rule   Rule
+	Metric Metric  // for ThroughputLoss and LatencyLoss
+	Value  float64 // the relative change, the share of errors or the score
+	Limit  float64
+}
+
+// Standing is what is known of a point or an eval apart from its numbers.
+type Standing struct {
+	Unverified Cause    `json:",omitzero"` // why it does not count as measured
+	NoDelta    Cause    `json:",omitzero"` // why it was not compared
+	Unmoved    bool     `json:",omitempty"` // its key keeps its image, so it says nothing of the new one
+	Breaches   []Breach `json:",omitempty"`
+	Retest     Retest   `json:",omitempty"`
+}
+
+// Retest is how a second measurement of a breach ended.
+type Retest string
+
+// The ends of a retest.
+const (
+	Cleared  Retest = "cleared"
+	Held     Retest = "held"
+	Untested Retest = "untested" // no usable second measurement, so the breach stands
+)
+
+// Verified reports whether it was measured, and soundly.
+func (s Standing) Verified() bool { return s.Unverified.IsZero() }
+
+// Fails reports whether it stands in breach of the gate.
+func (s Standing) Fails() bool { return len(s.Breaches) > 0 && s.Retest != Cleared }
+
+// PointResult is an expected point and what became of it.
+type PointResult struct {
+	inferencex.Point
+	Standing
+	New, Old         Values
+	Requests, Errors int
+	Deltas           []Delta `json:",omitempty"`
+}
+
+// Delta returns the change of one metric, if it was compared.
+func (p PointResult) Delta(m Metric) (Delta, bool) {
+	i := slices.IndexFunc(p.Deltas, func(d Delta) bool { return d.Metric == m })
+	if i < 0 {
+		return Delta{}, false
+	}
+	return p.Deltas[i], true
+}
+
+// Grade is an eval's score.
+type Grade struct {
+	Name    string // the statistic, such as em_strict
+	Value   float64
+	Samples int
+}
+
+// EvalResult is one task of an expected eval and what became of it.
+type EvalResult struct {
+	inferencex.Eval
+	Standing
+	Task     string
+	New, Old Grade
+	Signal   Signal `json:",omitempty"`
+}
+
+// Compared reports whether New and Old can be set side by side.
+func (e EvalResult) Compared() bool { return e.Verified() && e.NoDelta.IsZero() }
+
+// Stray is a measurement that the run should not hold.
+type Stray struct {
+	inferencex.Identity
+	Task   string `json:",omitempty"` // set for an eval
+	Reason Reason // Duplicate or Foreign
+}
+
+// Trend is one metric over all the points that were compared on a new image.
+type Trend struct {
+	Delta  // of the geometric mean
+	Points int
+	Noise  Noise
+}
+
+// Worst is the delta that is least favourable for its metric's noise.
+type Worst struct {
+	Delta
+	Point int // an index into Assessment.Points
+}
+
+// Assessment is all that a run proves.
+type Assessment struct {
+	Run        Run
+	Measured   bool // the run holds any result at all
+	Complete   bool // every point and eval is there, as often as expected, at the right commit and image
+	GatePassed bool // something was measured, and none of it is in breach; says nothing of what is missing
+	Verdict    Verdict
+
+	Points   []PointResult
+	Evals    []EvalResult
+	Strays   []Stray               `json:",omitempty"`
+	Dropped  []inferencex.Identity `json:",omitempty"` // published points that a merge would take off the curve
+	Problems []Cause               `json:",omitempty"` // with the run as a whole
+	Trends   []Trend               `json:",omitempty"` // throughput first
+	Worst    *Worst                `json:",omitempty"`
+	Retests  []Run                 `json:",omitempty"`
+
+	DatasetAssumed bool `json:",omitempty"` // AgentX rows that name no dataset were compared all the same
+}
+
+// Failing returns what stands in breach of the gate.
+func (a Assessment) Failing() inferencex.Selection {
+	var failing inferencex.Selection
+	for _, p := range a.Points {
+		if p.Fails() && !slices.Contains(failing.Points, p.Point) {
+			failing.Points = append(failing.Points, p.Point)
+		}
+	}
+	for _, e := range a.Evals {
+		if e.Fails() && !slices.Contains(failing.Evals, e.Eval) {
+			failing.Evals = append(failing.Evals, e.Eval)
+		}
+	}
+	return failing
+}
+
+func (a Assessment) passesGate() bool {
+	failing := a.Failing()
+	return a.Measured && len(failing.Points)+len(failing.Evals) == 0
+}

@@ -1,0 +1,93 @@
+// Package results reads what benchmark runs measured, proves that it is all
+// that they had to, and judges it against a baseline. docs/verdict.md explains
+// the method.
+package results
+
+import "github.com/nightbump/nightbump/internal/inferencex"
+
+// Metric is one statistic of a point. Workflow histories store its number, so
+// new ones go at the end.
+type Metric int
+
+// Throughput is in tokens per second per GPU, latency in seconds, and
+// interactivity in tokens per second per user.
+const (
+	TotalThroughput Metric = iota
+	OutputThroughput
+	MeanTTFT
+	MeanTPOT
+	MedianTTFT
+	MedianTPOT
+	P90TTFT
+	P90EndToEnd
+	P90Interactivity
+	P90FullInteractivity // over the whole response; not comparable with P90Interactivity
+	P90NormInteractivity
+	metricCount
+)
+
+var metricFields = [metricCount]string{
+	"tput_per_gpu", "output_tput_per_gpu", "mean_ttft", "mean_tpot", "median_ttft", "median_tpot",
+	"p90_ttft", "p90_e2el", "p90_intvty", "p90_full_response_intvty", "p90_e2e_norm_intvty",
+}
+
+// String is the metric's field name in InferenceX's rows.
+func (m Metric) String() string { return metricFields[m] }
+
+// IsThroughput tells a throughput from the metrics of one request's speed.
+func (m Metric) IsThroughput() bool { return m == TotalThroughput || m == OutputThroughput }
+
+// IsTime reports whether m is in seconds, so that less is better.
+func (m Metric) IsTime() bool { return MeanTTFT <= m && m <= P90EndToEnd }
+
+// Values holds a positive number for each metric that was reported, else 0.
+type Values [metricCount]float64
+
+// Origin is where a row came from. Only dashboard rows state it.
+type Origin struct {
+	RowID string `json:",omitempty"`
+	Run   string `json:",omitempty"` // GitHub's run id
+	Date  string `json:",omitempty"`
+}
+
+// Sample is one throughput measurement, as an artifact or the dashboard gives
+// it. A part of the identity that the row does not state is zero.
+type Sample struct {
+	inferencex.Identity
+	Origin
+	Runner      string `json:",omitempty"`
+	Model       string `json:",omitempty"`
+	Image       string `json:",omitempty"`
+	Fingerprint string `json:",omitempty"`
+	Dataset     string `json:",omitempty"`
+	Values      Values
+	Requests    int   `json:",omitempty"` // 0 when the row does not count them
+	Errors      int   `json:",omitempty"`
+	Flaw        Cause `json:",omitzero"` // why the values cannot be trusted
+}
+
+// Score is one accuracy measurement.
+type Score struct {
+	inferencex.Identity
+	Origin
+	Suite   string `json:",omitempty"` // empty where the row names only its task
+	Task    string
+	Name    string  // the statistic, such as em_strict
+	Value   float64 // from 0 to 1
+	Samples int
+	Flaw    Cause `json:",omitzero"`
+}
+
+// Rows is a set of measurements.
+type Rows struct {
+	Samples []Sample `json:",omitempty"`
+	Scores  []Score  `json:",omitempty"`
+}
+
+func (r *Rows) add(more Rows) {
+	r.Samples = append(r.Samples, more.Samples...)
+	r.Scores = append(r.Scores, more.Scores...)
+}
+
+// Len is the number of rows of both kinds.
+func (r Rows) Len() int { return len(r.Samples) + len(r.Scores) }
