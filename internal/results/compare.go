@@ -1,0 +1,89 @@
+package results
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+// Compare judges one set of rows against another, with no matrix to say what
+// they should hold. Of several runs of a point the latest counts, and the
+// baseline's earlier ones give the noise.
+func Compare(baseline, measured Rows, policy Policy) Assessment {
+	anyImage := func(Sample) string { return "" }
+	old := newest(baseline.Samples, anyImage)
+	samples := newest(measured.Samples, anyImage)
+
+	a := Assessment{Measured: measured.Len() > 0}
+	points := make([]inferencex.Point, len(samples))
+	for i, s := range samples {
+		points[i] = inferencex.Point{
+			Identity: s.Identity, Model: s.Model, Runner: s.Runner, Image: s.Image, Fingerprint: s.Fingerprint,
+			Hash: cmp.Or(s.Fingerprint, "row") + "-" + strconv.Itoa(i),
+		}
+	}
+	// A metric is missing from a row when the other rows have it.
+	required := filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool {
+		return slices.ContainsFunc(samples, func(s Sample) bool { return s.Values[m] > 0 })
+	})
+	for i, b := range baselinePoints(points, old, sampleFit) {
+		s := samples[i]
+		fault := cmp.Or(s.Flaw, lacking(s.Values, filter(required, func(m Metric) bool { return b.Values[m] > 0 })...))
+		p := comparePoint(covered{point: points[i], sample: s, fault: fault}, b)
+		if _, ok := p.firstDelta(OutputThroughput, TotalThroughput); !ok && p.Verified() && p.NoDelta.IsZero() {
+			p.Unverified = lacking(s.Values, filter([]Metric{OutputThroughput, TotalThroughput}, func(m Metric) bool { return b.Values[m] > 0 })...)
+			p.Deltas = nil
+		}
+		a.DatasetAssumed = a.DatasetAssumed || s.Agentic && len(p.Deltas) > 0 && (s.Dataset == "" || b.Dataset == "")
+		a.Points = append(a.Points, p)
+	}
+	a.Dropped = dropped(points, currentCurves(old))
+	a.Evals = compareEvals(baseline.Scores, measured.Scores)
+
+	a.Complete = a.proven()
+	a.applyGate(policy.Gate)
+	a.judge(historySpreads(baseline.Samples), Spreads{}, policy.Noise)
+	return a
+}
+
+// currentCurves leaves out the points that a curve's latest run had already lost.
+func currentCurves(rows []Sample) []Sample {
+	var current []Sample
+	for _, curve := range groupBy(rows, func(s Sample) Curve { return CurveOf(s.Identity) }) {
+		current = append(current, ofLatestRun(curve, func(s Sample) Origin { return s.Origin })...)
+	}
+	return current
+}
+
+func compareEvals(baseline, measured []Score) []EvalResult {
+	itself := func(s Score) Score { return s }
+	type subject struct {
+		identity identity
+		task     string
+	}
+	var evals []inferencex.Eval
+	var results []EvalResult
+	for _, runs := range groupBy(distinct(measured, itself), func(s Score) subject { return subject{s.Identity, s.Task} }) {
+		for _, s := range ofLatestRun(runs, func(s Score) Origin { return s.Origin }) {
+			e := inferencex.Eval{Identity: s.Identity, Suite: cmp.Or(s.Suite, s.Task)}
+			evals = append(evals, e)
+			results = append(results, EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}})
+		}
+	}
+	old := baselineEvals(evals, distinct(baseline, itself), func(inferencex.Eval, Score) bool { return true })
+	oldOf := indexBy(old, func(b BaselineEval) inferencex.Eval { return b.Eval })
+	for i := range results {
+		results[i].compareWith(oldOf[results[i].Eval])
+	}
+	return results
+}
+
+// Sound reports whether the gate passed on numbers that can all be trusted,
+// the baseline's too.
+func (a Assessment) Sound() bool {
+	return a.GatePassed && a.Complete &&
+		!slices.ContainsFunc(a.Points, func(p PointResult) bool { return p.NoDelta.Reason == BadBaseline }) &&
+		!slices.ContainsFunc(a.Evals, func(e EvalResult) bool { return e.NoDelta.Reason == BadBaseline })
+}

@@ -1,0 +1,276 @@
+package results
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+// object is a decoded JSON object. Its accessors are lenient about types,
+// because InferenceX writes numbers and booleans as strings in places.
+type object map[string]any
+
+func (o object) child(names ...string) object {
+	for _, name := range names {
+		o, _ = o[name].(map[string]any)
+	}
+	return o
+}
+
+func (o object) has(name string) bool { return o[name] != nil }
+
+// text returns the first of the fields that is set.
+func (o object) text(names ...string) string {
+	const longest = 400 // a reference with a digest has under 250 bytes
+	for _, name := range names {
+		var text string
+		switch value := o[name].(type) {
+		case string:
+			text = strings.TrimSpace(value)
+		case json.Number:
+			text = value.String()
+		case bool:
+			text = strconv.FormatBool(value)
+		case map[string]any:
+			text = object(value).text("name") // a component, such as the router
+		}
+		if text != "" {
+			return strings.Clone(strings.ToValidUTF8(text[:min(len(text), longest)], ""))
+		}
+	}
+	return ""
+}
+
+func (o object) word(names ...string) string { return strings.ToLower(o.text(names...)) }
+
+func (o object) flag(name string) bool { return o.word(name) == "true" || o.text(name) == "1" }
+
+// number returns NaN for what is no number.
+func (o object) number(name string) float64 {
+	value, err := strconv.ParseFloat(o.text(name), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return value
+}
+
+// count returns 0 for what is no count.
+func (o object) count(name string) int {
+	if value := o.number(name); value >= 0 && value <= math.MaxInt32 && value == math.Trunc(value) {
+		return int(value)
+	}
+	return 0
+}
+
+// metrics returns where a row keeps its numbers: the dashboard nests them.
+func (o object) metrics() object {
+	if nested := o.child("metrics"); nested != nil {
+		return nested
+	}
+	return o
+}
+
+// rows reads an artifact or dashboard row. Any other object gives none.
+func (o object) rows() Rows {
+	placed := o.has("conc") && o.text("hw", "hardware") != ""
+	numbers := o.metrics()
+	switch {
+	case o.has("task") && (placed || numbers.has("score") || numbers.has("em_strict")):
+		return Rows{Scores: []Score{o.score()}}
+	case placed || o.has("request_metrics") || numbers.has(TotalThroughput.String()) || numbers.has(OutputThroughput.String()):
+		return Rows{Samples: []Sample{o.sample()}}
+	}
+	return Rows{}
+}
+
+func (o object) identity() identity {
+	numbers := o.metrics()
+	label := o.word("hw", "hardware")
+	family, _, _ := strings.Cut(strings.TrimPrefix(label, "cluster:"), "-")
+	id := identity{
+		ModelPrefix:  o.word("infmax_model_prefix", "model_prefix", "model"),
+		Hardware:     family,
+		Framework:    o.word("framework"),
+		Precision:    o.word("precision"),
+		SpecDecoding: cmp.Or(o.word("spec_decoding", "spec_method"), "none"),
+		Multinode:    o.flag("is_multinode") || !o.has("is_multinode") && o.flag("disagg"),
+		Agentic:      strings.HasPrefix(o.word("scenario_type", "benchmark_type"), "agentic") || o.has("request_metrics"),
+		Conc:         o.count("conc"),
+		KVBackend:    numbers.text("kv_offload_backend"),
+		Router:       numbers.text("router", "router_name"),
+		KVTransfer:   numbers.text("kv_p2p_transfer"),
+	}
+	if id.Agentic {
+		id.KVOffloading = "none"
+		if mode := cmp.Or(numbers.word("kv_offloading"), o.word("offload_mode")); mode != "" && mode != "none" && mode != "off" {
+			id.KVOffloading = "dram"
+		}
+	} else {
+		id.ISL, id.OSL = o.count("isl"), o.count("osl")
+	}
+
+	// On several nodes the plain tp of an AgentX row is the sum over both roles.
+	if id.Multinode || !o.has("tp") {
+		id.Prefill = o.role("prefill_")
+	} else {
+		id.Prefill = o.role("")
+	}
+	if !id.Multinode {
+		id.Prefill.Workers = 0
+		return id
+	}
+	// The dashboard repeats an aggregated worker in the decode fields.
+	mirrored := o.has("metrics") && o.has("disagg") && !o.flag("disagg") && core(identity{Prefill: o.role("decode_")}) == core(identity{Prefill: id.Prefill})
+	if decode := o.role("decode_"); decode.Workers > 0 && !mirrored {
+		id.Decode, id.Disagg = decode, true
+	}
+	return id
+}
+
+func (o object) role(prefix string) inferencex.Role {
+	size := func(name string) int {
+		if prefix == "prefill_" && !o.flag("is_multinode") {
+			return cmp.Or(o.metrics().count(prefix+name), o.metrics().count(name))
+		}
+		return o.metrics().count(prefix + name)
+	}
+	return inferencex.Role{
+		Workers:     o.count(prefix + "num_workers"),
+		TP:          max(o.count(prefix+"tp"), 1),
+		EP:          max(o.count(prefix+"ep"), 1),
+		DPAttention: o.flag(prefix + "dp_attention"),
+		PP:          size("pp"),
+		DCP:         size("dcp_size"),
+		PCP:         size("pcp_size"),
+	}
+}
+
+var runInURL = regexp.MustCompile(`/actions/runs/(\d+)`)
+
+func (o object) origin() Origin {
+	origin := Origin{RowID: o.text("id"), Date: o.text("date")}
+	origin.Date, _, _ = strings.Cut(origin.Date, "T")
+	if match := runInURL.FindStringSubmatch(o.text("run_url")); match != nil {
+		origin.Run = match[1]
+	}
+	return origin
+}
+
+func (o object) sample() Sample {
+	s := Sample{
+		Identity:    o.identity(),
+		Origin:      o.origin(),
+		Runner:      o.text("hw"),
+		Model:       o.text("model"),
+		Image:       o.text("image"),
+		Fingerprint: o.text("recipe_fingerprint"),
+	}
+	if name := cmp.Or(o.child("dataset").text("hf_dataset_name"), o.text("dataset_slug", "dataset")); name != "" {
+		s.Dataset = path.Base(name)
+	}
+	s.Values, s.Flaw = o.values(s.Identity)
+
+	failed := o.child("benchmark_outcome").word("status") == "failed"
+	if accounts := o.child("request_accounting"); accounts != nil {
+		warmup := accounts.count("records_warmup_dropped")
+		s.Requests = max(accounts.count("records_total")-warmup, 0)
+		s.Errors = max(accounts.count("records_dropped_total")-warmup, 0)
+		if !accounts.has("records_dropped_total") {
+			s.Errors = accounts.count("records_error_dropped")
+		}
+	} else if outcome := o.child("benchmark_outcome"); outcome != nil {
+		s.Errors = outcome.count("failed")
+		s.Requests = cmp.Or(outcome.count("requested"), outcome.count("completed")+s.Errors)
+	}
+	switch {
+	case failed || o.number("num_requests_successful") == 0:
+		s.Flaw = Cause{Reason: NoRequests}
+	case s.Conc == 0:
+		s.Flaw = Cause{Reason: MissingField, Got: "conc"}
+	}
+	return s
+}
+
+// nestedFields is where an AgentX artifact keeps each metric, under request_metrics.
+var nestedFields = [metricCount][3]string{
+	TotalThroughput:      {"throughput", "per_gpu", "total_tput_tps"},
+	OutputThroughput:     {"throughput", "per_gpu", "output_tput_tps"},
+	MeanTTFT:             {"latency", "ttft", "mean"},
+	MeanTPOT:             {"latency", "tpot", "mean"},
+	MedianTTFT:           {"latency", "ttft", "p50"},
+	MedianTPOT:           {"latency", "tpot", "p50"},
+	P90TTFT:              {"latency", "ttft", "p90"},
+	P90EndToEnd:          {"latency", "e2el", "p90"},
+	P90Interactivity:     {"latency", "intvty", "p90"},
+	P90FullInteractivity: {"latency", "full_response_intvty", "p90"},
+	P90NormInteractivity: {"latency", "e2e_norm_intvty", "p90"},
+}
+
+// plausible keeps out NaN, zero and whatever would overflow a ratio.
+func plausible(value float64) bool { return 1e-9 <= value && value <= 1e12 }
+
+func (o object) values(id identity) (values Values, flaw Cause) {
+	nested := o.child("request_metrics")
+	for m := range metricCount {
+		holder, name := o.metrics(), m.String()
+		if nested != nil {
+			holder, name = nested.child(nestedFields[m][:2]...), nestedFields[m][2]
+		}
+		switch value := holder.number(name); {
+		case plausible(value):
+			values[m] = value
+		case holder.has(name) && flaw.IsZero():
+			flaw = Cause{Reason: BadValue, Got: m.String()}
+		}
+	}
+	if flaw.IsZero() && values[TotalThroughput] == 0 && values[OutputThroughput] == 0 {
+		flaw = Cause{Reason: MissingField, Got: OutputThroughput.String()}
+	}
+	if itl := o.metrics().number("p90_full_response_itl"); nested == nil && plausible(itl) {
+		// The dashboard then overwrites the plain statistic with this one.
+		values[P90FullInteractivity], values[P90Interactivity] = 1/itl, 0
+	}
+
+	// Output counts per decode GPU, but an AgentX artifact divides it by all.
+	prefill, decode := float64(o.count("num_prefill_gpu")), float64(o.count("num_decode_gpu"))
+	if id.Agentic && id.Disagg && decode > 0 && values[OutputThroughput] > 0 {
+		if total := o.metrics().number("output_tput_tps"); plausible(total) {
+			values[OutputThroughput] = total / decode
+		} else if nested != nil {
+			values[OutputThroughput] *= (prefill + decode) / decode
+		}
+	}
+	return values, flaw
+}
+
+func (o object) score() Score {
+	numbers := o.metrics()
+	s := Score{Identity: o.identity(), Origin: o.origin(), Suite: o.text("eval_suite"), Task: o.text("task"), Samples: numbers.count("n_eff")}
+	s.Agentic = s.Agentic || o.number("isl") == 0
+	for _, field := range []string{"em_strict", "score", "accuracy"} {
+		if !numbers.has(field) {
+			continue
+		}
+		if s.Name = field; field == "score" {
+			s.Name = cmp.Or(numbers.text("score_name"), field)
+		}
+		// A row that gives its score twice must be sound in both places.
+		value, headline := numbers.number(field), numbers.number("score")
+		if isShare(value) && (isShare(headline) || !numbers.has("score")) {
+			s.Value = value
+		} else {
+			s.Flaw = Cause{Reason: BadValue, Got: "score"}
+		}
+		return s
+	}
+	s.Flaw = Cause{Reason: MissingField, Got: "score"}
+	return s
+}
+
+func isShare(value float64) bool { return value == 0 || plausible(value) && value <= 1 }

@@ -1,0 +1,120 @@
+package results
+
+import (
+	"math"
+	"slices"
+)
+
+// Judged returns the metrics that the verdict rests on and reports show. Total
+// throughput stands in where no point has its output throughput.
+func (a Assessment) Judged() []Metric {
+	compared := func(m Metric) bool {
+		return slices.ContainsFunc(a.Points, func(p PointResult) bool { _, ok := p.Delta(m); return ok })
+	}
+	measured := func(m Metric) bool {
+		return slices.ContainsFunc(a.Points, func(p PointResult) bool { return p.New[m] > 0 })
+	}
+	throughput := OutputThroughput
+	if !compared(OutputThroughput) && (compared(TotalThroughput) || !measured(OutputThroughput) && measured(TotalThroughput)) {
+		throughput = TotalThroughput
+	}
+	return append([]Metric{throughput}, filter([]Metric{MeanTTFT, MeanTPOT}, measured)...)
+}
+
+// gain is the log ratio, signed so that more is better.
+func (d Delta) gain() float64 {
+	// A ratio too small for Change to hold must still give a finite number.
+	ratio := math.Log(max(1+d.Change, 1e-15))
+	if d.Metric.IsTime() {
+		return -ratio
+	}
+	return ratio
+}
+
+func signalOf(gain float64) Signal {
+	if gain > 0 {
+		return Better
+	}
+	return Worse
+}
+
+// comparison is one delta of one point, open to being marked.
+type comparison struct {
+	point int
+	delta *Delta
+}
+
+// comparisons returns a metric's deltas at the points that are on a new image.
+func (a *Assessment) comparisons(m Metric) []comparison {
+	var found []comparison
+	for i, p := range a.Points {
+		if j := slices.IndexFunc(p.Deltas, func(d Delta) bool { return d.Metric == m }); j >= 0 && !p.Unmoved {
+			found = append(found, comparison{i, &p.Deltas[j]})
+		}
+	}
+	return found
+}
+
+// judge marks what exceeds noise, and draws the verdict from the marks. Half of
+// the false alarms allowed is shared among the trends and half among the
+// single deltas, so the whole stays within the policy however many there are.
+func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
+	metrics := filter(a.Judged(), func(m Metric) bool { return len(a.comparisons(m)) > 0 })
+	judgesEval := func(e EvalResult) bool { return e.Compared() && !e.Unmoved }
+	singles := len(filter(a.Evals, judgesEval))
+	for _, m := range metrics {
+		singles += len(a.comparisons(m))
+	}
+	var signals []Signal
+	test := func(d *Delta, noise Noise, points, tests int) {
+		if math.Abs(d.Change) >= policy.MinChange && noise.chance(d.gain(), points) < policy.FalseAlarms/2/float64(tests) {
+			d.Signal = signalOf(d.gain())
+			signals = append(signals, d.Signal)
+		}
+	}
+
+	lowest := math.Inf(1)
+	for _, m := range metrics {
+		floor := policy.LatencyFloor
+		if m.IsThroughput() {
+			floor = policy.ThroughputFloor
+		}
+		noise := estimateNoise(history.of(m), reruns.of(m), floor)
+		trend := Trend{Delta: Delta{Metric: m}, Noise: noise}
+		var sum float64
+		for _, c := range a.comparisons(m) {
+			test(c.delta, noise, 1, singles)
+			sum += c.delta.gain()
+			trend.Points++
+			if score := c.delta.gain() / noise.Sigma; score < lowest {
+				lowest, a.Worst = score, &Worst{*c.delta, c.point}
+			}
+		}
+		if m.IsTime() {
+			sum = -sum
+		}
+		trend.Change = math.Expm1(sum / float64(trend.Points))
+		test(&trend.Delta, noise, trend.Points, len(metrics))
+		a.Trends = append(a.Trends, trend)
+	}
+	for i, e := range a.Evals {
+		if judgesEval(e) && samplingChance(e.Old, e.New) < policy.FalseAlarms/2/float64(singles) {
+			a.Evals[i].Signal = signalOf(e.New.Value - e.Old.Value)
+			signals = append(signals, a.Evals[i].Signal)
+		}
+	}
+
+	better, worse := slices.Contains(signals, Better), slices.Contains(signals, Worse)
+	switch {
+	case better && worse:
+		a.Verdict = Mixed
+	case worse:
+		a.Verdict = Regressed
+	case singles == 0, len(a.Points) > 0 && len(metrics) == 0: // evals alone say nothing of speed
+		a.Verdict = Unknown
+	case better:
+		a.Verdict = Improved
+	default:
+		a.Verdict = Unchanged
+	}
+}
