@@ -4,12 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"strings"
 	"sync"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/treefs"
+	"github.com/nightbump/nightbump/internal/yamledit"
 )
 
 // file is the content of one file, parsed at most once and only when asked.
@@ -19,7 +21,13 @@ type file struct {
 }
 
 func newFile(path string, data []byte) *file {
-	return &file{data, sync.OnceValues(func() (*yaml.Node, error) { return input.ParseYAML(path, data) })}
+	return &file{data, sync.OnceValues(func() (*yaml.Node, error) {
+		if strings.Contains(path, "benchmarks/") {
+			// Real recipes repeat engine flags. Only the way to an image must be unambiguous.
+			return yamledit.ParseLastWins(path, data, "base", "model", "identity", "container", "image")
+		}
+		return input.ParseYAML(path, data)
+	})}
 }
 
 // tree is a file system under some replaced files. Reading may cost a network
@@ -77,6 +85,11 @@ func (t tree) yaml(path string) (*yaml.Node, error) {
 		return nil, err
 	}
 	return f.parse()
+}
+
+func (t tree) exists(path string) bool {
+	_, err := t.Stat(path)
+	return err == nil
 }
 
 // Stat implements fs.StatFS.

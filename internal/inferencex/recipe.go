@@ -3,7 +3,10 @@ package inferencex
 import (
 	"io/fs"
 	"path"
+	"strconv"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/yamledit"
 )
@@ -65,4 +68,117 @@ func (r *Repo) recipesOf(e *entry, it item) []recipeRef {
 		refs[i] = recipeRef{file, selector}
 	}
 	return refs
+}
+
+// recipes returns every recipe that an entry uses, once each.
+func (r *Repo) recipes(e *entry) []recipeRef {
+	var refs []recipeRef
+	for _, it := range e.items(e.reader()) {
+		refs = append(refs, r.recipesOf(e, it)...)
+	}
+	return distinct(refs)
+}
+
+// readRecipe returns nil for a recipe that this repository does not hold.
+func (r *Repo) readRecipe(file string) (*file, error) {
+	if !fs.ValidPath(file) {
+		return nil, nil
+	}
+	f, err := r.files.read(file)
+	if absent(err) {
+		return nil, nil
+	}
+	return f, err
+}
+
+// The fields of a recipe that may name the key's image. The first is what runs.
+const (
+	containerField = "model.container"
+	identityField  = "identity.container.image"
+)
+
+// RecipeImage is an image field of a recipe, as one key's runs see it. Its value
+// may also be an alias such as dynamo-sglang, which the launcher resolves.
+type RecipeImage struct {
+	File  string
+	Line  int
+	Field string
+	Image string
+	node  *yaml.Node // as written: a scalar or a YAML alias
+}
+
+// RecipeImages returns the image fields of the recipes that a key runs.
+func (r *Repo) RecipeImages(key string) ([]RecipeImage, error) {
+	e, err := r.usable(key)
+	if err != nil {
+		return nil, err
+	}
+	var images []RecipeImage
+	for _, ref := range r.recipes(e) {
+		found, err := r.imagesOf(ref)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, found...)
+	}
+	return distinct(images), nil
+}
+
+// imagesOf returns the image fields in effect for the variants that ref selects.
+func (r *Repo) imagesOf(ref recipeRef) ([]RecipeImage, error) {
+	f, err := r.readRecipe(ref.path)
+	if f == nil {
+		return nil, err
+	}
+	root, err := f.parse()
+	var images []RecipeImage
+	for _, field := range []string{containerField, identityField} {
+		for _, node := range selectValues(root, ref.selector, field) {
+			if image := strings.TrimSpace(yamledit.Text(node)); image != "" {
+				images = append(images, RecipeImage{ref.path, node.Line, field, image, node})
+			}
+		}
+	}
+	return images, err
+}
+
+// selectValues returns a dotted field's value in each selected variant of a
+// recipe. No selector means all of them; a zip group holds a list of values.
+func selectValues(root *yaml.Node, selector, field string) []*yaml.Node {
+	valueIn := func(section *yaml.Node) *yaml.Node {
+		for name := range strings.SplitSeq(field, ".") {
+			section = yamledit.Field(section, name)
+		}
+		return section
+	}
+	base := yamledit.Get(root, "base")
+	if base == nil {
+		return []*yaml.Node{valueIn(root)}
+	}
+	pattern, subscript, _ := strings.Cut(strings.TrimSuffix(selector, "]"), "[")
+	var values []*yaml.Node
+	for name, variant := range yamledit.Pairs(root) {
+		if selected, _ := path.Match(pattern, name.Value); !selected && pattern != "" || yamledit.Get(variant) == nil {
+			continue
+		}
+		if name.Value != "base" && !strings.Contains(name.Value, "override_") {
+			continue
+		}
+		value := valueIn(variant)
+		zipped := yamledit.Items(value)
+		switch index, err := strconv.Atoi(subscript); {
+		case value == nil:
+			values = append(values, valueIn(base))
+		case err == nil && index >= 0 && index < len(zipped):
+			values = append(values, zipped[index])
+		case zipped != nil:
+			values = append(values, zipped...)
+		default:
+			values = append(values, value)
+		}
+	}
+	if values == nil {
+		return []*yaml.Node{valueIn(base)}
+	}
+	return distinct(values)
 }
