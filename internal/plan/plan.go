@@ -1,0 +1,183 @@
+// Package plan decides what to bump: it asks the registries about a
+// repository's pins, under the user's rules.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// Plan is what would be bumped, and why. Its JSON is `plan --json`.
+type Plan struct {
+	Pins []Pin `json:"pins"` // in file order
+}
+
+// Pin is the decision for one config key.
+type Pin struct {
+	Key        string             `json:"key"`
+	File       string             `json:"file"`
+	Line       int                `json:"line"`
+	Family     string             `json:"family"`
+	Status     Status             `json:"status"`
+	Current    string             `json:"current"`
+	Candidate  *string            `json:"candidate"`   // exactly as it would be written
+	Digest     *string            `json:"digest"`      // of the candidate's index
+	DaysBehind *int               `json:"days_behind"` // nil without a candidate, or when either cannot be dated
+	Expired    bool               `json:"expired"`
+	Blocked    *string            `json:"blocked"` // why a run could not prove the candidate
+	Reason     string             `json:"reason"`
+	Warnings   []registry.Warning `json:"warnings"`
+	Error      *string            `json:"error"`
+	Engine     string             `json:"engine"`
+}
+
+// Status sums up a Pin in a word.
+type Status string
+
+// The statuses.
+const (
+	Stale   Status = "stale"
+	Blocked Status = "blocked"
+	Current Status = "current"
+	Custom  Status = "custom"
+	Ignored Status = "ignored"
+	Failed  Status = "error"
+)
+
+// NewClient returns the registry client that the settings describe.
+func NewClient(c config.Config) (*registry.Client, error) {
+	cache := string(c.Registry.Cache)
+	if home, err := os.UserCacheDir(); cache == "" && err == nil {
+		cache = filepath.Join(home, "nightbump", "registry")
+	}
+	client, err := registry.NewClient(registry.Options{Mirror: string(c.Registry.Mirror), CacheDir: cache, Lines: c.Registry.Lines})
+	if err != nil {
+		return nil, input.Errorf("registry: %v", err)
+	}
+	return client, nil
+}
+
+// Request is what a plan is made from.
+type Request struct {
+	Repo     *inferencex.Repo
+	Client   *registry.Client
+	Config   config.Config         // Keys, Channel and Rules are read
+	Now      time.Time             // images built later are ignored; zero is the present
+	Progress func(done, total int) // may be nil; called from Make's goroutine
+}
+
+// Make resolves the selected pins. A pin's failure is in its Pin, not in the error.
+func Make(ctx context.Context, r Request) (Plan, error) {
+	selected, err := r.Repo.Select(r.Config.Keys)
+	if err != nil {
+		return Plan{}, err
+	}
+	if r.Now.IsZero() {
+		r.Now = time.Now()
+	}
+	pins := make([]Pin, len(selected))
+	var queries []registry.Query
+	var asked []*Pin
+	for i, source := range selected {
+		var query *registry.Query
+		if pins[i], query = start(source, ruleFor(r.Config, source.Key)); query != nil {
+			queries, asked = append(queries, *query), append(asked, &pins[i])
+		}
+	}
+	done := 0
+	progress := func() {
+		if r.Progress != nil {
+			r.Progress(done, len(queries))
+		}
+	}
+	progress()
+	for i, resolution := range r.Client.Resolve(ctx, r.Now, queries) {
+		r.finish(asked[i], queries[i].Pin, resolution)
+		done++
+		progress()
+	}
+	if err := ctx.Err(); err != nil {
+		return Plan{}, fmt.Errorf("planning was interrupted: %w", err)
+	}
+	return Plan{Pins: pins}, nil
+}
+
+// start returns the query that decides a pin, or nil when it is decided already.
+func start(source inferencex.Pin, rule rule) (Pin, *registry.Query) {
+	pin := Pin{
+		Key: source.Key, File: source.File, Line: source.Line, Family: source.Family,
+		Current: source.Image, Warnings: []registry.Warning{},
+	}
+	ref, err := registry.ParseRef(source.Image)
+	switch {
+	case rule.ignore:
+		pin.Status, pin.Reason = Ignored, "ignored by a rule"
+	case source.Problem != "":
+		pin.fail(input.At(source.File, source.Line, "%s", source.Problem))
+	case err != nil:
+		pin.fail(input.At(source.File, source.Line, "%v", err))
+	default:
+		return pin, &registry.Query{Pin: ref, Arch: source.Arch, Channel: rule.channel, MinAge: rule.minAge}
+	}
+	return pin, nil
+}
+
+func (r Request) finish(pin *Pin, current registry.Ref, found registry.Resolution) {
+	pin.Reason, pin.Expired, pin.Engine = found.Reason, found.Expired, found.Engine
+	pin.Warnings = append(pin.Warnings, found.Warnings...)
+	switch {
+	case found.Err != nil:
+		pin.fail(found.Err)
+	case found.Custom:
+		pin.Status = Custom
+	case found.Successor == nil:
+		pin.Status = Current
+	default:
+		r.propose(pin, current, found)
+	}
+}
+
+func (r Request) propose(pin *Pin, current registry.Ref, found registry.Resolution) {
+	blocked, err := r.Repo.Blocked(pin.Key)
+	if err != nil {
+		pin.fail(err)
+		return
+	}
+	pin.Status = Stale
+	if blocked != "" {
+		pin.Status, pin.Blocked = Blocked, &blocked
+	}
+	written := *found.Successor
+	if !r.writesDigest(pin.Key, current) {
+		written = written.WithDigest("")
+	}
+	pin.Candidate, pin.Digest = new(written.String()), new(found.Successor.Digest())
+	if !found.PinBuilt.IsZero() && !found.SuccessorBuilt.IsZero() {
+		pin.DaysBehind = new(max(calendarDays(found.PinBuilt, found.SuccessorBuilt), 0))
+	}
+}
+
+func (r Request) writesDigest(key string, current registry.Ref) bool {
+	if mode := ruleFor(r.Config, key).digest; mode != config.DigestAuto {
+		return mode == config.DigestAlways
+	}
+	return current.Digest() != "" || r.Repo.TakesDigest(key)
+}
+
+// calendarDays counts in UTC dates, since many tags state no more than that.
+func calendarDays(from, to time.Time) int {
+	const day = 24 * time.Hour
+	return int(to.Truncate(day).Sub(from.Truncate(day)) / day)
+}
+
+func (p *Pin) fail(err error) {
+	p.Status, p.Reason, p.Error = Failed, "could not be resolved", new(err.Error())
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+// Proposal is one family's bump, with what makes it urgent.
+type Proposal struct {
+	Change     inferencex.Change
+	Expired    bool // the registry has deleted a pin that it moves
+	DaysBehind int  // the most of any pin that it moves; 0 when unknown
+}
+
+// Families groups the pins by family, both in file order.
+func (p Plan) Families() [][]Pin {
+	var families [][]Pin
+	index := map[string]int{}
+	for _, pin := range p.Pins {
+		i, ok := index[pin.Family]
+		if !ok {
+			i, index[pin.Family] = len(families), len(families)
+			families = append(families, nil)
+		}
+		families[i] = append(families[i], pin)
+	}
+	return families
+}
+
+// Move returns the edit of a pin that has a candidate.
+func (p Pin) Move() inferencex.Move {
+	return inferencex.Move{Key: p.Key, From: p.Current, To: *p.Candidate, Digest: *p.Digest, Engine: p.Engine}
+}
+
+// Proposals returns one bump for each family that has a stale pin. Its other
+// keys, be they blocked, ignored, failed or not selected, stay where they are.
+func (p Plan) Proposals(repo *inferencex.Repo) ([]Proposal, error) {
+	var proposals []Proposal
+	for _, family := range p.Families() {
+		var proposal Proposal
+		var moves []inferencex.Move
+		for _, pin := range family {
+			if pin.Status != Stale {
+				continue
+			}
+			moves = append(moves, pin.Move())
+			proposal.Expired = proposal.Expired || pin.Expired
+			if pin.DaysBehind != nil {
+				proposal.DaysBehind = max(proposal.DaysBehind, *pin.DaysBehind)
+			}
+		}
+		if moves == nil {
+			continue
+		}
+		var err error
+		if proposal.Change, err = repo.NewChange(moves); err != nil {
+			return nil, err
+		}
+		proposals = append(proposals, proposal)
+	}
+	return proposals, nil
+}
