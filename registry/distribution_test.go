@@ -3,6 +3,7 @@ package registry_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +22,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/nightbump/nightbump/registry"
@@ -38,6 +40,7 @@ func must[T any](value T, err error) T {
 // startDistribution runs the reference registry with a password and three tags
 // to a page, and pushes single-platform images v0.1.0 to v0.10.0.
 func startDistribution(t *testing.T) (url string, pages *atomic.Int64) {
+	logrus.SetOutput(io.Discard)
 	htpasswd := filepath.Join(t.TempDir(), "htpasswd")
 	writeFile(t, htpasswd, user+":"+string(must(bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost))))
 	config := &configuration.Configuration{

@@ -23,7 +23,7 @@ const (
 type field struct {
 	ranked  []tag // best first
 	undated []tag // only their images can place them
-	beyond  []tag // of other flavours, and later than every ranked one; oldest first
+	beyond  []tag // of other flavours, and later than every ranked one; newest first
 }
 
 func (s *scan) field(w taste, rows table) (field, error) {
@@ -62,10 +62,8 @@ func (w taste) survey(listed [][]tag) field {
 	byName := func(a, b tag) int { return strings.Compare(a.name, b.name) }
 	slices.SortFunc(f.undated, byName)
 	slices.SortFunc(f.ranked, func(a, b tag) int { return cmp.Or(w.compare(b, a), byName(a, b)) })
-	f.beyond = slices.DeleteFunc(f.beyond, func(t tag) bool {
-		return len(f.undated) > 0 || len(f.ranked) > 0 && !outlives(t, f.ranked[0])
-	})
-	slices.SortFunc(f.beyond, func(a, b tag) int { return cmp.Or(compareRank(a, b), byName(a, b)) })
+	f.beyond = slices.DeleteFunc(f.beyond, func(t tag) bool { return len(f.ranked) > 0 && !outlives(t, f.ranked[0]) })
+	slices.SortFunc(f.beyond, func(a, b tag) int { return cmp.Or(compareRank(b, a), byName(a, b)) })
 	return f
 }
 

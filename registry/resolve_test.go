@@ -150,7 +150,8 @@ func TestBuildTimesThatCannotOrderAreAnError(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	const rocm = "lmsysorg/sglang-rocm"
 	reg := world{
-		vllm: {on(20, nightly(1)), on(29, nightly(2)), on(1, "v0.1.0"), on(1, "v0.1.0-cu126"), on(10, "v0.2.0"), on(10, "v0.2.0-cu129"), on(31, "v0.3.0")},
+		vllm: {on(20, nightly(1)), on(29, nightly(2)), on(1, "v0.1.0"), on(1, "v0.1.0-cu126"), on(10, "v0.2.0"), on(10, "v0.2.0-cu129"), on(31, "v0.3.0"),
+			on(21, "cu128-"+nightly(4))},
 		rocm: {on(1, "v0.5.0-rocm700-mi30x-20260901"), on(26, "v0.5.0-rocm724-mi30x-20260926"), on(29, "v0.5.0-rocm720-mi30x-20260929")},
 	}.Registry()
 	for _, c := range []struct {
@@ -166,7 +167,8 @@ func TestWarnings(t *testing.T) {
 		{vllm + ":kimi-k3", "", true, ""},
 		{vllm + ":v0.1.0-cu126", "", false, "flavour-ended: the cu126 flavour ended with v0.1.0-cu126; choose another by hand: default"},
 		{vllm + ":v0.2.0-cu129", "", false, ""},
-		{vllm + ":cu129-" + nightly(1), "", true, "flavour-ended: the cu129 flavour has no builds left; choose another by hand: default"},
+		{vllm + ":cu129-" + nightly(1), "", true, "flavour-ended: the cu129 flavour has no builds left; choose another by hand: cu128, default"},
+		{vllm + ":cu128-" + nightly(1), "", true, "flavour-ended: the cu128 flavour ended with cu128-" + nightly(4) + "; choose another by hand: default"},
 		{rocm + ":v0.5.0-rocm700-mi30x-20260901", "", false,
 			"flavour-ended: the mi30x+rocm700 flavour ended with v0.5.0-rocm700-mi30x-20260901; choose another by hand: mi30x+rocm720, mi30x+rocm724"},
 		{rocm + ":v0.5.0-rocm724-mi30x-20260926", "", false, ""},

@@ -88,22 +88,42 @@ func (r *search) warnOfEnd(f field) {
 	if r.crossing() || len(f.beyond) == 0 {
 		return
 	}
+	own, beyond := f.ranked, f.beyond
+	if len(f.undated) > 0 {
+		// The pin's flavour is dated already. The others cost pulls, so only if it has gone quiet.
+		if own = r.newestFirst(f.undated); len(own) == 0 || r.now.Sub(own[0].built) < flavourGrace {
+			return
+		}
+		beyond = slices.DeleteFunc(r.newestFirst(beyond), func(t tag) bool { return !outlives(t, own[0]) })
+	}
 	// A plan as of an earlier time must not report an end that was still to come.
-	if date, err := r.roughDate(f.beyond[0]); err != nil || date.After(r.now) {
+	if len(beyond) == 0 || len(r.newestFirst(beyond[len(beyond)-1:])) == 0 {
 		return
 	}
 	var living []string
-	newest := f.beyond[len(f.beyond)-1]
-	for _, t := range slices.Backward(f.beyond) {
-		if outlives(newest, t) {
+	for _, t := range beyond {
+		if outlives(beyond[0], t) {
 			break
 		}
 		living = append(living, t.flavour.String())
 	}
 	slices.Sort(living)
 	end := "has no builds left"
-	if len(f.ranked) > 0 {
-		end = "ended with " + f.ranked[0].name
+	if len(own) > 0 {
+		end = "ended with " + own[0].name
 	}
 	r.warn(FlavourEnded, "the %s flavour %s; choose another by hand: %s", r.pin.flavour, end, strings.Join(slices.Compact(living), ", "))
+}
+
+// newestFirst dates tags roughly, and leaves out those that cannot be read or were built after now.
+func (r *search) newestFirst(tags []tag) []tag {
+	var dated []tag
+	for _, t := range tags[:min(len(tags), maxUndated)] {
+		var err error
+		if t.built, err = r.roughDate(t); err == nil && !t.built.After(r.now) {
+			dated = append(dated, t)
+		}
+	}
+	slices.SortStableFunc(dated, func(a, b tag) int { return b.built.Compare(a.built) })
+	return dated
 }

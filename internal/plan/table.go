@@ -150,3 +150,26 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Failures returns each distinct error once, with the keys that it stopped.
+func (p Plan) Failures() []string {
+	var causes []string
+	keys := map[string][]string{}
+	for _, pin := range p.Pins {
+		if pin.Error == nil {
+			continue
+		}
+		if keys[*pin.Error] == nil {
+			causes = append(causes, *pin.Error)
+		}
+		keys[*pin.Error] = append(keys[*pin.Error], pin.Key)
+	}
+	for i, cause := range causes {
+		who := keys[cause][0]
+		if others := len(keys[cause]) - 1; others > 0 {
+			who += " and " + count(others, "other")
+		}
+		causes[i] = printable(who + ": " + cause)
+	}
+	return causes
+}
