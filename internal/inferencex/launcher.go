@@ -52,6 +52,11 @@ func (r *Repo) TakesDigest(key string) bool {
 	return true
 }
 
+// MayMisread reports whether an image has a digest that a key cannot take.
+func (r *Repo) MayMisread(key, image string) bool {
+	return strings.Contains(image, "@") && !r.TakesDigest(key)
+}
+
 // stagedAt names a cluster or launcher where an entry's image is not pulled but
 // has to be put in place by hand. It is "" when there is none.
 func (r *Repo) stagedAt(e *entry) string {

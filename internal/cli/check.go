@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/nightbump/nightbump/internal/check"
+	"github.com/nightbump/nightbump/internal/checkout"
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/plan"
+)
+
+// maxBodyBytes is four times what GitHub stores of a pull request's body.
+const maxBodyBytes = 1 << 20
+
+type checkOptions struct {
+	dir, base, title, bodyFile string
+	pr                         int
+	online, json               bool
+	settings                   config.Config
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use:   "check --base REV --pr NUMBER [--title TEXT] [--body FILE]",
+		Short: "Find the mistakes in anyone's bump",
+		Long: "Check compares the work tree with its merge base with REV, and prints each mistake with\n" +
+			"its file, line and fix. It exits 1 on an error, and 0 on warnings alone.",
+		Example: "  nightbump check --base origin/main --pr 4321 --title \"$TITLE\" --body body.md --online",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := validPullRequest(o.pr); err != nil {
+				return err
+			}
+			if o.settings, err = a.settings(cmd); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("mirror") && !o.online {
+				return input.Errorf("--mirror has no effect without --online")
+			}
+			return a.check(cmd.Context(), o)
+		},
+	}
+	checkoutFlag(cmd, &o.dir)
+	pullRequestFlags(cmd, &o.pr)
+	flags := cmd.Flags()
+	flags.StringVar(&o.base, "base", "", "the git `REV` that the bump merges into, such as origin/main")
+	flags.StringVar(&o.title, "title", "", "check the pull request's title, given as `TEXT`")
+	flags.StringVar(&o.bodyFile, "body", "", "check the pull request's body, read from `FILE`")
+	flags.BoolVar(&o.online, "online", false, "also ask the registries about each new image's tag, digest and architecture")
+	flags.BoolVar(&o.json, "json", false, "print the findings as JSON")
+	settingFlag(cmd, "mirror", "registry.mirror", "with --online, send every registry request to `URL`")
+	requireFlags(cmd, "base")
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, o checkOptions) error {
+	bump, err := readBump(ctx, o)
+	if err != nil {
+		return err
+	}
+	findings, err := check.Offline(bump)
+	if err != nil {
+		return err
+	}
+	var unanswered error
+	if o.online {
+		client, err := plan.NewClient(o.settings)
+		if err != nil {
+			return err
+		}
+		var more []check.Finding
+		more, unanswered = check.Online(ctx, bump, client)
+		findings = append(findings, more...)
+	}
+	if err := a.printFindings(findings, o, unanswered == nil); err != nil {
+		return err
+	}
+	if unanswered == nil && slices.ContainsFunc(findings, func(f check.Finding) bool { return !f.Warning }) {
+		return errReported
+	}
+	return unanswered
+}
+
+func (a *app) printFindings(findings []check.Finding, o checkOptions, complete bool) error {
+	if o.json {
+		return a.printJSON(map[string]any{"findings": append([]check.Finding{}, findings...)})
+	}
+	for _, f := range findings {
+		if a.getenv("GITHUB_ACTIONS") == "true" {
+			fmt.Fprintln(a.stdout, f.Annotation())
+		}
+		if f.File == check.BodyFile {
+			f.File = filepath.ToSlash(o.bodyFile)
+		}
+		fmt.Fprint(a.stdout, f.Text())
+	}
+	if complete {
+		fmt.Fprintln(a.stderr, check.Summary(findings))
+	}
+	return nil
+}
+
+func readBump(ctx context.Context, o checkOptions) (check.Bump, error) {
+	bump := check.Bump{PR: o.pr, Title: o.title}
+	dir, err := checkout.Open(o.dir)
+	if err != nil {
+		return bump, err
+	}
+	head, err := loadAsCommitted(ctx, dir)
+	if err != nil {
+		return bump, err
+	}
+	bump.Head = head.FS()
+	if bump.Base, err = dir.MergeBase(ctx, o.base); err != nil {
+		return bump, err
+	}
+	if bump.Body, err = readBody(o.bodyFile); err != nil {
+		return bump, err
+	}
+	base, err := inferencex.Load(bump.Base)
+	if err != nil {
+		return bump, fmt.Errorf("in the merge base with %s: %w", o.base, err)
+	}
+	bump.Base = base.FS()
+	linked, err := base.LinkedURL()
+	bump.RepoURL = cmp.Or(repositoryURL(ctx, o.settings, dir), linked)
+	// The remote may be a fork, so a link to where earlier entries point is right too.
+	changelog, _ := fs.ReadFile(bump.Head, head.ChangelogPath()) // the checks report a missing one
+	if o.settings.Repo == "" && linked != "" && bytes.Contains(changelog, fmt.Appendf(nil, "%s/pull/%d", linked, o.pr)) {
+		bump.RepoURL = linked
+	}
+	return bump, err
+}
+
+// loadAsCommitted loads a work tree with the changelog's line endings as git
+// will store them, since those are the bytes that the merge script sees.
+func loadAsCommitted(ctx context.Context, dir checkout.Dir) (*inferencex.Repo, error) {
+	repo, err := inferencex.Load(dir.FS())
+	if err != nil {
+		return nil, err
+	}
+	path := repo.ChangelogPath()
+	data, _ := fs.ReadFile(repo.FS(), path) // the checks report an unreadable one
+	if !bytes.Contains(data, []byte("\r\n")) || !dir.ConvertsLineEndings(ctx, path) {
+		return repo, nil
+	}
+	return repo.With(map[string][]byte{path: bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))})
+}
+
+// readBody also reads UTF-16, which PowerShell's redirection writes.
+func readBody(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", input.Errorf("--body: %v", err)
+	}
+	defer func() { _ = file.Close() }()
+	body, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBodyBytes+1))
+	if err != nil {
+		return "", input.Errorf("--body: %v", err)
+	}
+	if len(body) > maxBodyBytes {
+		return "", input.At(path, 0, "is larger than the limit of %d MiB", maxBodyBytes>>20)
+	}
+	return string(body), nil
+}

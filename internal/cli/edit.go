@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/checkout"
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/registry"
+)
+
+type editOptions struct {
+	dir      string
+	pr       int
+	image    string
+	settings config.Config
+}
+
+func (a *app) editCommand() *cobra.Command {
+	var o editOptions
+	cmd := &cobra.Command{
+		Use:   "edit --key KEY --pr NUMBER [--image REF]",
+		Short: "Make a bump's edits in a work tree",
+		Long: "Edit moves keys to a new image, in the master config and in their recipes, and appends\n" +
+			"one changelog entry. No other byte changes, and either every file is written or none.",
+		Example: "  nightbump edit --key dsv4-fp4-mi355x-vllm-agentic-mtp --pr 4321\n" +
+			"  nightbump edit --key 'dsr1-fp8-h200-sglang*' --pr 4321 --image lmsysorg/sglang:v0.5.19-cu130",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if _, err := registry.ParseRef(o.image); err != nil && cmd.Flags().Changed("image") {
+				return input.Errorf("--image: %v", err)
+			}
+			if err := validPullRequest(o.pr); err != nil {
+				return err
+			}
+			if o.settings, err = a.settings(cmd); err != nil {
+				return err
+			}
+			return a.edit(cmd.Context(), o)
+		},
+	}
+	checkoutFlag(cmd, &o.dir)
+	keyFlag(cmd, "move the keys that match `GLOB` (can repeat)")
+	pullRequestFlags(cmd, &o.pr)
+	cmd.Flags().StringVar(&o.image, "image", "", "write `REF` as given, and use no network (default: each key's successor)")
+	settingFlag(cmd, "channel", "channel", "follow this `LINE` of tags: same, nightly or release")
+	settingFlag(cmd, "mirror", "registry.mirror", "send every registry request to `URL`")
+	settingFlag(cmd, "cache", "registry.cache", "keep what registries said in `DIR`")
+	requireFlags(cmd, "key")
+	return cmd
+}
+
+func (a *app) edit(ctx context.Context, o editOptions) error {
+	dir, err := checkout.Open(o.dir)
+	if err != nil {
+		return err
+	}
+	unlock, err := dir.Lock(ctx)
+	defer unlock()
+	if err != nil {
+		return err
+	}
+	repo, err := inferencex.Load(dir.FS())
+	if err != nil {
+		return err
+	}
+	choose := a.successorMoves
+	if o.image != "" {
+		choose = a.givenMoves
+	}
+	moves, err := choose(ctx, repo, o)
+	if err != nil || len(moves) == 0 {
+		return err
+	}
+	linked, err := repo.LinkedURL()
+	if err != nil {
+		return err
+	}
+	home := cmp.Or(repositoryURL(ctx, o.settings, dir), linked)
+	if home == "" {
+		return input.Errorf("neither a git remote nor %s tells which repository this is; give --repo OWNER/NAME", repo.ChangelogPath())
+	}
+	files, err := editedFiles(repo, moves, fmt.Sprintf("%s/pull/%d", home, o.pr))
+	if err != nil {
+		return err
+	}
+	if err := a.warnOfUnprovenMoves(repo, files, moves); err != nil {
+		return err
+	}
+	if err := dir.Replace(files); err != nil {
+		return err
+	}
+	for _, move := range moves {
+		fmt.Fprintf(a.stdout, "%s\n  - %s\n  + %s\n", move.Key, move.From, move.To)
+	}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintln(a.stdout, "wrote", file)
+	}
+	return nil
+}
+
+func editedFiles(repo *inferencex.Repo, moves []inferencex.Move, prURL string) (map[string][]byte, error) {
+	change, err := repo.NewJointChange(moves)
+	if err != nil {
+		return nil, err
+	}
+	files, err := repo.Apply(change)
+	if err != nil {
+		return nil, err
+	}
+	files[repo.ChangelogPath()], err = repo.AppendEntry(change, prURL)
+	return files, err
+}
+
+// givenMoves takes every selected key to --image.
+func (a *app) givenMoves(_ context.Context, repo *inferencex.Repo, o editOptions) ([]inferencex.Move, error) {
+	pins, err := repo.Select(o.settings.Keys)
+	var moves []inferencex.Move
+	for _, pin := range pins {
+		if pin.Image == o.image {
+			fmt.Fprintf(a.stderr, "%s stays: it is on that image already\n", pin.Key)
+			continue
+		}
+		moves = append(moves, inferencex.Move{Key: pin.Key, From: pin.Image, To: o.image, Engine: registry.Engine(o.image)})
+	}
+	return moves, err
+}
+
+// successorMoves takes each selected key to its successor. A blocked key moves
+// only when it is named in full.
+func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editOptions) ([]inferencex.Move, error) {
+	client, err := plan.NewClient(o.settings)
+	if err != nil {
+		return nil, err
+	}
+	found, err := plan.Make(ctx, plan.Request{Repo: repo, Client: client, Config: o.settings})
+	if err != nil {
+		return nil, err
+	}
+	var moves []inferencex.Move
+	var failures []error
+	for _, pin := range found.Pins {
+		switch {
+		case pin.Error != nil:
+			failures = append(failures, fmt.Errorf("%s: %s", pin.Key, *pin.Error))
+		case pin.Candidate == nil:
+			fmt.Fprintf(a.stderr, "%s stays: %s\n", pin.Key, pin.Reason)
+		case pin.Blocked != nil && !slices.Contains(o.settings.Keys, pin.Key):
+			fmt.Fprintf(a.stderr, "%s stays: %s; name it in full to move it anyway\n", pin.Key, *pin.Blocked)
+		default:
+			moves = append(moves, pin.Move())
+		}
+	}
+	if failures != nil {
+		return nil, fmt.Errorf("nothing was changed: %w", errors.Join(failures...))
+	}
+	return moves, nil
+}
+
+func (a *app) warnOfUnprovenMoves(before *inferencex.Repo, files map[string][]byte, moves []inferencex.Move) error {
+	after, err := before.With(files)
+	if err != nil {
+		return err
+	}
+	for _, move := range moves {
+		reason, err := after.Blocked(move.Key)
+		if err != nil {
+			return err
+		}
+		if reason != "" {
+			fmt.Fprintf(a.stderr, "warning: %s is blocked: %s\n", move.Key, reason)
+		}
+		if before.MayMisread(move.Key, move.To) {
+			fmt.Fprintf(a.stderr, "warning: %s can run on a launcher that may misread tag@digest\n", move.Key)
+		}
+	}
+	return nil
+}
