@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
@@ -30,30 +27,37 @@ func ParseYAML(file string, data []byte) (*yaml.Node, error) {
 	if err := checkEncoding(file, data); err != nil {
 		return nil, err
 	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, YAMLError(file, err)
-		}
-		if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
-			continue
-		}
-		if root != nil {
-			return nil, At(file, document.Line, "a second YAML document starts here; remove the --- before it")
-		}
-		root = document.Content[0]
-	}
-	if root == nil {
+	documents, err := decodeDocuments(data)
+	switch {
+	case err != nil:
+		return nil, syntaxError(file, data, err)
+	case len(documents) == 0:
 		return nil, nil
+	case len(documents) > 1:
+		return nil, At(file, documents[1].Line, "a second YAML document starts here; remove the --- before it")
 	}
+	root := documents[0].Content[0]
 	walk := inspector{file: file, anchors: map[*yaml.Node]extent{}}
 	if _, err := walk.measure(root); err != nil {
 		return nil, err
 	}
 	return root, nil
+}
+
+// decodeDocuments reads up to the second document that is not empty.
+func decodeDocuments(data []byte) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); len(documents) < 2; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
+			documents = append(documents, &document)
+		}
+	}
+	return documents, nil
 }
 
 func checkEncoding(file string, data []byte) error {
@@ -71,25 +75,6 @@ func checkEncoding(file string, data []byte) error {
 		number++
 	}
 	return At(file, number, "is not valid UTF-8; save the file as UTF-8")
-}
-
-var yamlPosition = regexp.MustCompile(`^line (\d+): `)
-
-// YAMLError turns an error of the YAML library into an Error with its line.
-func YAMLError(file string, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if typed := (*yaml.TypeError)(nil); errors.As(err, &typed) && len(typed.Errors) > 0 {
-		message = typed.Errors[0]
-	}
-	line := 0
-	if match := yamlPosition.FindStringSubmatch(message); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		message = message[len(match[0]):]
-	}
-	if strings.Contains(message, "cannot start any token") {
-		message += " (indent with spaces, not tabs, and quote a value that starts with @, ` or %)"
-	}
-	return At(file, line, "invalid YAML: %s", message)
 }
 
 // extent is the size of a node with its aliases expanded.
