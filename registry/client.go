@@ -89,7 +89,7 @@ type scan struct {
 	logins    memo[string, login] // by host
 	sessions  memo[repository, *session]
 	listings  memo[repository, map[string]bool]
-	rows      memo[*row, []tag]
+	rows      memo[*row, []*tag]
 	fields    memo[taste, field]
 	digests   memo[address, string]
 	builds    memo[address, build]

@@ -38,13 +38,13 @@ func (s *scan) listing(repo repository) (map[string]bool, error) {
 }
 
 // tags returns the listed tags that fit a row, in no order.
-func (s *scan) tags(r *row) ([]tag, error) {
-	return s.rows.get(r, func() ([]tag, error) {
+func (s *scan) tags(r *row) ([]*tag, error) {
+	return s.rows.get(r, func() ([]*tag, error) {
 		names, err := s.listing(r.repo)
-		var tags []tag
+		var tags []*tag
 		for name := range names {
 			if t, ok := r.parse(name); ok {
-				tags = append(tags, t)
+				tags = append(tags, new(t))
 			}
 		}
 		return tags, err

@@ -21,19 +21,20 @@ const (
 
 // field is the tags that suit a taste, as far as their text tells.
 type field struct {
-	ranked  []tag // best first
-	undated []tag // only their images can place them
-	beyond  []tag // of other flavours, and later than every ranked one; newest first
+	ranked  []*tag // best first; shared, since a line can have thousands
+	undated []tag  // only their images can place them
+	beyond  []tag  // of other flavours, that may have outlived this one; newest first
 }
 
 func (s *scan) field(w taste, rows table) (field, error) {
 	return s.fields.get(w, func() (field, error) {
-		listed := make([][]tag, len(rows))
-		for i, r := range rows {
-			var err error
-			if listed[i], err = s.tags(r); err != nil {
+		var listed []*tag
+		for _, r := range rows {
+			tags, err := s.tags(r)
+			if err != nil {
 				return field{}, err
 			}
+			listed = append(listed, tags...)
 		}
 		f := w.survey(listed)
 		if len(f.undated) > maxUndated {
@@ -44,25 +45,30 @@ func (s *scan) field(w taste, rows table) (field, error) {
 	})
 }
 
-func (w taste) survey(listed [][]tag) field {
+func (w taste) survey(listed []*tag) field {
 	var f field
-	for _, tags := range listed {
-		for _, t := range tags {
-			switch {
-			case !w.admits(t):
-			case !w.matches(t):
-				f.beyond = append(f.beyond, t)
-			case t.ranked():
-				f.ranked = append(f.ranked, t)
-			default:
-				f.undated = append(f.undated, t)
-			}
+	built := map[string]bool{} // the commits that the flavour has
+	var others []*tag
+	for _, t := range listed {
+		switch {
+		case !w.admits(*t):
+		case !w.matches(*t):
+			others = append(others, t)
+		case t.ranked():
+			f.ranked = append(f.ranked, t)
+		default:
+			f.undated = append(f.undated, *t)
+			built[t.commit] = t.commit != ""
 		}
 	}
 	byName := func(a, b tag) int { return strings.Compare(a.name, b.name) }
 	slices.SortFunc(f.undated, byName)
-	slices.SortFunc(f.ranked, func(a, b tag) int { return cmp.Or(w.compare(b, a), byName(a, b)) })
-	f.beyond = slices.DeleteFunc(f.beyond, func(t tag) bool { return len(f.ranked) > 0 && !outlives(t, f.ranked[0]) })
+	slices.SortFunc(f.ranked, func(a, b *tag) int { return cmp.Or(w.compare(*b, *a), byName(*a, *b)) })
+	for _, t := range others {
+		if !built[t.commit] && (f.ranked == nil || outlives(*t, *f.ranked[0])) {
+			f.beyond = append(f.beyond, *t)
+		}
+	}
 	slices.SortFunc(f.beyond, func(a, b tag) int { return cmp.Or(compareRank(b, a), byName(a, b)) })
 	return f
 }
@@ -117,8 +123,9 @@ type walk struct {
 }
 
 // walkRanked goes down from the top until a tag is usable, and takes those that tie with it.
-func (r *search) walkRanked(tags []tag, w *walk) error {
-	for _, t := range tags {
+func (r *search) walkRanked(tags []*tag, w *walk) error {
+	for _, listed := range tags {
+		t := *listed
 		if len(w.usable) > 0 && r.taste.compare(t, w.usable[0].tag) < 0 ||
 			!r.crossing() && r.pin.ranked() && compareRank(t, r.pin) <= 0 {
 			break

@@ -88,9 +88,13 @@ func (r *search) warnOfEnd(f field) {
 	if r.crossing() || len(f.beyond) == 0 {
 		return
 	}
-	own, beyond := f.ranked, f.beyond
+	var own []tag
+	if len(f.ranked) > 0 {
+		own = []tag{*f.ranked[0]}
+	}
+	beyond := f.beyond
 	if len(f.undated) > 0 {
-		// The pin's flavour is dated already. The others cost pulls, so only if it has gone quiet.
+		// The pin's flavour is dated already. Others cost pulls, so only if it has gone quiet.
 		if own = r.newestFirst(f.undated); len(own) == 0 || r.now.Sub(own[0].built) < flavourGrace {
 			return
 		}

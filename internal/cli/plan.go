@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/nightbump/nightbump/internal/checkout"
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/plan"
@@ -33,7 +34,7 @@ func (a *app) planCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.runPlan(cmd, o) },
 	}
-	cmd.Flags().StringVar(&o.dir, "dir", ".", "the `CHECKOUT` to read")
+	checkoutFlag(cmd, &o.dir)
 	keyFlag(cmd, "plan only the config keys that match `GLOB`; can repeat")
 	settingFlag(cmd, "channel", "channel", "the `LINE` to follow where no rule names one: same (default), nightly or release")
 	settingFlag(cmd, "mirror", "registry.mirror", "send every request to the registry at `URL`, and contact nothing else")
@@ -53,7 +54,11 @@ func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
 	if request.Now, err = parseAsOf(o.asOf); err != nil {
 		return err
 	}
-	if request.Repo, err = inferencex.Load(os.DirFS(o.dir)); err != nil {
+	dir, err := checkout.Open(o.dir)
+	if err != nil {
+		return err
+	}
+	if request.Repo, err = inferencex.Load(dir.FS()); err != nil {
 		return err
 	}
 	if request.Client, err = plan.NewClient(settings); err != nil {

@@ -27,9 +27,31 @@ func (p Plan) Diff(repo *inferencex.Repo) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		patch.WriteString(udiff.Unified("a/"+path, "b/"+path, string(before), string(files[path])))
+		hunks, err := udiff.ToUnified("a/"+path, "b/"+path, string(before), lineEdits(string(before), string(files[path])), udiff.DefaultContextLines)
+		if err != nil {
+			return "", err
+		}
+		patch.WriteString(hunks)
 	}
 	return patch.String(), refusals
+}
+
+// lineEdits pairs the lines where it can: past a hundred or so changes, the
+// library's search gives up and rewrites all that lies between them.
+func lineEdits(before, after string) []udiff.Edit {
+	was, now := strings.SplitAfter(before, "\n"), strings.SplitAfter(after, "\n")
+	if len(was) != len(now) {
+		return udiff.Strings(before, after)
+	}
+	var edits []udiff.Edit
+	offset := 0
+	for i, line := range was {
+		if line != now[i] {
+			edits = append(edits, udiff.Edit{Start: offset, End: offset + len(line), New: now[i]})
+		}
+		offset += len(line)
+	}
+	return edits
 }
 
 // applyAll tries all families at once, since each try parses the configs again.

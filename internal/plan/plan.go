@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -121,7 +122,7 @@ func start(source inferencex.Pin, rule rule) (Pin, *registry.Query) {
 	case rule.ignore:
 		pin.Status, pin.Reason = Ignored, "ignored by a rule"
 	case source.Problem != "":
-		pin.fail(input.At(source.File, source.Line, "%s", source.Problem))
+		pin.fail(errors.New(source.Problem))
 	case err != nil:
 		pin.fail(input.At(source.File, source.Line, "%v", err))
 	default:

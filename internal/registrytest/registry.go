@@ -50,6 +50,7 @@ type Registry struct {
 
 	mu        sync.Mutex
 	tags      map[string]map[string]string // repository, tag, digest
+	sorted    map[string][]string          // tags, by repository, once listed
 	documents map[string]document
 	counts    Counts
 }
@@ -61,7 +62,7 @@ type document struct {
 
 // New returns an empty registry.
 func New() *Registry {
-	return &Registry{tags: map[string]map[string]string{}, documents: map[string]document{}}
+	return &Registry{tags: map[string]map[string]string{}, sorted: map[string][]string{}, documents: map[string]document{}}
 }
 
 // Add publishes images, each an index with an attestation as BuildKit makes them.
@@ -71,6 +72,7 @@ func (r *Registry) Add(repo string, images ...Image) *Registry {
 	if r.tags[repo] == nil {
 		r.tags[repo] = map[string]string{}
 	}
+	delete(r.sorted, repo)
 	for _, image := range images {
 		r.tags[repo][image.Tag] = r.build(repo, image)
 	}
@@ -160,7 +162,10 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	doc, hasDocument := r.documents[id]
 	switch {
 	case hasRepo && kind == "tags":
-		r.list(w, req.URL, slices.Sorted(maps.Keys(tags)))
+		if r.sorted[repo] == nil {
+			r.sorted[repo] = slices.Sorted(maps.Keys(tags))
+		}
+		r.list(w, req.URL, r.sorted[repo])
 	case hasRepo && hasDocument:
 		w.Header().Set("Content-Type", doc.mediaType)
 		w.Header().Set("Content-Length", strconv.Itoa(len(doc.content)))
