@@ -35,13 +35,8 @@ func Assess(t Trial) Assessment {
 		a.Dropped = t.Baseline.Dropped
 	}
 
-	type slot struct{ key, hash string }
-	published := indexBy(t.Baseline.Points, func(b BaselinePoint) slot { return slot{b.Key, b.Hash} })
 	for _, c := range points {
-		old := BaselinePoint{Gap: Cause{Reason: NoBaseline}}
-		if found := published[slot{c.point.Key, c.point.Hash}]; len(found) > 0 {
-			old = found[0]
-		}
+		old := t.Baseline.Of(c.point)
 		if c.point.Agentic && old.Gap.IsZero() && (old.Dataset == "" || c.sample.Dataset == "") {
 			old.Gap.Reason = UnknownDataset
 		}

@@ -67,8 +67,8 @@ type Breach struct {
 
 // Standing is what is known of a point or an eval apart from its numbers.
 type Standing struct {
-	Unverified Cause    `json:",omitzero"` // why it does not count as measured
-	NoDelta    Cause    `json:",omitzero"` // why it was not compared
+	Unverified Cause    `json:",omitzero"`  // why it does not count as measured
+	NoDelta    Cause    `json:",omitzero"`  // why it was not compared
 	Unmoved    bool     `json:",omitempty"` // its key keeps its image, so it says nothing of the new one
 	Breaches   []Breach `json:",omitempty"`
 	Retest     Retest   `json:",omitempty"`

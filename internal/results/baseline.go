@@ -18,6 +18,16 @@ type Baseline struct {
 	Sources []Source              `json:",omitempty"`
 }
 
+// Of returns a point's baseline, whatever image the point is on now.
+func (b Baseline) Of(p inferencex.Point) BaselinePoint {
+	for i := range b.Points {
+		if old := &b.Points[i]; old.Hash == p.Hash && old.Key == p.Key {
+			return *old
+		}
+	}
+	return BaselinePoint{Gap: Cause{Reason: NoBaseline}}
+}
+
 // Source is a link to where a baseline was read.
 type Source struct{ Name, URL string }
 

@@ -1,0 +1,127 @@
+// Package markdown makes untrusted text safe to post on GitHub, and splits
+// what is too long for one comment.
+//
+// Two kinds of reader matter. A renderer is stopped by code spans. Workflows
+// search a comment's raw text, code and all, so what they look for is broken by
+// an invisible word joiner.
+package markdown
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	joiner = "\u2060"
+
+	maxInline   = 400 // characters; an image reference with a digest has under 250
+	maxLogLines = 30
+)
+
+var (
+	terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
+	atSign       = regexp.MustCompile(`@(sha256:[0-9a-f]{64})?`)
+	slashWord    = regexp.MustCompile(`(?i)(?:^|\s)/[a-z][\w./-]*|/reuse-sweep-run`)
+	signOff      = regexp.MustCompile(`(?i)(code)(owner)`)
+	plainWord    = regexp.MustCompile(`^[A-Za-z0-9]+([._+-][A-Za-z0-9]+)*$`)
+	autolinked   = regexp.MustCompile(`(?i)(^|_)www\.|\bgh-\d`)
+	notInName    = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
+)
+
+// defuse returns one line that no workflow takes for a mention, a marker, a
+// command or a sign-off.
+func defuse(text string) string {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsGraphic(r): // controls, and the marks that reverse the direction of text
+			return -1
+		}
+		return r
+	}, terminalCode.ReplaceAllString(text, ""))
+	text = Truncate(text, maxInline)
+	text = atSign.ReplaceAllStringFunc(text, func(at string) string {
+		if at == "@" {
+			return at + joiner
+		}
+		return at
+	})
+	text = slashWord.ReplaceAllStringFunc(text, func(word string) string {
+		// A path stays fit to copy.
+		if strings.Count(word, "/") > 1 && !strings.Contains(strings.ToLower(word), "/reuse-sweep-run") {
+			return word
+		}
+		return strings.ReplaceAll(word, "/", "/"+joiner)
+	})
+	text = signOff.ReplaceAllString(text, "${1}"+joiner+"${2}")
+	return strings.NewReplacer("<!", "<"+joiner+"!", "-->", "--"+joiner+">").Replace(text)
+}
+
+// Truncate cuts text to at most limit characters, the last being an ellipsis.
+func Truncate(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}
+
+// spanBreakers swaps what would end a span or a cell for a look-alike.
+var spanBreakers = strings.NewReplacer("`", "'", "|", "¦")
+
+// Code returns text as a code span that is safe in a table too, or nothing for no text.
+func Code(text string) string {
+	if text = strings.TrimSpace(spanBreakers.Replace(defuse(text))); text == "" {
+		return ""
+	}
+	return "`" + text + "`"
+}
+
+// Word returns a simple name as it is, and anything else as a code span.
+func Word(text string) string {
+	if plainWord.MatchString(text) && !autolinked.MatchString(text) && defuse(text) == text {
+		return text
+	}
+	return Code(text)
+}
+
+// Name returns a key or a tag for a title or a commit, where there are no code
+// spans. A character that no real one holds becomes a hyphen.
+func Name(text string) string { return defuse(notInName.ReplaceAllString(text, "-")) }
+
+// Block returns the last lines of a log as a code block, or nothing for none.
+func Block(lines []string) string {
+	var safe []string
+	for _, line := range lines[max(len(lines)-maxLogLines, 0):] {
+		safe = append(safe, strings.TrimRight(defuse(line), " "))
+	}
+	text := strings.Join(safe, "\n")
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + "text\n" + text + "\n" + fence
+}
+
+var destination = strings.NewReplacer(
+	" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", "@", "%40", "`", "%60", `\`, "%5C", `"`, "%22")
+
+// Link links label, which is Markdown already. Without a web address it returns the label.
+func Link(label, address string) string {
+	const longest = 2000
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || len(address) > longest {
+		return label
+	}
+	u.User = nil
+	if address = destination.Replace(u.String()); strings.IndexFunc(address, func(r rune) bool { return r > unicode.MaxASCII }) >= 0 {
+		return label
+	}
+	return "[" + label + "](" + strings.ReplaceAll(address, "/reuse-sweep-run", "/%72euse-sweep-run") + ")"
+}

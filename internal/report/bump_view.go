@@ -1,0 +1,265 @@
+package report
+
+import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// changeView names a change in plain text, for a title or a commit.
+type changeView struct {
+	Bot     string
+	Kind    CommitKind
+	Subject string // the key, or the family where several keys move
+	Engine  string // empty when unknown or mixed
+	Tags    []string
+	More    int // tags left out for room
+	Moves   []plainMove
+}
+
+type plainMove struct{ Key, From, To string }
+
+func newChangeView(bot string, c inferencex.Change) changeView {
+	v := changeView{Bot: bot, Subject: markdown.Name(subjectOf(c)), Engine: markdown.Name(engineOf(c))}
+	for _, move := range c.Moves {
+		to := markdown.Name(tagOf(move.To))
+		v.Moves = append(v.Moves, plainMove{markdown.Name(move.Key), markdown.Name(tagOf(move.From)), to})
+		if !slices.Contains(v.Tags, to) {
+			v.Tags = append(v.Tags, to)
+		}
+	}
+	return v
+}
+
+func subjectOf(c inferencex.Change) string {
+	if len(c.Moves) == 1 {
+		return c.Moves[0].Key
+	}
+	return c.Family
+}
+
+func engineOf(c inferencex.Change) string {
+	if len(c.Moves) == 0 || slices.ContainsFunc(c.Moves, func(m inferencex.Move) bool { return m.Engine != c.Moves[0].Engine }) {
+		return ""
+	}
+	return c.Moves[0].Engine
+}
+
+func tagOf(image string) string {
+	if ref, err := registry.ParseRef(image); err == nil && ref.Tag() != "" {
+		return ref.Tag()
+	}
+	return image
+}
+
+var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{32,}`)
+
+func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
+
+// shortened returns the view with less in it, and false once nothing more can go.
+func (v changeView) shortened() (changeView, bool) {
+	const least = 40
+	tags := slices.Clone(v.Tags)
+	for i := range tags {
+		tags[i] = shortHashes(tags[i])
+	}
+	switch {
+	case !slices.Equal(tags, v.Tags):
+		v.Tags = tags
+	case len(tags) > 1:
+		v.Tags, v.More = tags[:len(tags)-1], v.More+1
+	case len(tags) == 1 && len([]rune(tags[0])) > least:
+		v.Tags = []string{markdown.Truncate(tags[0], len([]rune(tags[0]))-1)}
+	case len([]rune(v.Subject)) > least:
+		v.Subject = markdown.Truncate(v.Subject, least)
+	default:
+		return v, false
+	}
+	return v, true
+}
+
+// bumpView is a bump as it is shown.
+type bumpView struct {
+	Bot          string
+	Subject      string
+	Engine       string
+	Images       []imageView
+	Unmoved      []string // keys that are swept on the image they have
+	Files        []string
+	Smoke, Sweep planView
+	Narrowed     bool
+}
+
+type planView struct {
+	Points, Evals int
+	Hours         string
+}
+
+type imageView struct {
+	From, To string
+	Digest   string // where To does not hold it
+	Keys     []string
+	OldGone  bool
+	Stack    []component // those that at least one image states
+	Unstated []string
+	Commits  string // a link; empty when either end is unknown
+}
+
+// component is one part of the stack. A version that is unknown is empty.
+type component struct{ Name, Old, New string }
+
+// Changed reports whether both versions are known, and differ.
+func (c component) Changed() bool { return c.Old != "" && c.New != "" && c.Old != c.New }
+
+// Changes returns the components that are known to have changed.
+func (v imageView) Changes() []component {
+	return slices.DeleteFunc(slices.Clone(v.Stack), func(c component) bool { return !c.Changed() || c.Name == builtRow })
+}
+
+func newBumpView(bot string, b Bump) bumpView {
+	plan := func(s inferencex.Selection) planView {
+		return planView{len(s.Points), len(s.Evals), estimate(s.GPUHours())}
+	}
+	v := bumpView{
+		Bot: bot, Subject: markdown.Code(subjectOf(b.Change)), Engine: markdown.Word(engineOf(b.Change)),
+		Files: mapped(b.Files, markdown.Code), Smoke: plan(b.Smoke.Expected), Sweep: plan(b.Sweep), Narrowed: b.Smoke.Narrowed,
+	}
+	for _, move := range b.Change.Moves {
+		image := newImageView(move, b.Images)
+		i := slices.IndexFunc(v.Images, func(other imageView) bool { return other.From == image.From && other.To == image.To })
+		if i < 0 {
+			i, v.Images = len(v.Images), append(v.Images, image)
+		}
+		if len(b.Change.Moves) > 1 {
+			v.Images[i].Keys = append(v.Images[i].Keys, markdown.Code(move.Key))
+		}
+	}
+	for _, key := range b.Change.Keys {
+		if !slices.ContainsFunc(b.Change.Moves, func(m inferencex.Move) bool { return m.Key == key }) {
+			v.Unmoved = append(v.Unmoved, markdown.Code(key))
+		}
+	}
+	return v
+}
+
+// NewImages returns each new image once.
+func (v bumpView) NewImages() []string {
+	return unique(mapped(v.Images, func(image imageView) string { return image.To }))
+}
+
+func mapped[T, U any](items []T, convert func(T) U) []U {
+	var converted []U
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+func unique(words []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(withoutEmpty(words))))
+}
+
+const builtRow = "Built"
+
+func newImageView(move inferencex.Move, pairs []ImagePair) imageView {
+	var pair ImagePair
+	if i := slices.IndexFunc(pairs, func(p ImagePair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
+		pair = pairs[i]
+	}
+	v := imageView{From: markdown.Code(move.From), To: markdown.Code(move.To), OldGone: pair.OldGone, Commits: commitRange(pair.Old, pair.New)}
+	if !strings.HasSuffix(move.To, move.Digest) {
+		v.Digest = markdown.Code(move.Digest)
+	}
+	if !pair.Old.Created.IsZero() || !pair.New.Created.IsZero() {
+		v.Stack = append(v.Stack, component{builtRow, day(pair.Old.Created), day(pair.New.Created)})
+	}
+	for _, name := range componentsOf(pair) {
+		if c := (component{markdown.Word(name), markdown.Word(pair.Old.Stack[name]), markdown.Word(pair.New.Stack[name])}); c.Old+c.New != "" {
+			v.Stack = append(v.Stack, c)
+		} else {
+			v.Unstated = append(v.Unstated, c.Name)
+		}
+	}
+	return v
+}
+
+// componentsOf lists what a reader expects to hear of for the images' platform.
+func componentsOf(pair ImagePair) []string {
+	stated := unique(slices.Concat(slices.Collect(maps.Keys(pair.Old.Stack)), slices.Collect(maps.Keys(pair.New.Stack))))
+	names := []string{"ROCm", "CUDA", "torch", "AITER", "Triton"}
+	switch {
+	case slices.Contains(stated, "CUDA"):
+		names = []string{"CUDA", "torch", "Triton"}
+	case slices.Contains(stated, "ROCm"):
+		names = []string{"ROCm", "torch", "AITER", "Triton"}
+	}
+	return append(names, slices.DeleteFunc(stated, func(name string) bool { return slices.Contains(names, name) })...)
+}
+
+func day(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.DateOnly)
+}
+
+func commitRange(from, to registry.Image) string {
+	if from.Revision == "" || to.Revision == "" || to.Source == "" || from.Source != to.Source {
+		return ""
+	}
+	address := to.Source + "/compare/" + url.PathEscape(from.Revision) + "..." + url.PathEscape(to.Revision)
+	return markdown.Link(markdown.Code(shortHashes(from.Revision)+"..."+shortHashes(to.Revision)), address)
+}
+
+// baselineView is a baseline as the body shows it.
+type baselineView struct {
+	Dates, Datasets, Sources, Settings []string
+	Points, Evals                      table
+	Notes                              notes
+	Dropped                            []string
+}
+
+func newBaselineView(b Bump) baselineView {
+	labels := newLabeller(b.Sweep.Points)
+	v := baselineView{Settings: labels.settings(), Dropped: mapped(b.Baseline.Dropped, labels.identity)}
+	v.Points.Metrics = []results.Metric{results.TotalThroughput, results.OutputThroughput, results.MeanTTFT, results.MeanTPOT}
+
+	points := slices.Clone(b.Sweep.Points)
+	slices.SortStableFunc(points, labels.inTableOrder)
+	for _, p := range points {
+		old := b.Baseline.Of(p)
+		if !old.Gap.IsZero() {
+			v.Notes.add(labels.point(p), remark{Kind: "gap", Cause: old.Gap})
+			continue
+		}
+		cells := mapped(v.Points.Metrics, func(m results.Metric) string { return measurement(m, old.Values) })
+		v.Points.Rows = append(v.Points.Rows, row{labels.point(p), cells})
+		v.Dates, v.Datasets = append(v.Dates, markdown.Word(old.Date)), append(v.Datasets, markdown.Code(old.Dataset))
+	}
+	v.Dates, v.Datasets = unique(v.Dates), unique(v.Datasets)
+	v.Notes = v.Notes.of(table{Rows: make([]row, len(points))})
+	for _, e := range b.Baseline.Evals {
+		if e.Gap.IsZero() {
+			label := labels.eval(e.Eval, e.Task, e.Grade.Name, b.Sweep.Evals)
+			v.Evals.Rows = append(v.Evals.Rows, row{label, []string{score(e.Grade.Value), sampleCount(e.Grade)}})
+		}
+	}
+	seen := map[string]int{}
+	for _, source := range b.Baseline.Sources {
+		name := markdown.Word(source.Name)
+		if seen[name]++; seen[name] > 1 {
+			name += " " + strconv.Itoa(seen[name])
+		}
+		v.Sources = append(v.Sources, markdown.Link(name, source.URL))
+	}
+	return v
+}

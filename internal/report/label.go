@@ -1,0 +1,176 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// facets are the things in which points differ, as Markdown, in the order of a label.
+type facets [8]string
+
+// The facets from model to precision name a family. The concurrency goes
+// between the workload and the topology.
+const (
+	workloadFacet = 4
+	topologyFacet = 5
+)
+
+func facetsOf(id inferencex.Identity) facets {
+	curve := results.CurveOf(id)
+	f := facets{
+		markdown.Word(curve.Model), markdown.Word(curve.Hardware), markdown.Word(curve.Framework), markdown.Word(curve.Precision),
+		workload(id), topology(id),
+	}
+	if id.SpecDecoding != "none" {
+		f[topologyFacet+1] = markdown.Word(strings.Replace(id.SpecDecoding, "mtp", "MTP", 1))
+	}
+	if id.KVOffloading != "" && id.KVOffloading != "none" {
+		f[topologyFacet+2] = "KV-offload"
+	}
+	return f
+}
+
+func workload(id inferencex.Identity) string {
+	length := func(tokens int) string {
+		if tokens%1024 == 0 {
+			return strconv.Itoa(tokens/1024) + "k"
+		}
+		return strconv.Itoa(tokens)
+	}
+	switch {
+	case id.Agentic:
+		return "AgentX"
+	case id.ISL == 0:
+		return ""
+	}
+	return length(id.ISL) + "/" + length(id.OSL)
+}
+
+func topology(id inferencex.Identity) string {
+	switch {
+	case !id.Multinode:
+		return parallelism(id.Prefill, " ")
+	case id.Decode.Workers == 0:
+		return fmt.Sprintf("%d×%s", max(id.Prefill.Workers, 1), parallelism(id.Prefill, "/"))
+	}
+	return fmt.Sprintf("%dP %s + %dD %s", id.Prefill.Workers, parallelism(id.Prefill, "/"), id.Decode.Workers, parallelism(id.Decode, "/"))
+}
+
+func parallelism(r inferencex.Role, separator string) string {
+	parts := []string{"TP" + strconv.Itoa(r.TP)}
+	for _, size := range []struct {
+		name string
+		n    int
+	}{{"PP", r.PP}, {"DCP", r.DCP}, {"PCP", r.PCP}, {"EP", r.EP}} {
+		if size.n > 1 {
+			parts = append(parts, size.name+strconv.Itoa(size.n))
+		}
+	}
+	if r.DPAttention {
+		parts = append(parts, "DPA")
+	}
+	return strings.Join(parts, separator)
+}
+
+// labeller names points by what sets them apart within their family, so that a
+// point has one name in every comment.
+type labeller struct {
+	common facets // empty where the family varies
+	varies [len(facets{})]bool
+	alike  map[string][]inferencex.Point // by their plain label
+}
+
+func newLabeller(family []inferencex.Point) *labeller {
+	l := &labeller{alike: map[string][]inferencex.Point{}}
+	for i, p := range family {
+		f := facetsOf(p.Identity)
+		if i == 0 {
+			l.common = f
+		}
+		for j := range f {
+			if f[j] != l.common[j] {
+				l.common[j], l.varies[j] = "", true
+			}
+		}
+	}
+	for _, p := range family {
+		label := l.identity(p.Identity)
+		l.alike[label] = append(l.alike[label], p)
+	}
+	return l
+}
+
+// settings is what all the points share, from the workload on.
+func (l *labeller) settings() []string { return withoutEmpty(l.common[workloadFacet:]) }
+
+func withoutEmpty(words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "" })
+}
+
+// identity names anything, even what is no part of the family.
+func (l *labeller) identity(id inferencex.Identity) string {
+	f := facetsOf(id)
+	for i := range f {
+		if !l.varies[i] && f[i] == l.common[i] {
+			f[i] = ""
+		}
+	}
+	return strings.Join(withoutEmpty(slices.Insert(f[:], topologyFacet, "c"+strconv.Itoa(id.Conc))), " ")
+}
+
+// tieBreakers tell apart points that look alike, the most telling first.
+var tieBreakers = []func(inferencex.Point) string{
+	func(p inferencex.Point) string { return p.KVBackend },
+	func(p inferencex.Point) string { return p.Router },
+	func(p inferencex.Point) string { return p.KVTransfer },
+	func(p inferencex.Point) string { return p.Model },
+	func(p inferencex.Point) string { return p.Key },
+	func(p inferencex.Point) string { return fmt.Sprintf("%.6s", p.Hash) },
+}
+
+func (l *labeller) point(p inferencex.Point) string {
+	words := []string{l.identity(p.Identity)}
+	rivals := slices.Clone(l.alike[words[0]])
+	for _, facet := range tieBreakers {
+		before := len(rivals)
+		rivals = slices.DeleteFunc(rivals, func(q inferencex.Point) bool { return facet(q) != facet(p) })
+		if len(rivals) < before {
+			words = append(words, markdown.Word(facet(p)))
+		}
+	}
+	return strings.Join(withoutEmpty(words), " ")
+}
+
+// eval names one task of an eval. Its peers are the evals of the same table.
+func (l *labeller) eval(e inferencex.Eval, task, statistic string, peers []inferencex.Eval) string {
+	name := markdown.Word(task)
+	if statistic != "" {
+		name += "/" + markdown.Word(statistic)
+	}
+	label := l.identity(e.Identity)
+	if slices.ContainsFunc(peers, func(p inferencex.Eval) bool {
+		return p.Conc == e.Conc && p.Key != e.Key && p.Suite == e.Suite && l.identity(p.Identity) == label
+	}) {
+		label += " " + markdown.Word(e.Key)
+	}
+	return name + " · " + label
+}
+
+// inTableOrder sorts by curve and concurrency, then by label.
+func (l *labeller) inTableOrder(a, b inferencex.Point) int {
+	if order := cmp.Or(
+		cmp.Compare(a.ModelPrefix, b.ModelPrefix), cmp.Compare(a.Hardware, b.Hardware),
+		cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Precision, b.Precision),
+		cmp.Compare(a.ISL, b.ISL), cmp.Compare(a.OSL, b.OSL), cmp.Compare(a.Conc, b.Conc),
+	); order != 0 {
+		return order
+	}
+	return strings.Compare(l.point(a), l.point(b))
+}

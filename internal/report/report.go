@@ -1,0 +1,183 @@
+// Package report writes all that nightbump posts, from the files of package templates.
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// Limits, in characters. GitHub takes 65,536 in a comment; the rest is left for markers.
+const (
+	maxTitle   = 256
+	maxSubject = 120
+	maxComment = 60_000
+)
+
+// Options configure a Renderer.
+type Options struct {
+	Bot       string
+	Chinese   bool
+	Overrides string // a folder of templates, or empty
+}
+
+// Renderer writes messages. It is safe for concurrent use.
+type Renderer struct {
+	bot     string
+	english *catalog
+	chinese *catalog // nil when turned off
+}
+
+// New reads the templates. An override that is faulty gives an *input.Error.
+func New(o Options) (*Renderer, error) {
+	sources, err := builtInSources()
+	if err != nil {
+		return nil, err
+	}
+	if o.Overrides != "" {
+		overrides, err := overrideSources(o.Overrides, sources)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, overrides...)
+	}
+	r := &Renderer{bot: o.Bot}
+	if r.english, err = newCatalog("en", sources); err != nil {
+		return nil, err
+	}
+	if o.Chinese {
+		if r.chinese, err = newCatalog("zh", sources); err != nil {
+			return nil, err
+		}
+	}
+	if o.Overrides != "" {
+		if err := r.rehearse(); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// bilingual is a message in both languages. Chinese is empty when turned off.
+type bilingual struct{ English, Chinese string }
+
+func (r *Renderer) both(message string, view any) (text bilingual, err error) {
+	if text.English, err = r.english.render(message, view); err == nil && r.chinese != nil {
+		text.Chinese, err = r.chinese.render(message, view)
+	}
+	return text, err
+}
+
+func (r *Renderer) framed(message string, view any) (string, error) {
+	text, err := r.both(message, view)
+	if err != nil {
+		return "", err
+	}
+	return r.english.render("frame", text)
+}
+
+// comment writes a message that must fit in one comment. Only lists of
+// hundreds of labels, or an override, can overflow it, and then its end is lost.
+func (r *Renderer) comment(message string, view any) (string, error) {
+	text, err := r.framed(message, view)
+	return markdown.Split(text, maxComment)[0], err
+}
+
+// fit writes one line about a change, shortening its tags until it fits.
+func fit(view changeView, limit int, write func(changeView) (string, error)) (string, error) {
+	for {
+		line, err := write(view)
+		if line = strings.Join(strings.Fields(line), " "); err != nil || utf8.RuneCountInString(line) <= limit {
+			return line, err
+		}
+		var shorter bool
+		if view, shorter = view.shortened(); !shorter {
+			return markdown.Truncate(line, limit), nil
+		}
+	}
+}
+
+// Title writes the pull request's title.
+func (r *Renderer) Title(b Bump) (string, error) {
+	return fit(newChangeView(r.bot, b.Change), maxTitle, func(view changeView) (string, error) {
+		text, err := r.both("title", view)
+		return strings.Join(withoutEmpty([]string{text.English, text.Chinese}), " / "), err
+	})
+}
+
+// Commit writes a commit's message: an English subject, and a Chinese body.
+func (r *Renderer) Commit(kind CommitKind, c inferencex.Change) (string, error) {
+	view := newChangeView(r.bot, c)
+	view.Kind = kind
+	subject, err := fit(view, maxSubject, func(view changeView) (string, error) { return r.english.render("commit", view) })
+	if err != nil || r.chinese == nil {
+		return subject, err
+	}
+	body, err := r.chinese.render("commit", view)
+	return subject + "\n\n" + body, err
+}
+
+// Body writes the pull request's body. Should the baseline ever outgrow it,
+// the table says how many rows it leaves to the reports.
+func (r *Renderer) Body(b Bump) (string, error) {
+	view := struct {
+		bumpView
+		Baseline baselineView
+	}{newBumpView(r.bot, b), newBaselineView(b)}
+	for points := &view.Baseline.Points; len(points.Rows) > 1; {
+		text, err := r.framed("body", view)
+		if err != nil || utf8.RuneCountInString(text) <= maxComment {
+			return text, err
+		}
+		keep := len(points.Rows) * 3 / 4
+		points.Rows, points.Omitted = points.Rows[:keep], points.Omitted+len(points.Rows)-keep
+	}
+	return r.comment("body", view)
+}
+
+// Status writes the one status comment: the present state, then the timeline.
+func (r *Renderer) Status(timeline []Event) (string, error) {
+	return r.comment("status", newStatusView(timeline))
+}
+
+// Event writes one entry of the timeline as a comment of its own.
+func (r *Renderer) Event(e Event) (string, error) { return r.comment("event", newEventView(e)) }
+
+// Report writes a run's report, in several comments when one would be too long.
+func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
+	const headingRoom = 1000
+	view := newReportView(r.bot, b, rr)
+	text, err := r.framed("report", view)
+	if err != nil {
+		return nil, err
+	}
+	parts := markdown.Split(text, maxComment-headingRoom)
+	for i := 1; i < len(parts); i++ {
+		heading, err := r.both("continued", struct {
+			Run         runView
+			Part, Parts int
+		}{view.Run, i + 1, len(parts)})
+		if err != nil {
+			return nil, err
+		}
+		parts[i] = fmt.Sprintf("%.*s\n\n%s", headingRoom-2, strings.Join(withoutEmpty([]string{heading.English, heading.Chinese}), " / "), parts[i])
+	}
+	return parts, nil
+}
+
+// Outcome writes how a bump ended.
+func (r *Renderer) Outcome(b Bump, o Outcome) (string, error) {
+	return r.comment("outcome", newOutcomeView(r.bot, b, o))
+}
+
+// Comparison writes a report's verdict and tables for two sets of results, in English.
+func (r *Renderer) Comparison(a results.Assessment) (string, error) {
+	return r.english.render("compare", struct {
+		resultsView
+		Sound bool
+	}{newResultsView(a, nil), a.Sound()})
+}

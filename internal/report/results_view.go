@@ -1,0 +1,240 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// resultsView is an assessment as it is shown.
+type resultsView struct {
+	Verdict                        results.Verdict
+	Measured, Complete, GatePassed bool
+	NoBaseline                     bool // nothing was compared, because nothing is published
+	DatasetAssumed                 bool
+	Trends                         []trendView
+	Compared                       int // the points behind the first trend
+	Worst                          *worstView
+	EvalSignals                    []string // evals that moved by more than sampling error
+	Noise                          []noiseView
+	Settings                       []string
+
+	PointCount, EvalCount  tally
+	Points, Evals          table
+	PointNotes, EvalNotes  notes
+	Faults                 notes // what is missing, unverified, duplicate or foreign
+	Problems               []results.Cause
+	Dropped                []string
+	Breaches               []breachRow
+	Failing, Cleared, Held int
+	Retests                []runView
+}
+
+type tally struct{ Verified, Expected int }
+
+func (t *tally) add(s results.Standing) {
+	t.Expected++
+	if s.Verified() {
+		t.Verified++
+	}
+}
+
+type trendView struct {
+	Metric results.Metric
+	Change string // with its mark
+}
+
+type worstView struct {
+	trendView
+	Label  string
+	Signal results.Signal
+	IsLoss bool
+}
+
+// noiseView is the metrics whose noise has one source.
+type noiseView struct {
+	Source  results.NoiseSource
+	Metrics []trendView // Change holds the standard deviation
+}
+
+type breachRow struct {
+	Label    string
+	Breaches []breachView
+	Retest   results.Retest
+}
+
+type breachView struct {
+	Rule         results.Rule
+	Metric       results.Metric
+	Value, Limit string
+}
+
+// labellerFor labels within a family or, given none, within the assessment.
+func labellerFor(a results.Assessment, family []inferencex.Point) *labeller {
+	if len(family) == 0 {
+		family = mapped(a.Points, func(p results.PointResult) inferencex.Point { return p.Point })
+	}
+	if len(family) == 0 {
+		family = mapped(a.Evals, func(e results.EvalResult) inferencex.Point { return inferencex.Point{Identity: e.Identity} })
+	}
+	return newLabeller(family)
+}
+
+func (l *labeller) sortPoints(points []results.PointResult) []results.PointResult {
+	return slices.SortedStableFunc(slices.Values(points), func(p, q results.PointResult) int { return l.inTableOrder(p.Point, q.Point) })
+}
+
+func sortEvals(evals []results.EvalResult) []results.EvalResult {
+	return slices.SortedStableFunc(slices.Values(evals), func(a, b results.EvalResult) int {
+		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Conc, b.Conc))
+	})
+}
+
+func newResultsView(a results.Assessment, family []inferencex.Point) resultsView {
+	labels := labellerFor(a, family)
+	v := resultsView{
+		Verdict: cmp.Or(a.Verdict, results.Unknown), Measured: a.Measured, Complete: a.Complete, GatePassed: a.GatePassed,
+		DatasetAssumed: a.DatasetAssumed, Settings: labels.settings(), Retests: newRunViews(a.Retests),
+	}
+	v.addTrends(a, labels)
+	v.addPoints(a, labels)
+	v.addEvals(a.Evals, labels)
+	for _, stray := range a.Strays {
+		label := labels.identity(stray.Identity)
+		if stray.Task != "" {
+			label = markdown.Word(stray.Task) + " · " + label
+		}
+		v.Faults.add(label, remark{Kind: "unverified", Cause: results.Cause{Reason: stray.Reason}})
+	}
+	for _, problem := range a.Problems {
+		v.Problems = append(v.Problems, safeCause(problem))
+	}
+	for _, id := range a.Dropped {
+		v.Dropped = append(v.Dropped, labels.identity(id))
+	}
+	return v
+}
+
+func (v *resultsView) addTrends(a results.Assessment, labels *labeller) {
+	for _, t := range a.Trends {
+		v.Trends = append(v.Trends, trendView{t.Metric, marked(change(t.Change), t.Signal)})
+		v.Compared = cmp.Or(v.Compared, t.Points)
+		i := slices.IndexFunc(v.Noise, func(n noiseView) bool { return n.Source == t.Noise.Source })
+		if i < 0 {
+			i, v.Noise = len(v.Noise), append(v.Noise, noiseView{Source: t.Noise.Source})
+		}
+		v.Noise[i].Metrics = append(v.Noise[i].Metrics, trendView{t.Metric, estimate(t.Noise.Sigma*100) + "%"})
+	}
+	if w := a.Worst; w != nil && w.Point < len(a.Points) && v.Compared > 1 {
+		v.Worst = &worstView{
+			trendView: trendView{w.Metric, marked(change(w.Change), w.Signal)},
+			Label:     labels.point(a.Points[w.Point].Point),
+			Signal:    w.Signal,
+			IsLoss:    w.Metric.IsTime() == (w.Change > 0),
+		}
+	}
+}
+
+func (v *resultsView) addPoints(a results.Assessment, labels *labeller) {
+	v.Points.Metrics = a.Judged()
+	unpublished := 0
+	for _, p := range labels.sortPoints(a.Points) {
+		r := row{Label: labels.point(p.Point)}
+		for _, m := range v.Points.Metrics {
+			cell := measurement(m, p.New)
+			if d, compared := p.Delta(m); compared {
+				cell = marked(cell+" ("+change(d.Change)+")", d.Signal)
+			} else if p.New[m] > 0 {
+				cell += " (" + notAvailable + ")"
+				if p.NoDelta.IsZero() {
+					v.PointNotes.add(r.Label, remark{Kind: "lacks", Metric: m})
+				}
+			}
+			r.Cells = append(r.Cells, cell)
+		}
+		v.Points.Rows = append(v.Points.Rows, r)
+		v.PointCount.add(p.Standing)
+		v.addStanding(r.Label, p.Standing, &v.PointNotes)
+		if p.Errors > 0 {
+			v.PointNotes.add(r.Label, remark{Kind: "errors", Count: p.Errors})
+		}
+		if p.NoDelta.Reason == results.NoBaseline {
+			unpublished++
+		}
+	}
+	v.NoBaseline = unpublished > 0 && unpublished == v.PointCount.Verified
+	v.PointNotes = v.PointNotes.of(v.Points)
+}
+
+func (v *resultsView) addEvals(evals []results.EvalResult, labels *labeller) {
+	peers := mapped(evals, func(e results.EvalResult) inferencex.Eval { return e.Eval })
+	for _, e := range sortEvals(evals) {
+		r := row{labels.eval(e.Eval, e.Task, e.New.Name, peers), evalCells(e)}
+		v.Evals.Rows = append(v.Evals.Rows, r)
+		v.EvalCount.add(e.Standing)
+		v.addStanding(r.Label, e.Standing, &v.EvalNotes)
+		if e.Signal != "" {
+			v.EvalSignals = append(v.EvalSignals, marked(r.Label+" "+scoreChange(e.New.Value-e.Old.Value), e.Signal))
+		}
+	}
+	v.EvalNotes = v.EvalNotes.of(v.Evals)
+}
+
+func evalCells(e results.EvalResult) []string {
+	switch {
+	case !e.Verified():
+		return []string{notAvailable, notAvailable}
+	case e.Compared():
+		return []string{marked(score(e.New.Value)+" ("+scoreChange(e.New.Value-e.Old.Value)+")", e.Signal), integer(e.New.Samples) + " each"}
+	}
+	samples := sampleCount(e.New)
+	if e.NoDelta.Reason == results.OtherSampleCount {
+		samples = sampleCount(e.Old) + "/" + samples + " (old/new)"
+	}
+	return []string{score(e.New.Value) + " (" + notAvailable + ")", samples}
+}
+
+func sampleCount(g results.Grade) string {
+	if g.Samples == 0 {
+		return "?"
+	}
+	return integer(g.Samples)
+}
+
+func (v *resultsView) addStanding(label string, s results.Standing, below *notes) {
+	switch {
+	case !s.Verified():
+		v.Faults.add(label, remark{Kind: "unverified", Cause: s.Unverified})
+	case !s.NoDelta.IsZero():
+		below.add(label, remark{Kind: "no-delta", Cause: s.NoDelta})
+	case s.Unmoved:
+		below.add(label, remark{Kind: "unmoved"})
+	}
+	if len(s.Breaches) == 0 {
+		return
+	}
+	r := breachRow{Label: label, Retest: s.Retest}
+	for _, b := range s.Breaches {
+		view := breachView{b.Rule, b.Metric, change(b.Value), percent(b.Limit)}
+		switch b.Rule {
+		case results.RequestErrors:
+			view.Value = percent(b.Value)
+		case results.EvalFloor:
+			view.Value = score(b.Value)
+		}
+		r.Breaches = append(r.Breaches, view)
+	}
+	v.Breaches = append(v.Breaches, r)
+	switch {
+	case !s.Fails():
+		v.Cleared++
+	case s.Retest == results.Held:
+		v.Held++
+		fallthrough
+	default:
+		v.Failing++
+	}
+}

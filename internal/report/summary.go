@@ -1,0 +1,154 @@
+package report
+
+import (
+	"math"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// Summary is what `compare --json` prints. Scripts depend on it, so fields are
+// only ever added. Values keep the units of InferenceX's rows.
+type Summary struct {
+	Verdict    results.Verdict `json:"verdict"`
+	GatePassed bool            `json:"gate_passed"`
+	Trends     []trendSummary  `json:"trends"`
+	Worst      *worstSummary   `json:"worst"`
+	Points     []pointSummary  `json:"points"`
+	Evals      []evalSummary   `json:"evals"`
+	Dropped    []string        `json:"dropped"`
+}
+
+type trendSummary struct {
+	Metric       string              `json:"metric"`
+	DeltaPercent float64             `json:"delta_percent"`
+	Signal       results.Signal      `json:"signal,omitempty"`
+	Points       int                 `json:"points"`
+	NoisePercent float64             `json:"noise_percent"`
+	NoiseSource  results.NoiseSource `json:"noise_source"`
+}
+
+type worstSummary struct {
+	Label        string  `json:"label"`
+	Metric       string  `json:"metric"`
+	DeltaPercent float64 `json:"delta_percent"`
+}
+
+// standingSummary is what points and evals share.
+type standingSummary struct {
+	Label    string          `json:"label"`
+	Conc     int             `json:"conc"`
+	Status   string          `json:"status"` // passed, failed, unverified or not-compared
+	Cause    *results.Cause  `json:"cause,omitempty"`
+	Breaches []breachSummary `json:"breaches,omitempty"`
+}
+
+type breachSummary struct {
+	Rule   results.Rule `json:"rule"`
+	Metric string       `json:"metric,omitempty"`
+	Value  float64      `json:"value"`
+	Limit  float64      `json:"limit"`
+}
+
+type pointSummary struct {
+	standingSummary
+	Model     string                   `json:"model"`
+	Hardware  string                   `json:"hardware"`
+	Framework string                   `json:"framework"`
+	Precision string                   `json:"precision"`
+	ISL       int                      `json:"isl"`
+	OSL       int                      `json:"osl"`
+	Topology  string                   `json:"topology"`
+	Metrics   map[string]metricSummary `json:"metrics"`
+}
+
+type metricSummary struct {
+	Baseline     *float64       `json:"baseline"`
+	Value        float64        `json:"value"`
+	DeltaPercent *float64       `json:"delta_percent"`
+	Signal       results.Signal `json:"signal,omitempty"`
+}
+
+type evalSummary struct {
+	standingSummary
+	Task     string         `json:"task"`
+	Baseline *float64       `json:"baseline"`
+	Score    *float64       `json:"score"`
+	DeltaPP  *float64       `json:"delta_pp"`
+	Samples  int            `json:"samples"`
+	Signal   results.Signal `json:"signal,omitempty"`
+}
+
+// rounded drops the last digits, which differ between processors.
+func rounded(value float64) float64 { return math.Round(value*1e6) / 1e6 }
+
+// NewSummary sums up a comparison of two sets of results.
+func NewSummary(a results.Assessment) Summary {
+	labels := labellerFor(a, nil)
+	s := Summary{
+		Verdict: a.Verdict, GatePassed: a.Sound(),
+		Trends: []trendSummary{}, Points: []pointSummary{}, Evals: []evalSummary{},
+		Dropped: append([]string{}, mapped(a.Dropped, labels.identity)...),
+	}
+	for _, t := range a.Trends {
+		s.Trends = append(s.Trends, trendSummary{t.Metric.String(), rounded(t.Change * 100), t.Signal, t.Points, rounded(t.Noise.Sigma * 100), t.Noise.Source})
+	}
+	if w := a.Worst; w != nil {
+		s.Worst = &worstSummary{labels.point(a.Points[w.Point].Point), w.Metric.String(), rounded(w.Change * 100)}
+	}
+	for _, p := range labels.sortPoints(a.Points) {
+		s.Points = append(s.Points, summarizePoint(labels.point(p.Point), p))
+	}
+	for _, e := range sortEvals(a.Evals) {
+		summary := evalSummary{
+			standingSummary: summarizeStanding(labels.eval(e.Eval, e.Task, e.New.Name, nil), e.Identity, e.Standing),
+			Task:            e.Task, Samples: e.New.Samples, Signal: e.Signal,
+		}
+		if e.Verified() {
+			summary.Score = &e.New.Value
+		}
+		if e.Compared() {
+			summary.Baseline, summary.DeltaPP = &e.Old.Value, new(rounded((e.New.Value-e.Old.Value)*100))
+		}
+		s.Evals = append(s.Evals, summary)
+	}
+	return s
+}
+
+func summarizePoint(label string, p results.PointResult) pointSummary {
+	s := pointSummary{
+		standingSummary: summarizeStanding(label, p.Identity, p.Standing),
+		Model:           p.ModelPrefix, Hardware: p.Hardware, Framework: p.Framework, Precision: p.Precision,
+		ISL: p.ISL, OSL: p.OSL, Topology: topology(p.Identity), Metrics: map[string]metricSummary{},
+	}
+	for i, value := range p.New {
+		m, summary := results.Metric(i), metricSummary{Value: value}
+		if d, compared := p.Delta(m); compared {
+			summary = metricSummary{&p.Old[m], value, new(rounded(d.Change * 100)), d.Signal}
+		}
+		if value > 0 {
+			s.Metrics[m.String()] = summary
+		}
+	}
+	return s
+}
+
+func summarizeStanding(label string, id inferencex.Identity, standing results.Standing) standingSummary {
+	s := standingSummary{Label: label, Conc: id.Conc, Status: "passed"}
+	switch {
+	case !standing.Verified():
+		s.Status, s.Cause = "unverified", &standing.Unverified
+	case standing.NoDelta.Reason == results.BadBaseline:
+		s.Status, s.Cause = "unverified", &standing.NoDelta
+	case !standing.NoDelta.IsZero():
+		s.Status, s.Cause = "not-compared", &standing.NoDelta
+	}
+	for _, b := range standing.Breaches {
+		breach := breachSummary{Rule: b.Rule, Value: rounded(b.Value), Limit: b.Limit}
+		if b.Rule == results.ThroughputLoss || b.Rule == results.LatencyLoss {
+			breach.Metric = b.Metric.String()
+		}
+		s.Status, s.Breaches = "failed", append(s.Breaches, breach)
+	}
+	return s
+}
