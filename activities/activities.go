@@ -1,0 +1,28 @@
+// Package activities holds every side effect of the agent. Each looks before
+// it acts, so Temporal may run it twice. The package serves the nightbump
+// command alone: its values come from internal packages.
+package activities
+
+import (
+	"log/slog"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/dashboard"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// Activities are the side effects on one repository. Temporal knows each
+// exported method by its name.
+type Activities struct {
+	Config    config.Config
+	GitHub    *github.Client
+	Registry  *registry.Client
+	Dashboard *dashboard.Client
+	Renderer  *report.Renderer
+	Temporal  client.Client
+	Log       *slog.Logger
+}

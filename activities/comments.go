@@ -1,0 +1,114 @@
+package activities
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// PostTimeline brings the status comment up to date, or posts each wait as a
+// comment of its own.
+func (a *Activities) PostTimeline(ctx context.Context, timeline bump.Timeline) error {
+	comments, err := a.GitHub.Comments(ctx, timeline.PR)
+	if err != nil {
+		return err
+	}
+	if last := timeline.Events[len(timeline.Events)-1]; isWait(last) {
+		a.Log.Info(string(last.Kind), "pr", timeline.PR, "stage", last.Stage, "run", last.RunID)
+	}
+	if timeline.Separate {
+		return a.postWaits(ctx, timeline, comments)
+	}
+	text, err := a.Renderer.Status(timeline.Events)
+	if err != nil {
+		return err
+	}
+	text = bump.StatusMarker.On(text)
+	switch status, found := a.find(comments, bump.StatusMarker); {
+	case !found:
+		return a.GitHub.AddComment(ctx, timeline.PR, text)
+	case strings.TrimSpace(status.Body) != text:
+		return a.GitHub.EditComment(ctx, status.ID, text)
+	}
+	return nil
+}
+
+func isWait(event report.Event) bool {
+	return event.Kind == report.Parked || event.Kind == report.Resumed
+}
+
+func (a *Activities) postWaits(ctx context.Context, timeline bump.Timeline, comments []github.Comment) error {
+	n := len(timeline.Events) - 1
+	event := timeline.Events[n]
+	if !isWait(event) {
+		return nil
+	}
+	text, err := a.Renderer.Event(event)
+	if err != nil {
+		return err
+	}
+	return a.postOnce(ctx, timeline.PR, comments, bump.EventMarker(n, event.Kind), text)
+}
+
+// PostReport posts a run's report, in as many comments as it takes.
+func (a *Activities) PostReport(ctx context.Context, post bump.RunReport) error {
+	parts, err := a.Renderer.Report(post.Bump, post.Report)
+	if err != nil {
+		return err
+	}
+	comments, err := a.GitHub.Comments(ctx, post.PR)
+	if err != nil {
+		return err
+	}
+	for i, text := range parts {
+		if err := a.postOnce(ctx, post.PR, comments, bump.ReportMarker(post.Report, i+1), text); err != nil {
+			return err
+		}
+	}
+	a.Log.Info("posted the report", "pr", post.PR, "stage", post.Report.Stage, "passed", post.Report.Passed, "verdict", post.Report.Assessment.Verdict)
+	return nil
+}
+
+// PostOutcome posts how a bump came out.
+func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
+	text, err := a.Renderer.Outcome(post.Bump, post.Outcome)
+	if err != nil {
+		return err
+	}
+	comments, err := a.GitHub.Comments(ctx, post.PR)
+	if err != nil {
+		return err
+	}
+	if err := a.postOnce(ctx, post.PR, comments, bump.OutcomeMarker(post.Outcome.Name), text); err != nil {
+		return err
+	}
+	a.Log.Info("posted the outcome", "pr", post.PR, "outcome", post.Outcome.Name)
+	// The command is a comment of its own with no marker, as a person would write it.
+	command := post.Outcome.Reuse
+	given := func(c github.Comment) bool { return c.Author == a.GitHub.Login && strings.TrimSpace(c.Body) == command }
+	if !post.PostReuse || command == "" || slices.ContainsFunc(comments, given) {
+		return nil
+	}
+	return a.GitHub.AddComment(ctx, post.PR, command)
+}
+
+func (a *Activities) postOnce(ctx context.Context, pr int, comments []github.Comment, marker bump.Marker, text string) error {
+	if _, found := a.find(comments, marker); found {
+		return nil
+	}
+	return a.GitHub.AddComment(ctx, pr, marker.On(text))
+}
+
+// find trusts a marker only in the bot's own comments.
+func (a *Activities) find(comments []github.Comment, marker bump.Marker) (github.Comment, bool) {
+	for _, comment := range comments {
+		if comment.Author == a.GitHub.Login && marker.Marks(comment.Body) {
+			return comment, true
+		}
+	}
+	return github.Comment{}, false
+}

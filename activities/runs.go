@@ -1,0 +1,125 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/input"
+)
+
+// clockSkew is how far behind ours GitHub's clock may be.
+const clockSkew = 10 * time.Minute
+
+// Dispatch starts a run of the smoke workflow, unless one of its name is
+// listed. Lists lag, so Temporal must not retry it: after an error that allows
+// a retry, the run may exist, and the workflow looks for it first.
+func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump.Dispatched, error) {
+	id, err := a.FindRun(ctx, dispatch)
+	if id != 0 {
+		return bump.Dispatched{RunID: id}, nil
+	}
+	unsent := err != nil
+	if !unsent {
+		id, err = a.GitHub.Dispatch(ctx, dispatch.Contract.SmokeWorkflow, dispatch.Inputs())
+		_, limited := errors.AsType[*github.RateLimitError](err)
+		unsent = limited || github.Status(err) == http.StatusUnauthorized
+	}
+	switch {
+	case refused(err):
+		return bump.Dispatched{}, input.Errorf("GitHub refused to start %s: %v", dispatch.Contract.SmokeWorkflow, err)
+	case unsent:
+		a.Log.Warn("could not dispatch a run yet", "name", dispatch.Name, "error", err)
+		return bump.Dispatched{Unsent: true}, nil
+	case err == nil:
+		a.Log.Info("dispatched a run", "name", dispatch.Name, "command", dispatch.Command)
+	}
+	return bump.Dispatched{RunID: id}, err
+}
+
+// FindRun returns the first run that a dispatch started, or 0.
+func (a *Activities) FindRun(ctx context.Context, dispatch bump.Dispatch) (int64, error) {
+	runs, err := a.dispatched(ctx, bump.Ownership{Contract: dispatch.Contract, RunNames: []string{dispatch.Name}, Since: dispatch.Since})
+	if err != nil || len(runs) == 0 {
+		return 0, err
+	}
+	return runs[len(runs)-1].ID, nil
+}
+
+func (a *Activities) dispatched(ctx context.Context, own bump.Ownership) ([]github.Run, error) {
+	return a.GitHub.RunsSince(ctx, own.Contract.SmokeWorkflow, own.Since.Add(-clockSkew), func(run github.Run) bool {
+		return own.Dispatched(run, a.GitHub.Login)
+	})
+}
+
+// FindSweep tells the sweep of a commit from the no-op runs around it.
+func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
+	own := bump.Ownership{Branch: search.Branch, Commits: []string{search.Commit}}
+	runs, err := a.GitHub.RunsSince(ctx, search.Workflow, search.Since.Add(-clockSkew), own.Triggered)
+	if err != nil {
+		return start, err
+	}
+	for _, run := range runs {
+		if run.ID <= search.After {
+			continue
+		}
+		jobs, err := a.GitHub.Jobs(ctx, run.ID)
+		switch {
+		case err != nil:
+			return start, err
+		case bump.PlannedJobs(jobs):
+			return bump.SweepStart{Started: run.ID}, nil
+		case !run.Ended:
+			start.Pending = true
+		case start.Rejected == 0 && len(bump.FailedJobs(jobs)) > 0:
+			start.Rejected = run.ID
+		}
+	}
+	tip, err := a.GitHub.Head(ctx, a.GitHub.DefaultBranch)
+	start.MainMoved = tip != search.Synced
+	return start, err
+}
+
+// CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
+func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]github.Run, error) {
+	// The known runs go first, as the lists may be slow or down.
+	var cancelled []github.Run
+	cancel := func(run github.Run) error {
+		if run.Ended || slices.ContainsFunc(cancelled, func(r github.Run) bool { return r.ID == run.ID }) {
+			return nil
+		}
+		cancelled = append(cancelled, run)
+		a.Log.Info("cancelling a run", "pr", own.PR, "run", run.ID)
+		return a.GitHub.Cancel(ctx, run.ID)
+	}
+	for _, id := range own.RunIDs {
+		run, err := a.GitHub.Run(ctx, id)
+		if err == nil {
+			err = cancel(run)
+		}
+		if err != nil && github.Status(err) != http.StatusNotFound {
+			return nil, err
+		}
+	}
+	runs, err := a.dispatched(ctx, own)
+	if err != nil {
+		return nil, err
+	}
+	triggered, err := a.GitHub.RunsSince(ctx, own.Contract.SweepWorkflow, own.Since.Add(-clockSkew), own.Triggered)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range append(runs, triggered...) {
+		if slices.Contains(own.RunIDs, run.ID) {
+			continue
+		}
+		if err := cancel(run); err != nil {
+			return nil, err
+		}
+	}
+	return cancelled, nil
+}

@@ -1,0 +1,87 @@
+package workflows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+// Workflow types that Temporal stores. Running workflows depend on them.
+const (
+	discoveryWorkflow = "Discovery"
+	bumpWorkflow      = "Bump"
+)
+
+// stopGrace lets a write that is under way finish when the agent is stopped.
+const stopGrace = 3 * time.Second
+
+// Start runs the workflows of one repository until stop is called, which
+// cancels none of them. It sets the discovery schedule, and discovers at once.
+func Start(ctx context.Context, effects *activities.Activities) (stop func(), err error) {
+	repo := effects.GitHub.Repo()
+	w := worker.New(effects.Temporal, bump.TaskQueue(repo), worker.Options{
+		Interceptors:      []interceptor.WorkerInterceptor{activities.Guard()},
+		WorkerStopTimeout: stopGrace,
+		// Assessing the largest sweep on a busy machine can pass the default of a second.
+		DeadlockDetectionTimeout: 5 * time.Second,
+	})
+	register(w)
+	w.RegisterActivity(effects)
+	if err := w.Start(); err != nil {
+		return nil, fmt.Errorf("starting the worker: %w", err)
+	}
+	_, err = effects.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID:        bump.DiscoveryID(repo),
+		TaskQueue: bump.TaskQueue(repo),
+		// One left from the last start may be waiting out an error that this start has cured.
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
+	}, discoveryWorkflow)
+	if err == nil {
+		err = schedule(ctx, effects.Temporal.ScheduleClient(), repo, effects.Config.Timing.Discovery)
+	}
+	if err != nil {
+		w.Stop()
+		return nil, fmt.Errorf("scheduling discovery: %w", err)
+	}
+	return w.Stop, nil
+}
+
+func register(r interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}) {
+	r.RegisterWorkflowWithOptions(discovery, workflow.RegisterOptions{Name: discoveryWorkflow})
+	r.RegisterWorkflowWithOptions(fleet, workflow.RegisterOptions{Name: bump.FleetWorkflow})
+	r.RegisterWorkflowWithOptions(runBump, workflow.RegisterOptions{Name: bumpWorkflow})
+}
+
+func schedule(ctx context.Context, schedules client.ScheduleClient, repo string, every time.Duration) error {
+	id := bump.DiscoveryID(repo)
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
+	_, err := schedules.Create(ctx, client.ScheduleOptions{
+		ID:     id,
+		Spec:   spec,
+		Action: &client.ScheduleWorkflowAction{ID: id, Workflow: discoveryWorkflow, TaskQueue: bump.TaskQueue(repo)},
+		// The discovery at start-up makes up for any that were missed.
+		CatchupWindow: time.Minute,
+	})
+	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return err
+	}
+	return schedules.GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{
+		DoUpdate: func(current client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+			current.Description.Schedule.Spec = &spec
+			return &client.ScheduleUpdate{Schedule: &current.Description.Schedule}, nil
+		},
+	})
+}

@@ -1,0 +1,74 @@
+// Package workflows sequences the agent's work: Discovery finds newer images,
+// Fleet admits them within the limits, and Bump takes one family from a
+// candidate to a pull request that a person merges or closes. The package
+// serves the nightbump command alone: its values come from internal packages.
+package workflows
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/activities"
+)
+
+// do names the activities. It is never called on.
+var do *activities.Activities
+
+const (
+	// Every activity heartbeats, so this, and not the time that the slowest may
+	// take, is how long a dead worker holds one up.
+	heartbeatTimeout = 10 * time.Second
+	activityTimeout  = 30 * time.Minute
+	longestBackoff   = 5 * time.Minute
+)
+
+// How often an activity is tried. Attempts, unlike a deadline, do not run out
+// while the agent is down.
+const (
+	// About a day: an outage must not cost a bump that has spent GPU hours.
+	persistently = 300
+	// About half a minute: nothing is written yet, and the next discovery tries again.
+	briefly = 6
+	// A dispatch that seems to have failed may have started a run.
+	once = 1
+)
+
+func trying(ctx workflow.Context, attempts int32) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: activityTimeout,
+		HeartbeatTimeout:    heartbeatTimeout,
+		// So that clean-up never races a write that is still under way.
+		WaitForCancellation: true,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, MaximumInterval: longestBackoff},
+	})
+}
+
+// ask runs an activity for its result. Unlike ExecuteActivity, it is type-checked.
+func ask[In, Out any](ctx workflow.Context, activity func(context.Context, In) (Out, error), in In) (out Out, err error) {
+	err = workflow.ExecuteActivity(ctx, activity, in).Get(ctx, &out)
+	return out, err
+}
+
+// act runs an activity that has no result.
+func act[In any](ctx workflow.Context, activity func(context.Context, In) error, in In) error {
+	return workflow.ExecuteActivity(ctx, activity, in).Get(ctx, nil)
+}
+
+// permanent reports whether an activity knew that trying again was useless.
+func permanent(err error) bool {
+	var failure *temporal.ApplicationError
+	return errors.As(err, &failure) && failure.NonRetryable()
+}
+
+// cause returns an activity's own words, without Temporal's around them.
+func cause(err error) string {
+	var failure *temporal.ApplicationError
+	if errors.As(err, &failure) {
+		return failure.Message()
+	}
+	return err.Error()
+}
