@@ -31,8 +31,10 @@ type mention struct {
 
 var (
 	notProse = regexp.MustCompile(`(?s)<!--.*?-->|</?[a-z]+>|https?://[^\s)>|]+`)
-	token    = regexp.MustCompile(`[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|[→➜⇒从为至到|;,。；，]|镜像`)
-	bareTag  = regexp.MustCompile(`^(v\d+\.\d+|rocm\d[\d.]*[_-]|nightly[_-][\w.-]*\d)`)
+	// remark is a parenthesis without an image, as in "from X (a release) to Y".
+	remark  = regexp.MustCompile(`\([^():\n]*\s[^():\n]*\)`)
+	token   = regexp.MustCompile(`[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|[→➜⇒从为至到|;,。；，]|镜像`)
+	bareTag = regexp.MustCompile(`^(v\d+\.\d+|rocm\d[\d.]*[_-]|nightly[_-][\w.-]*\d)`)
 
 	// A bare version is an image's only after such a word, unlike "AITER v0.1.26".
 	imageWord = regexp.MustCompile(`image|镜像|vllm|sglang|atom|^(bump|update|upgrade|move|switch)[sd]?$`)
@@ -66,7 +68,7 @@ func mentionsInLine(line string, isImage func(string) bool) []mention {
 		next    role   // of an image that comes now
 		source  = -1   // the index of an image that a following "to" makes an origin
 	)
-	for _, word := range token.FindAllString(line, -1) {
+	for _, word := range token.FindAllString(remark.ReplaceAllString(line, " "), -1) {
 		lower := strings.ToLower(word)
 		m, isMention := readMention(word, isImage)
 		if isMention && m.repository == "" && !strings.HasPrefix(m.tag, "nightly") && !imageWord.MatchString(subject) {

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
@@ -53,13 +54,22 @@ func (r *review) checkMove(m move) error {
 	if err != nil {
 		return err
 	}
+	before, _ := r.base.RecipeImages(m.Key) // a base that is broken here explains nothing
 	behind := false
 	for _, found := range images {
-		if leftBehind(found.Image, m) {
-			behind = true
-			r.fail(place{found.File, found.Line},
-				fmt.Sprintf("%s is still %s, which %s no longer pins", found.Field, found.Image, m.Key), "set it to "+m.Image)
+		wasThere := slices.ContainsFunc(before, func(old inferencex.RecipeImage) bool { return old.Image == found.Image })
+		_, notAnImage := registry.ParseRef(found.Image)
+		var message string
+		switch {
+		case leftBehind(found.Image, m):
+			message = fmt.Sprintf("%s is still %s, which %s no longer pins", found.Field, found.Image, m.Key)
+		case !wasThere && notAnImage == nil && !registry.SameImage(found.Image, m.Image):
+			message = fmt.Sprintf("%s is %s, which is not what %s pins", found.Field, found.Image, m.Key)
+		default:
+			continue
 		}
+		r.fail(place{found.File, found.Line}, message, "set it to "+m.Image)
+		behind = true
 	}
 	reason, err := r.head.Blocked(m.Key)
 	if reason != "" && !behind {

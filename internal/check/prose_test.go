@@ -1,0 +1,104 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nightbump/nightbump/internal/check"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/inferencex/repotest"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/registry"
+)
+
+func TestTitlesAndBodies(t *testing.T) {
+	const (
+		nightly = "vllm/vllm-openai-rocm:nightly-5d35ce3934a7804b298559d2d99eec33792e1eb9"
+		atom    = "rocm/atom:rocm7.2.3_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom0.1.3"
+		wrong   = "lmsysorg/sglang:v0.5.18-rocm700-mi35x"
+	)
+	base := repotest.Configs()
+	sglang, vllm := bumped(t, base, fox, newSGLang), bumped(t, base, owl, nightly+digest)
+	toATOM := bumped(t, base, foxSmall, atom)
+	for _, c := range []struct {
+		head        repotest.Tree
+		title, body string
+		names       string // the mention to report
+	}{
+		{sglang, "Update " + fox + " SGLang ROCm image to v0.5.19-rocm700-mi35x / 将 " + fox + " 的镜像更新至 v0.5.19-rocm700-mi35x", "", ""},
+		{sglang, "Bump SGLang to v0.5.19", "Update the image from `" + oldSGLang + "` to `docker.io/" + newSGLang + "`.", ""},
+		{sglang, "Use upstream images", "See configs/amd-master.yaml:3, recipes/a.yaml:override_x and https://hub.example/r/" + wrong, ""},
+		{sglang, "", "Now on " + newSGLang + ".\nBaseline: " + wrong + "\nFaster compared to " + wrong, ""},
+		{sglang, "", "| " + fox + "-mtp | lmsysorg/sglang:v0.5.11-rocm700-mi35x | unchanged |", ""},
+		{sglang, "", "AITER v0.1.22 → v0.1.26. Triton from v3.6 to v3.8. <!-- to " + wrong + " -->", ""},
+		{vllm, "Update vLLM image to nightly-5d35ce39", "nightly-1111111a → nightly-5d35ce3, " + nightly + "@sha256:0c0c0c0c…", ""},
+		{vllm, "Update to vllm/vllm-openai-rocm:nightly-5d3…", "**目标：**将镜像从 nightly-1111111a 更新为 " + nightly + "。", ""},
+		{toATOM, "Bump ATOM to v0.1.3", "to " + strings.ReplaceAll(atom, "_", `\_`), ""},
+
+		{sglang, "Bump image to " + wrong, "", wrong},
+		{sglang, "[AMD] " + fox + ": " + wrong, "", wrong},
+		{sglang, "Update " + fox + " to v0.5.1", "", "v0.5.1"},
+		{sglang, "Update SGLang ROCm image to v0.5.19-rocm720-mi35x", "", "v0.5.19-rocm720-mi35x"},
+		{sglang, "Bump image to " + oldSGLang, "", oldSGLang},
+		{sglang, "", "Runs on " + wrong + ".", wrong},
+		{sglang, "", "Bump from " + wrong + " to " + newSGLang, wrong},
+		{sglang, "", "Bump from " + wrong + " (a release) to " + newSGLang, wrong},
+		{sglang, "", "Now on " + newSGLang + "。将镜像更新为 " + wrong + "。", wrong},
+		{sglang, "", "to lmsysorg/sglang-rocm:v0.5.19-rocm700-mi35x", "lmsysorg/sglang-rocm:v0.5.19-rocm700-mi35x"},
+		{vllm, "Update vLLM image to nightly-5d35ce38", "", "nightly-5d35ce38"},
+		{vllm, "", "to " + nightly + "@sha256:ffff", nightly + "@sha256:ffff"},
+		{toATOM, "Bump image to " + atom, "Bump ATOM image to rocm/atom-dev:nightly_202605111702", "rocm/atom-dev:nightly_202605111702"},
+	} {
+		t.Run(c.title+c.body, func(t *testing.T) {
+			bump := bumpOf(base, c.head)
+			bump.Title, bump.Body = c.title, "Summary\r\n\r\n"+c.body
+			var want []string
+			if c.names != "" && strings.Contains(c.body, c.names) {
+				want = []string{"(body):3: error: the text names " + c.names + ", but"}
+			} else if c.names != "" {
+				want = []string{"(title): error: the text names " + c.names + ", but"}
+			}
+			var findings []check.Finding
+			for _, f := range must(check.Offline(bump))(t) {
+				if !f.Warning {
+					findings = append(findings, f)
+				}
+			}
+			expect(t, findings, want...)
+		})
+	}
+}
+
+func TestTheAgentsOwnTextPasses(t *testing.T) {
+	const atom = "rocm/atom:rocm7.2.3_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom0.1.3"
+	base := repotest.Configs()
+	repo := must(inferencex.Load(base.FS()))(t)
+	renderer := must(report.New(report.Options{Bot: "nightbump", Chinese: true}))(t)
+	build := func(revision, aiter string) registry.Image {
+		return registry.Image{Source: "https://github.com/acme/engine", Revision: revision, Stack: map[string]string{"AITER": aiter}}
+	}
+	for _, pairs := range [][]string{
+		{fox, newSGLang},
+		{fox, newSGLang, fox + "-mtp", oldSGLang},
+		{fox, "lmsysorg/sglang-rocm:v0.5.19-rocm700-mi35x-20260907", fox + "-mtp", atom},
+		{fox, oldSGLang + digest},
+		{owl, "vllm/vllm-openai-rocm:nightly-rocm100-5d35ce3934a7804b298559d2d99eec33792e1eb9" + digest},
+		{foxSmall, atom + strings.Repeat("_x", 30)},
+		{foxDisagg, newTRT},
+	} {
+		change, files := edit(t, repo, pairs...)
+		posted := report.Bump{Change: change, Files: []string{amd, wide}}
+		for _, move := range change.Moves {
+			posted.Images = append(posted.Images, report.ImagePair{
+				From: move.From, To: move.To, Old: build("v0.4.0", "v0.1.22"), New: build("v0.4.1", "v0.1.26"),
+			})
+		}
+		bump := bumpOf(base, base.With(files))
+		bump.Title, bump.Body = must(renderer.Title(posted))(t), must(renderer.Body(posted))(t)
+		for _, f := range must(check.Offline(bump))(t) {
+			if !strings.Contains(f.Message, "may misread") {
+				t.Errorf("%s\n%s\n%s", f, bump.Title, bump.Body)
+			}
+		}
+	}
+}
