@@ -1,0 +1,98 @@
+package hub
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+type comment struct {
+	id               int64
+	pull             *pull
+	author           *user
+	body             string
+	created, updated time.Time
+}
+
+func (v view) comment(m *comment) object {
+	return object{
+		"id": m.id, "node_id": nodeID("IC", m.id), "body": m.body,
+		"user": v.account(m.author), "author_association": m.author.association(),
+		"url": v.api("/issues/comments/%d", m.id), "issue_url": v.api("/issues/%d", m.pull.number),
+		"html_url":   v.web("/pull/%d#issuecomment-%d", m.pull.number, m.id),
+		"created_at": stamp(m.created), "updated_at": stamp(m.updated),
+	}
+}
+
+func (c *call) commentBody() (string, error) {
+	var in struct{ Body string }
+	switch err := c.decode(&in); {
+	case err != nil:
+		return "", err
+	case strings.TrimSpace(in.Body) == "":
+		return "", invalid("IssueComment", "Body cannot be blank")
+	case utf8.RuneCountInString(in.Body) > longestBody:
+		return "", invalid("IssueComment", "Body is too long (maximum is %d characters)", longestBody)
+	}
+	return in.Body, nil
+}
+
+func (h *Hub) listComments(c *call, p *pull) (any, error) {
+	since, err := c.instant("since")
+	comments := slices.DeleteFunc(slices.Clone(p.comments), func(m *comment) bool { return m.updated.Before(since) })
+	return each(page(c, comments), c.comment), err
+}
+
+func (h *Hub) createComment(c *call, p *pull) (any, error) {
+	body, err := c.commentBody()
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	m := &comment{id: h.nextID(), pull: p, author: c.user, body: body, created: now, updated: now}
+	p.comments = append(p.comments, m)
+	h.commentEvent(c.user, m, "created")
+	return c.created(c.comment(m))
+}
+
+func (h *Hub) editComment(c *call) (any, error) {
+	m, err := h.findComment(c)
+	if err != nil {
+		return nil, err
+	}
+	body, err := c.commentBody()
+	if err != nil {
+		return nil, err
+	}
+	m.body, m.updated = body, time.Now()
+	h.commentEvent(c.user, m, "edited")
+	return c.comment(m), nil
+}
+
+func (h *Hub) deleteComment(c *call) (any, error) {
+	m, err := h.findComment(c)
+	if err != nil {
+		return nil, err
+	}
+	m.pull.comments = slices.DeleteFunc(m.pull.comments, func(other *comment) bool { return other == m })
+	h.commentEvent(c.user, m, "deleted")
+	return c.noContent()
+}
+
+// findComment finds anyone's comment: write access is enough to change it.
+func (h *Hub) findComment(c *call) (*comment, error) {
+	for _, p := range h.pulls {
+		if at := slices.IndexFunc(p.comments, func(m *comment) bool { return m.id == c.number("id") }); at >= 0 {
+			return p.comments[at], nil
+		}
+	}
+	return nil, errNotFound
+}
+
+func (h *Hub) commentEvent(by *user, m *comment, action string) {
+	m.pull.touch()
+	h.announce("issue_comment", by, func(v view) object {
+		return object{"action": action, "comment": v.comment(m), "issue": v.issue(m.pull)}
+	})
+}

@@ -1,0 +1,143 @@
+// Package hub stands in for GitHub: one repository's REST and GraphQL API, its
+// webhooks and GitHub Actions, over a real bare repository. It has GitHub's
+// traps on purpose.
+package hub
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
+)
+
+// DefaultBranch is protected: only an admin moves it.
+const DefaultBranch = "main"
+
+// Account is a user with write access.
+type Account struct {
+	Login string
+	Token string
+	Admin bool
+}
+
+// Timing is how far GitHub lags behind what has happened.
+type Timing struct {
+	Queue    time.Duration // until a run starts
+	Listed   time.Duration // until a run is in the unfiltered lists
+	Indexed  time.Duration // the age of what filtered lists show
+	Stopping time.Duration // until a cancel takes effect
+}
+
+// Config describes a Hub.
+type Config struct {
+	Repo       string // owner/name
+	Git        *gitstore.Store
+	URL        string // where the Hub is served; replies use the request's host instead
+	StorageURL string // where Storage is served
+	Bot        Account
+	Maintainer Account // also whoever pushes straight to the bare repository
+	Timing     Timing
+	Workflows  map[string]Workflow // by file name
+	// CheckMerge, if set, can refuse to merge a pull request, given its URL,
+	// the base commit and the merged tree.
+	CheckMerge func(url, base, merged string) error
+}
+
+// Hub is the API, as an http.Handler.
+type Hub struct {
+	Config
+	mux        *http.ServeMux
+	bot        *user
+	maintainer *user
+	created    time.Time
+	signingKey []byte
+
+	closing context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu     sync.Mutex // guards all that follows, and all that it points to
+	serial int64
+	refs   map[string]string
+	pulls  []*pull
+	labels []string
+	runs   []*run
+	hooks  []*hook
+}
+
+// New returns a Hub for a repository that already has its default branch.
+func New(c Config) (*Hub, error) {
+	refs, err := c.Git.Refs()
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{
+		Config:     c,
+		mux:        http.NewServeMux(),
+		bot:        &user{Account: c.Bot, id: 101, quota: quota{limit: hourlyLimit}},
+		maintainer: &user{Account: c.Maintainer, id: 102, quota: quota{limit: hourlyLimit}},
+		created:    time.Now(),
+		signingKey: []byte(rand.Text()),
+		serial:     50_000_000_000, // beyond 32 bits, like GitHub's IDs
+		refs:       refs,
+	}
+	h.closing, h.stop = context.WithCancel(context.Background())
+	h.route()
+	h.workers.Go(h.watchPushes)
+	return h, nil
+}
+
+// Close stops all runs and deliveries, and waits for them.
+func (h *Hub) Close() error {
+	h.mu.Lock()
+	h.stop()
+	h.mu.Unlock()
+	h.workers.Wait()
+	return nil
+}
+
+// ServeHTTP answers an API request.
+func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.mux.ServeHTTP(w, r) }
+
+// watchPushes notices a push even while nobody is asking anything.
+func (h *Hub) watchPushes() {
+	for sleep(h.closing, 200*time.Millisecond) {
+		h.mu.Lock()
+		_ = h.noticePushes() // the next request meets the same error, and reports it
+		h.mu.Unlock()
+	}
+}
+
+// spawn starts a worker unless the Hub is closing. The caller holds h.mu.
+func (h *Hub) spawn(work func()) {
+	if h.closing.Err() == nil {
+		h.workers.Go(work)
+	}
+}
+
+func (h *Hub) nextID() int64 {
+	h.serial++
+	return h.serial
+}
+
+func (h *Hub) owner() string {
+	owner, _, _ := strings.Cut(h.Repo, "/")
+	return owner
+}
+
+func (h *Hub) users() []*user { return []*user{h.bot, h.maintainer} }
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

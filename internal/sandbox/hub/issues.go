@@ -1,0 +1,148 @@
+package hub
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const longestLabel = 50
+
+// conversation is what a pull request and its issue have in common.
+func (v view) conversation(p *pull) object {
+	return object{
+		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.number, "state": p.state(), "draft": p.draft, "locked": false,
+		"title": p.title, "body": orNull(p.body), "labels": each(p.labels, v.label), "assignee": nil, "milestone": nil,
+		"user": v.account(p.author), "author_association": p.author.association(),
+		"html_url": v.web("/pull/%d", p.number), "comments_url": v.api("/issues/%d/comments", p.number),
+		"created_at": stamp(p.created), "updated_at": stamp(p.updated), "closed_at": stamp(p.closed),
+	}
+}
+
+func (v view) issue(p *pull) object {
+	self, html := v.api("/issues/%d", p.number), v.web("/pull/%d", p.number)
+	return with(v.conversation(p), object{
+		"url": self, "events_url": self + "/events", "labels_url": self + "/labels", "repository_url": v.api(""),
+		"comments": len(p.comments),
+		"pull_request": object{
+			"url": v.api("/pulls/%d", p.number), "html_url": html, "diff_url": html + ".diff", "patch_url": html + ".patch",
+			"merged_at": stamp(p.mergedAt()),
+		},
+	})
+}
+
+func (h *Hub) getIssue(c *call, p *pull) (any, error) { return c.issue(p), nil }
+
+func (h *Hub) editIssue(c *call, p *pull) (any, error) {
+	if err := h.edit(c, p); err != nil {
+		return nil, err
+	}
+	return c.issue(p), nil
+}
+
+func (h *Hub) listIssues(c *call) (any, error) {
+	since, err := c.instant("since")
+	if err != nil {
+		return nil, err
+	}
+	pulls, err := h.selectPulls(c, func(p *pull) bool {
+		for name := range strings.SplitSeq(c.query("labels"), ",") {
+			if name != "" && indexFold(p.labels, name) < 0 {
+				return false
+			}
+		}
+		return !p.updated.Before(since) && strings.EqualFold(p.author.Login, cmp.Or(c.query("creator"), p.author.Login))
+	})
+	return each(pulls, c.issue), err
+}
+
+type issueEvent struct {
+	id    int64
+	actor *user
+	name  string
+	at    time.Time
+	more  object
+}
+
+func (h *Hub) record(by *user, p *pull, name string, more object) {
+	p.touch()
+	p.events = append(p.events, issueEvent{id: h.nextID(), actor: by, name: name, at: p.updated, more: more})
+}
+
+func (h *Hub) listEvents(c *call, p *pull) (any, error) {
+	return each(page(c, p.events), func(e issueEvent) object {
+		return with(object{
+			"id": e.id, "node_id": nodeID("E", e.id), "url": c.api("/issues/events/%d", e.id),
+			"event": e.name, "actor": c.account(e.actor), "created_at": stamp(e.at),
+			"commit_id": nil, "commit_url": nil, "performed_via_github_app": nil,
+		}, e.more)
+	}), nil
+}
+
+func indexFold(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+const labelColor = "ededed"
+
+func (v view) label(name string) object {
+	id := slices.Index(v.hub.labels, name) + 1
+	return object{
+		"id": id, "node_id": nodeID("LA", id), "url": v.api("/labels/%s", url.PathEscape(name)),
+		"name": name, "color": labelColor, "description": "", "default": false, "archived_at": nil, "archived_by": nil,
+	}
+}
+
+func (h *Hub) listLabels(c *call, p *pull) (any, error) {
+	return each(page(c, p.labels), c.label), nil
+}
+
+func (h *Hub) addLabels(c *call, p *pull) (any, error) {
+	var in struct{ Labels []string }
+	if json.Unmarshal(c.body, &in.Labels) != nil { // a bare array will do
+		if err := c.decode(&in); err != nil {
+			return nil, err
+		}
+	}
+	if len(in.Labels) == 0 {
+		return nil, notSupplied("labels")
+	}
+	if slices.ContainsFunc(in.Labels, func(name string) bool { return name == "" || utf8.RuneCountInString(name) > longestLabel }) {
+		return nil, invalidField("Label", "name")
+	}
+	var added []string
+	for _, name := range in.Labels {
+		if indexFold(h.labels, name) < 0 {
+			h.labels = append(h.labels, name)
+		}
+		if name = h.labels[indexFold(h.labels, name)]; !slices.Contains(p.labels, name) {
+			p.labels, added = append(p.labels, name), append(added, name)
+		}
+	}
+	for _, name := range added {
+		if err := h.labelEvent(c.user, p, "labeled", name); err != nil {
+			return nil, err
+		}
+	}
+	return each(p.labels, c.label), nil
+}
+
+func (h *Hub) removeLabel(c *call, p *pull) (any, error) {
+	at := indexFold(p.labels, c.PathValue("name"))
+	if at < 0 {
+		return nil, refuse(http.StatusNotFound, "Label does not exist")
+	}
+	name := p.labels[at]
+	p.labels = slices.Delete(p.labels, at, at+1)
+	return each(p.labels, c.label), h.labelEvent(c.user, p, "unlabeled", name)
+}
+
+func (h *Hub) labelEvent(by *user, p *pull, action, name string) error {
+	h.record(by, p, action, object{"label": object{"name": name, "color": labelColor}})
+	return h.pullEvent(by, p, action, name)
+}

@@ -1,0 +1,128 @@
+package hub
+
+import "strings"
+
+func (h *Hub) route() {
+	h.handle("GET /user", h.getUser)
+	h.handle("GET /rate_limit", h.getRateLimit)
+	h.handle("POST /graphql", h.graphQL)
+	h.handle("/", func(*call) (any, error) { return nil, errNotFound })
+
+	for pattern, handler := range map[string]handler{
+		"GET ":                                  h.getRepo,
+		"GET /collaborators/{login}/permission": h.getPermission,
+
+		"GET /git/ref/{ref...}":           h.getRef,
+		"GET /git/matching-refs/{ref...}": h.listRefs,
+		"POST /git/refs":                  h.createRef,
+		"PATCH /git/refs/{ref...}":        h.updateRef,
+		"DELETE /git/refs/{ref...}":       h.deleteRef,
+		"GET /git/blobs/{sha}":            h.getBlob,
+		"POST /git/blobs":                 h.createBlob,
+		"GET /git/trees/{ref...}":         h.getTree,
+		"POST /git/trees":                 h.createTree,
+		"GET /git/commits/{sha}":          h.getGitCommit,
+		"POST /git/commits":               h.createCommit,
+
+		"GET /contents":           h.getContents,
+		"GET /contents/{path...}": h.getContents,
+		"GET /commits":            h.listCommits,
+		"GET /commits/{ref...}":   h.getCommit,
+		"GET /compare/{range...}": h.compare,
+		"POST /merges":            h.mergeBranch,
+
+		"GET /pulls":                   h.listPulls,
+		"POST /pulls":                  h.createPull,
+		"GET /pulls/{number}":          h.onPull(h.getPull),
+		"PATCH /pulls/{number}":        h.onPull(h.editPull),
+		"GET /pulls/{number}/files":    h.onPull(h.listPullFiles),
+		"GET /pulls/{number}/commits":  h.onPull(h.listPullCommits),
+		"GET /pulls/{number}/reviews":  h.onPull(h.listReviews),
+		"POST /pulls/{number}/reviews": h.onPull(h.createReview),
+		"PUT /pulls/{number}/merge":    h.onPull(h.mergePull),
+
+		"GET /issues":                              h.listIssues,
+		"GET /issues/{number}":                     h.onPull(h.getIssue),
+		"PATCH /issues/{number}":                   h.onPull(h.editIssue),
+		"GET /issues/{number}/events":              h.onPull(h.listEvents),
+		"GET /issues/{number}/comments":            h.onPull(h.listComments),
+		"POST /issues/{number}/comments":           h.onPull(h.createComment),
+		"PATCH /issues/comments/{id}":              h.editComment,
+		"DELETE /issues/comments/{id}":             h.deleteComment,
+		"GET /issues/{number}/labels":              h.onPull(h.listLabels),
+		"POST /issues/{number}/labels":             h.onPull(h.addLabels),
+		"DELETE /issues/{number}/labels/{name...}": h.onPull(h.removeLabel),
+
+		"POST /actions/workflows/{workflow}/dispatches":  h.dispatch,
+		"GET /actions/workflows/{workflow}/runs":         h.listRuns,
+		"GET /actions/runs":                              h.listRuns,
+		"GET /actions/runs/{id}":                         h.onAttempt(h.getRun),
+		"GET /actions/runs/{id}/attempts/{attempt}":      h.onAttempt(h.getRun),
+		"GET /actions/runs/{id}/jobs":                    h.onAttempt(h.listJobs),
+		"GET /actions/runs/{id}/attempts/{attempt}/jobs": h.onAttempt(h.listJobs),
+		"GET /actions/runs/{id}/artifacts":               h.onAttempt(h.listArtifacts),
+		"POST /actions/runs/{id}/cancel":                 h.onAttempt(h.cancelRun),
+		"POST /actions/runs/{id}/force-cancel":           h.onAttempt(h.forceCancelRun),
+		"POST /actions/runs/{id}/rerun":                  h.onAttempt(h.rerunAll),
+		"POST /actions/runs/{id}/rerun-failed-jobs":      h.onAttempt(h.rerunFailed),
+		"GET /actions/jobs/{id}/logs":                    h.redirectToLog,
+		"GET /actions/artifacts/{id}/zip":                h.redirectToArtifact,
+
+		"GET /hooks":         adminOnly(h.listHooks),
+		"POST /hooks":        adminOnly(h.createHook),
+		"DELETE /hooks/{id}": adminOnly(h.deleteHook),
+	} {
+		method, path, _ := strings.Cut(pattern, " ")
+		h.handle(method+" /repos/{owner}/{repo}"+path, h.onRepo(handler))
+	}
+}
+
+func (h *Hub) onRepo(next handler) handler {
+	return func(c *call) (any, error) {
+		if !strings.EqualFold(c.PathValue("owner")+"/"+c.PathValue("repo"), h.Repo) {
+			return nil, errNotFound
+		}
+		if err := h.noticePushes(); err != nil {
+			return nil, err
+		}
+		return next(c)
+	}
+}
+
+func (h *Hub) onPull(next func(*call, *pull) (any, error)) handler {
+	return func(c *call) (any, error) {
+		number := c.number("number")
+		if number < 1 || number > int64(len(h.pulls)) {
+			return nil, errNotFound
+		}
+		return next(c, h.pulls[number-1])
+	}
+}
+
+// onAttempt finds the attempt that the path names, or else the run's latest.
+func (h *Hub) onAttempt(next func(*call, *Attempt) (any, error)) handler {
+	return func(c *call) (any, error) {
+		index := c.number("id") - firstRunID
+		if index < 0 || index >= int64(len(h.runs)) {
+			return nil, errNotFound
+		}
+		r := h.runs[index]
+		if c.PathValue("attempt") == "" {
+			return next(c, r.latest())
+		}
+		number := c.number("attempt")
+		if number < 1 || number > int64(len(r.attempts)) {
+			return nil, errNotFound
+		}
+		return next(c, r.attempts[number-1])
+	}
+}
+
+func adminOnly(next handler) handler {
+	return func(c *call) (any, error) {
+		if !c.user.Admin {
+			return nil, errNotFound
+		}
+		return next(c)
+	}
+}

@@ -1,0 +1,181 @@
+package hub
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	retention = 90 * 24 * time.Hour
+	linkLife  = time.Minute
+)
+
+// Upload is an artifact's name and files.
+type Upload struct {
+	Name  string
+	Files map[string][]byte
+}
+
+type artifact struct {
+	Upload
+	id               int64
+	run              *run
+	archive          []byte
+	created, expires time.Time
+}
+
+func (f *artifact) expired() bool { return !time.Now().Before(f.expires) }
+
+func (a *Attempt) upload(u Upload) {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(u.Files)) {
+		if file, err := w.Create(name); err == nil {
+			_, _ = file.Write(u.Files[name]) // memory takes every write
+		}
+	}
+	_ = w.Close()
+	now := time.Now()
+	a.run.artifacts = append(a.run.artifacts, &artifact{
+		Upload: u, id: a.hub.nextID(), run: a.run, archive: archive.Bytes(), created: now, expires: now.Add(retention),
+	})
+}
+
+// Download returns the run's newest artifact of each name with a prefix, by name.
+func (a *Attempt) Download(prefix string) []Upload {
+	newest := map[string]Upload{}
+	a.locked(func() {
+		for _, f := range a.run.artifacts {
+			if strings.HasPrefix(f.Name, prefix) && !f.expired() {
+				newest[f.Name] = f.Upload
+			}
+		}
+	})
+	return slices.SortedFunc(maps.Values(newest), func(a, b Upload) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// ExpireArtifacts ends the retention of a run's artifacts. They stay listed.
+func (h *Hub) ExpireArtifacts(runID int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.runs {
+		if r.id == runID {
+			for _, f := range r.artifacts {
+				f.expires = time.Now()
+			}
+		}
+	}
+}
+
+func (v view) artifact(f *artifact) object {
+	self := v.api("/actions/artifacts/%d", f.id)
+	return object{
+		"id": f.id, "node_id": nodeID("ART", f.id), "name": f.Name, "url": self, "archive_download_url": self + "/zip",
+		"size_in_bytes": len(f.archive), "digest": fmt.Sprintf("sha256:%x", sha256.Sum256(f.archive)), "expired": f.expired(),
+		"created_at": stamp(f.created), "updated_at": stamp(f.created), "expires_at": stamp(f.expires),
+		"workflow_run": object{"id": f.run.id, "head_branch": f.run.branch, "head_sha": f.run.commit.SHA},
+	}
+}
+
+func (h *Hub) listArtifacts(c *call, a *Attempt) (any, error) {
+	artifacts := slices.DeleteFunc(slices.Clone(a.run.artifacts), func(f *artifact) bool {
+		return c.query("name") != "" && c.query("name") != f.Name
+	})
+	if c.query("direction") != "asc" {
+		slices.Reverse(artifacts)
+	}
+	return object{"total_count": len(artifacts), "artifacts": each(page(c, artifacts), c.artifact)}, nil
+}
+
+func (h *Hub) findArtifact(id int64) *artifact {
+	for _, r := range slices.Backward(h.runs) {
+		if at := slices.IndexFunc(r.artifacts, func(f *artifact) bool { return f.id == id }); at >= 0 {
+			return r.artifacts[at]
+		}
+	}
+	return nil
+}
+
+func (h *Hub) findJob(id int64) *job {
+	for _, r := range slices.Backward(h.runs) {
+		for _, j := range r.allJobs() {
+			if j.id == id {
+				return j
+			}
+		}
+	}
+	return nil
+}
+
+func (h *Hub) redirectToArtifact(c *call) (any, error) {
+	switch f := h.findArtifact(c.number("id")); {
+	case f == nil:
+		return nil, errNotFound
+	case f.expired():
+		return nil, refuse(http.StatusGone, "Artifact has expired")
+	default:
+		return h.redirect(c, f.id)
+	}
+}
+
+func (h *Hub) redirectToLog(c *call) (any, error) {
+	if h.findJob(c.number("id")) == nil {
+		return nil, errNotFound
+	}
+	return h.redirect(c, c.number("id"))
+}
+
+func (h *Hub) redirect(c *call, id int64) (any, error) {
+	c.status = http.StatusFound
+	c.reply.Set("Location", h.signedLink(id, time.Now().Add(linkLife).Unix()))
+	return nil, nil
+}
+
+func (h *Hub) signedLink(id, expiry int64) string {
+	link := fmt.Sprintf("/blobs/%d?se=%d", id, expiry)
+	return h.StorageURL + link + "&sig=" + sign(h.signingKey, []byte(link))
+}
+
+// Storage is the second host, to which downloads are redirected. It refuses a
+// request that carries the API's token along.
+func (h *Hub) Storage() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /blobs/{id}", func(w http.ResponseWriter, r *http.Request) {
+		id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
+		expiry, _ := strconv.ParseInt(r.URL.Query().Get("se"), 10, 64)
+		signed := hmac.Equal([]byte(h.StorageURL+r.URL.RequestURI()), []byte(h.signedLink(id, expiry)))
+		switch data, contentType := h.stored(id); {
+		case r.Header.Get("Authorization") != "":
+			http.Error(w, "InvalidAuthenticationInfo", http.StatusBadRequest)
+		case !signed || time.Now().Unix() > expiry:
+			http.Error(w, "AuthenticationFailed", http.StatusForbidden)
+		case data == nil:
+			http.Error(w, "BlobNotFound", http.StatusNotFound)
+		default:
+			w.Header().Set("Content-Type", contentType)
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+		}
+	})
+	return mux
+}
+
+func (h *Hub) stored(id int64) (data []byte, contentType string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if f := h.findArtifact(id); f != nil {
+		return f.archive, "application/zip"
+	}
+	if j := h.findJob(id); j != nil {
+		return j.log, "text/plain"
+	}
+	return nil, ""
+}

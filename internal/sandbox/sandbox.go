@@ -1,0 +1,205 @@
+// Package sandbox is a world to try the agent in: stand-ins for GitHub, a GPU
+// fleet, the image registries, the dashboard and the scheduler, each served on
+// loopback. It is written from what those services do, not from what the agent
+// sends, so it refuses what they would refuse.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/sandbox/bench"
+	"github.com/nightbump/nightbump/internal/sandbox/cluster"
+	"github.com/nightbump/nightbump/internal/sandbox/dashboard"
+	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
+	"github.com/nightbump/nightbump/internal/sandbox/hub"
+	"github.com/nightbump/nightbump/internal/sandbox/images"
+)
+
+const repo = "nightbump-sandbox/InferenceX"
+
+// Options choose a world.
+type Options struct {
+	Dir      string // receives the bare repository
+	Scenario string // one of Scenarios; empty for the first
+	Checkout string // a tree to copy in place of the built-in one
+	BotLogin string // "nightbump-bot" unless set
+}
+
+// World is a running sandbox.
+type World struct {
+	GitHub    string // the REST API's URL; GraphQL is at /graphql
+	Registry  string
+	Dashboard string // ends in /api/v1
+	Scheduler string // the status route itself
+	Repo      string // owner/name
+	Git       string // the path of the bare repository
+
+	BotLogin, BotToken               string
+	MaintainerLogin, MaintainerToken string
+	SchedulerKey                     string
+
+	// Hub and Images let a test change the world in ways that no API offers.
+	Hub    *hub.Hub
+	Images *images.Registry
+
+	closers []func() error
+	closed  sync.Once
+}
+
+// Start builds a world and serves it until Close; ctx bounds only the start.
+// Options that cannot work are an *input.Error, and a failure leaves no repository behind.
+func Start(ctx context.Context, o Options) (*World, error) {
+	s, err := findScenario(o.Scenario)
+	if err != nil {
+		return nil, err
+	}
+	files, err := readSeed(o.Checkout)
+	if err != nil {
+		return nil, err
+	}
+	w := &World{
+		Repo: repo, Images: images.NewRegistry(), SchedulerKey: rand.Text(),
+		BotLogin: cmp.Or(o.BotLogin, "nightbump-bot"), BotToken: "sandbox_" + rand.Text(),
+		MaintainerLogin: "maintainer", MaintainerToken: "sandbox_" + rand.Text(),
+	}
+	if w.Git, err = claim(o.Dir); err != nil {
+		return nil, err
+	}
+	catalogue := s.builtinImages
+	if o.Checkout != "" {
+		catalogue = s.checkoutImages
+	}
+	if err := w.build(ctx, s, files, catalogue); err != nil {
+		return nil, errors.Join(err, w.Close(), os.RemoveAll(w.Git))
+	}
+	return w, nil
+}
+
+// Close stops the world. The bare repository stays.
+func (w *World) Close() (err error) {
+	w.closed.Do(func() {
+		for _, closer := range slices.Backward(w.closers) {
+			err = errors.Join(err, closer())
+		}
+	})
+	return err
+}
+
+// claim makes the bare repository's folder, which no earlier sandbox may have made.
+func claim(dir string) (string, error) {
+	if dir == "" {
+		return "", input.Errorf("the sandbox needs a folder to keep its repository in")
+	}
+	git, err := filepath.Abs(filepath.Join(dir, "repo.git"))
+	if err != nil {
+		return "", err
+	}
+	if err = os.MkdirAll(dir, 0o750); err == nil {
+		err = os.Mkdir(git, 0o750)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return "", input.At(dir, 0, "holds an earlier sandbox, which cannot be resumed; delete it or name another folder")
+	} else if err != nil {
+		return "", input.At(dir, 0, "cannot hold a sandbox: %v", err)
+	}
+	return git, nil
+}
+
+func (w *World) build(ctx context.Context, s scenario, files seed, catalogue func([]images.Build, time.Time) []images.Build) error {
+	now := time.Now()
+	git, err := gitstore.Init(w.Git, hub.DefaultBranch)
+	if err != nil {
+		return err
+	}
+	w.closers = append(w.closers, git.Close)
+	commit, rows, err := w.commitSeed(git, files, now.Add(-12*day))
+	if err != nil {
+		return err
+	}
+	var pins []images.Build
+	for _, row := range rows {
+		if pin := images.Pinned(row.Image, now); pin.Valid() && !slices.Contains(pins, pin) {
+			pins = append(pins, pin)
+		}
+	}
+	if err := w.Images.Publish(ctx, catalogue(pins, now)...); err != nil {
+		return err
+	}
+
+	config := cluster.Config{
+		Git: git, Registry: w.Images, Imported: rows, SweepsLosePoint: s.losesPoint,
+		ControlJob: 80 * time.Millisecond, GPUJob: 750 * time.Millisecond,
+	}
+	if s.holds {
+		config.GPUJob = cluster.Forever
+	}
+	return w.serve(git, cluster.New(config), dashboard.NewHistory(rows, hub.WebURL(repo), commit, now))
+}
+
+// commitSeed makes the first commit, and returns it and all that its configs measure.
+func (w *World) commitSeed(git *gitstore.Store, files seed, date time.Time) (string, []bench.Row, error) {
+	author := gitstore.Signature{Name: w.MaintainerLogin, Email: w.MaintainerLogin + "@users.noreply.github.com", Date: date.UTC()}
+	if err := git.Import(hub.DefaultBranch, "Add the benchmark configs\n", author, files); err != nil {
+		return "", nil, err
+	}
+	refs, err := git.Refs()
+	if err != nil {
+		return "", nil, err
+	}
+	commit := refs["refs/heads/"+hub.DefaultBranch]
+	tree, err := git.FS(commit)
+	if err != nil {
+		return "", nil, err
+	}
+	rows, err := cluster.NewTree(tree).Published()
+	return commit, rows, err
+}
+
+func (w *World) serve(git *gitstore.Store, fleet *cluster.Cluster, history *dashboard.History) error {
+	// Each service has a port of its own, as each is a host of its own.
+	var storageURL string
+	api, storage, scheduler := http.NewServeMux(), http.NewServeMux(), http.NewServeMux()
+	for url, handler := range map[*string]http.Handler{
+		&w.GitHub: api, &storageURL: storage, &w.Scheduler: scheduler, &w.Registry: w.Images, &w.Dashboard: history.Handler(),
+	} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+		go func() { _ = server.Serve(listener) }() // returns when the server is closed
+		w.closers = append(w.closers, server.Close)
+		*url = "http://" + listener.Addr().String()
+	}
+	w.Dashboard += dashboard.Prefix
+	w.Scheduler += cluster.SchedulerPath
+
+	var err error
+	w.Hub, err = hub.New(hub.Config{
+		Repo: repo, Git: git, URL: w.GitHub, StorageURL: storageURL,
+		Bot:        hub.Account{Login: w.BotLogin, Token: w.BotToken},
+		Maintainer: hub.Account{Login: w.MaintainerLogin, Token: w.MaintainerToken, Admin: true},
+		Workflows:  fleet.Workflows(), CheckMerge: fleet.CheckMerge,
+		Timing: hub.Timing{Queue: 200 * time.Millisecond, Listed: 300 * time.Millisecond, Indexed: time.Second, Stopping: 200 * time.Millisecond},
+	})
+	if err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.Hub.Close)
+	api.Handle("/", w.Hub)
+	storage.Handle("/", w.Hub.Storage())
+	scheduler.Handle("/", fleet.Scheduler(w.SchedulerKey, w.Hub.Running))
+	return nil
+}
