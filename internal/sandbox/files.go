@@ -15,7 +15,7 @@ import (
 //go:embed all:files
 var embedded embed.FS
 
-// Limits on a checkout, which is held in memory. InferenceX has about 1,500 files.
+// Limits on a checkout, which is held in memory.
 const (
 	mostFiles = 50_000
 	mostBytes = 1 << 30

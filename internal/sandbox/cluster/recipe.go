@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"gopkg.in/yaml.v3"
+
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
 
@@ -67,16 +69,15 @@ func (t *Tree) checkRecipe(row bench.Row) error {
 	} else if err != nil {
 		return err
 	}
-	root, err := input.ParseYAML(name.path, data)
-	if err != nil || root == nil {
-		return errors.Join(fmt.Errorf("%s is not a recipe", name.path), err)
-	}
-	var recipe map[string]any
-	if err := root.Decode(&recipe); err != nil {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
 		return fmt.Errorf("%s: %w", name.path, err)
 	}
+	if len(document.Content) == 0 {
+		return fmt.Errorf("%s is empty", name.path)
+	}
 	for _, field := range []string{"model.container", "identity.container.image"} {
-		image := name.lookUp(recipe, field)
+		image := name.lookUp(document.Content[0], field)
 		isAlias := !strings.Contains(image, ":") // the launcher maps it to the master's image
 		if !isAlias && normal(image) != normal(row.Image) {
 			return fmt.Errorf("%s: %s is %s, but the master config's image is %s", name.path, field, image, row.Image)
@@ -86,20 +87,44 @@ func (t *Tree) checkRecipe(row bench.Row) error {
 }
 
 // lookUp returns a field of the selected variant, merged over the base.
-func (n recipeName) lookUp(recipe map[string]any, field string) string {
-	for _, value := range []any{recipe[n.variant], recipe["base"], recipe} {
+func (n recipeName) lookUp(recipe *yaml.Node, field string) string {
+	for _, value := range []*yaml.Node{child(recipe, n.variant), child(recipe, "base"), recipe} {
 		for key := range strings.SplitSeq(field, ".") {
-			mapping, _ := value.(map[string]any)
-			value = mapping[key]
+			value = child(value, key)
 		}
-		if zipped, ok := value.([]any); ok && len(zipped) > 0 {
-			value = zipped[min(n.index, len(zipped)-1)]
+		if value != nil && value.Kind == yaml.SequenceNode && len(value.Content) > 0 {
+			value = value.Content[min(n.index, len(value.Content)-1)]
 		}
-		if text, ok := value.(string); ok {
-			return text
+		if value != nil {
+			return cmp.Or(value.Alias, value).Value
 		}
 	}
 	return ""
+}
+
+// child returns a mapping's value, or nil. Real recipes repeat keys, and as in
+// Python the last one counts.
+func child(mapping *yaml.Node, key string) *yaml.Node {
+	seen := map[*yaml.Node]bool{}
+	for sources := []*yaml.Node{mapping}; len(sources) > 0; sources = sources[1:] {
+		if sources[0] == nil || seen[sources[0]] {
+			continue
+		}
+		source := cmp.Or(sources[0].Alias, sources[0])
+		if seen[sources[0]] = true; source.Kind == yaml.SequenceNode {
+			sources = append(sources, source.Content...)
+			continue
+		}
+		for i := len(source.Content) - 2; i >= 0; i -= 2 {
+			switch value := source.Content[i+1]; source.Content[i].Value {
+			case key:
+				return cmp.Or(value.Alias, value)
+			case "<<":
+				sources = append(sources, value)
+			}
+		}
+	}
+	return nil
 }
 
 func normal(image string) string {

@@ -87,7 +87,7 @@ func (h *Hub) handle(pattern string, next handler) {
 		}
 		body := h.answer(c, next)
 		w.WriteHeader(c.status)
-		_, _ = w.Write(body) //nolint:gosec // JSON or a file, with its content type
+		_, _ = w.Write(body) // the client may have gone
 	})
 }
 

@@ -42,7 +42,7 @@ func parseMutation(query string, variables object) (mutation, error) {
 	}
 	if variable != "" {
 		if !strings.Contains(strings.Join(strings.Fields(declarations), ""), "$"+variable+":"+kind+"!") {
-			return mutation{}, fmt.Errorf("variable $%s must be declared as %s!", variable, kind) //nolint:revive,staticcheck // the mark belongs to the type
+			return mutation{}, fmt.Errorf("variable $%s must be declared as a non-null %s", variable, kind)
 		}
 		parsed.node, _ = variables[idVariable].(string)
 	}

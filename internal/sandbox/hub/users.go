@@ -87,7 +87,7 @@ func (h *Hub) getRateLimit(c *call) (any, error) {
 
 func (h *Hub) getUser(c *call) (any, error) {
 	return with(c.account(c.user), object{
-		"name": nil, "email": nil, "bio": nil, "blog": "", "company": nil, "location": nil, "hireable": nil,
+		"user_view_type": "public", "name": nil, "email": nil, "bio": nil, "blog": "", "company": nil, "location": nil, "hireable": nil,
 		"followers": 0, "following": 0, "public_gists": 0, "public_repos": 0,
 		"created_at": stamp(h.created), "updated_at": stamp(h.created),
 	}), nil

@@ -141,7 +141,7 @@ func (b Build) stack() (env []string, labels map[string]string, steps []string) 
 	case b.Repository == "vllm/vllm-openai-rocm":
 		env = append(env, "PYTORCH_ROCM_ARCH=gfx90a;gfx942;gfx950", "AITER_ROCM_ARCH=gfx942;gfx950")
 		labels = map[string]string{"org.opencontainers.image.version": "22.04"} // inherited from Ubuntu
-		steps = []string{fmt.Sprintf(
+		steps = []string{"ARG ROCM_VERSION=" + rocm, fmt.Sprintf(
 			"RUN |4 BASE_IMAGE=rocm/dev-ubuntu-22.04:%s-complete TRITON_BRANCH=v%s PYTORCH_BRANCH=v%s AITER_BRANCH=%s /bin/sh -c ./record-versions # buildkit",
 			rocm, triton, torch, aiter)}
 	case sglang && b.rocm():
