@@ -26,15 +26,17 @@ type mention struct {
 	repository string // empty for a bare tag
 	tag        string
 	digest     string // perhaps shortened
-	cut        bool   // the tag ends in an ellipsis
+	cut        bool   // the tag ends in an ellipsis, or in a dash before a wildcard
+	citing     bool   // its line cites another pull request or an issue
 }
 
 var (
 	notProse = regexp.MustCompile(`(?s)<!--.*?-->|</?[a-z]+>|https?://[^\s)>|]+`)
 	// remark is a parenthesis without an image, as in "from X (a release) to Y".
-	remark  = regexp.MustCompile(`\([^():\n]*\s[^():\n]*\)`)
-	token   = regexp.MustCompile(`[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|[→➜⇒从为至到|;,。；，]|镜像`)
-	bareTag = regexp.MustCompile(`^(v\d+\.\d+|rocm\d[\d.]*[_-]|nightly[_-][\w.-]*\d)`)
+	remark   = regexp.MustCompile(`\([^():\n]*\s[^():\n]*\)`)
+	token    = regexp.MustCompile(`[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|[→➜⇒从为至到|;,。；，]|镜像`)
+	citation = regexp.MustCompile(`\B#\d+\b`)
+	bareTag  = regexp.MustCompile(`^(v\d+\.\d+|rocm\d[\d.]*[_-]|nightly[_-][\w.-]*\d)`)
 
 	// A bare version is an image's only after such a word, unlike "AITER v0.1.26".
 	imageWord = regexp.MustCompile(`image|镜像|vllm|sglang|atom|^(bump|update|upgrade|move|switch)[sd]?$`)
@@ -53,8 +55,9 @@ func mentionsIn(text string, isImage func(repository string) bool) []mention {
 	var found []mention
 	for number, line := range strings.Split(text, "\n") {
 		line = strings.NewReplacer(`\`, "", "\u200b", "", "\u2060", "").Replace(html.UnescapeString(line))
+		citing := citation.MatchString(line)
 		for _, m := range mentionsInLine(line, isImage) {
-			m.line = number
+			m.line, m.citing = number, citing
 			found = append(found, m)
 		}
 	}
@@ -99,7 +102,7 @@ func readMention(word string, isImage func(string) bool) (mention, bool) {
 	m := mention{text: strings.TrimRight(word, ":_")}
 	whole := strings.TrimRight(m.text, ".…")
 	name, digest, hasDigest := strings.Cut(whole, "@")
-	m.digest, m.cut = digest, whole != m.text && !hasDigest
+	m.digest, m.cut = digest, !hasDigest && (whole != m.text || strings.HasSuffix(name, "-"))
 	if !strings.Contains(name, "/") {
 		m.tag = name[strings.IndexByte(name, ':')+1:] // "sglang:v0.5.19" names its repository in part
 		return m, bareTag.MatchString(m.tag)

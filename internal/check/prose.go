@@ -45,7 +45,7 @@ func (r *review) images() (old, updated, kept imageSet) {
 }
 
 // misnamed returns the mentions in a text that disagree with the diff. An image
-// named in passing, such as a baseline's, is allowed beside the right one, but
+// named in passing, such as a baseline's or another bump's, is allowed beside the right one, but
 // not in a title.
 func (r *review) misnamed(text string, title bool) []mention {
 	old, updated, kept := r.images()
@@ -58,10 +58,12 @@ func (r *review) misnamed(text string, title bool) []mention {
 	})
 	namesUpdate := slices.ContainsFunc(mentions, updated.holds)
 	return slices.DeleteFunc(mentions, func(m mention) bool {
-		switch m.role {
-		case goal:
+		switch {
+		case m.citing && namesUpdate && !title:
+			return true
+		case m.role == goal:
 			return updated.holds(m) || namesUpdate && kept.holds(m)
-		case origin:
+		case m.role == origin:
 			return old.holds(m)
 		default:
 			return updated.holds(m) || old.holds(m) || kept.holds(m) || namesUpdate && !title

@@ -31,6 +31,7 @@ func TestTitlesAndBodies(t *testing.T) {
 		{sglang, "", "Now on " + newSGLang + ".\nBaseline: " + wrong + "\nFaster compared to " + wrong, ""},
 		{sglang, "", "| " + fox + "-mtp | lmsysorg/sglang:v0.5.11-rocm700-mi35x | unchanged |", ""},
 		{sglang, "", "AITER v0.1.22 → v0.1.26. Triton from v3.6 to v3.8. <!-- to " + wrong + " -->", ""},
+		{sglang, "", "Move to `lmsysorg/sglang:v0.5.19-rocm700-*`.\nLike #41, which moved B200 to lmsysorg/sglang:v0.5.19-cu130.", ""},
 		{vllm, "Update vLLM image to nightly-5d35ce39", "nightly-1111111a → nightly-5d35ce3, " + nightly + "@sha256:0c0c0c0c…", ""},
 		{vllm, "Update to vllm/vllm-openai-rocm:nightly-5d3…", "**目标：**将镜像从 nightly-1111111a 更新为 " + nightly + "。", ""},
 		{toATOM, "Bump ATOM to v0.1.3", "to " + strings.ReplaceAll(atom, "_", `\_`), ""},

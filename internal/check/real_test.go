@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/check"
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/inferencex/repotest"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sharedtest"
 	"github.com/nightbump/nightbump/registry"
@@ -26,7 +28,6 @@ func TestEveryRealKey(t *testing.T) {
 	renderer := must(report.New(report.Options{Bot: "nightbump", Chinese: true}))(t)
 	for _, pin := range base.Pins() {
 		t.Run(pin.Key, func(t *testing.T) {
-			t.Parallel()
 			old := must(registry.ParseRef(pin.Image))(t)
 			image := strings.Replace(old.WithDigest("").String(), ":"+old.Tag(), ":"+old.Tag()+".1", 1)
 			pairs := []string{pin.Key, image}
@@ -58,6 +59,37 @@ func TestEveryRealKey(t *testing.T) {
 					t.Error(f)
 				}
 			}
+		})
+	}
+}
+
+// TestRealPullRequests checks the opening text of five public threads against
+// the images that each bump moved between.
+func TestRealPullRequests(t *testing.T) {
+	const atom = "rocm/atom:rocm7.2.%s_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom%s"
+	post := fmt.Sprintf(atom, "2", "0.1.2.post")
+	for file, c := range map[string]struct {
+		from, to string
+		want     []string
+	}{
+		"reference-pr": {
+			"vllm/vllm-openai-rocm:nightly-e9757321527ca1ecd514c07c1418dd2c53da3d19",
+			"vllm/vllm-openai-rocm:nightly-5d35ce3934a7804b298559d2d99eec33792e1eb9", nil,
+		},
+		"sglang-repository-move": {"lmsysorg/sglang:v0.5.16-rocm720-mi30x", "lmsysorg/sglang-rocm:v0.5.19-rocm720-mi30x-20260907", nil},
+		"sglang-three-keys":      {"lmsysorg/sglang:v0.5.2-rocm7.0.0-mi35x", "lmsysorg/sglang:v0.5.5.post3-rocm700-mi35x", nil},
+		"atom-empty-changelog":   {oldSGLang, post, nil},
+		"atom-release-to-nightly": {post, fmt.Sprintf(atom, "3", "20260511"), []string{
+			"(body):6: error: the text names rocm/atom-dev:nightly_202605111702", "(body):23: error: the text names rocm/atom:rocm7.1.1",
+		}},
+	} {
+		t.Run(file, func(t *testing.T) {
+			thread := string(must(os.ReadFile(sharedtest.Path(t, "examples/"+file+".txt")))(t))
+			opening, _, _ := strings.Cut(thread, "\n[github-actions]")
+			base := repotest.Configs().Swap(t, amd, oldSGLang, c.from)
+			bump := bumpOf(base, bumped(t, base, fox, c.to))
+			bump.Title, bump.Body, _ = strings.Cut(opening, "\n")
+			expect(t, must(check.Offline(bump))(t), c.want...)
 		})
 	}
 }

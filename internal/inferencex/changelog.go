@@ -108,6 +108,9 @@ func (r *Repo) appendableChangelog() ([]byte, *yaml.Node, error) {
 	} else if err != nil {
 		return nil, nil, err
 	}
+	if bytes.ContainsRune(f.data, '\r') && !bytes.ContainsRune(f.data, '\n') {
+		return nil, nil, input.At(path, 1, "ends its lines with CR alone, which git does not see as lines; save it with LF")
+	}
 	root, err := f.parse()
 	if root == nil {
 		return f.data, nil, err
@@ -184,5 +187,8 @@ func (r *Repo) LinkedURL() (string, error) {
 			best = url
 		}
 	}
-	return best, nil
+	if best == "" {
+		_, err = f.parse() // broken YAML is the likelier cause
+	}
+	return best, err
 }

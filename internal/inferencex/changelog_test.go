@@ -83,6 +83,7 @@ func TestAnEntryThatAPersonChangedIsNotAmended(t *testing.T) {
 func TestAppendEntryRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"":               "is missing",
+		"- a\r- b\r":     "CR alone",
 		"[]\n":           "must be a list",
 		"a: b\n":         "must be a list",
 		"- a\n- [\n":     "invalid YAML",

@@ -27,6 +27,7 @@ var (
 
 // Contract reads the workflow files. A missing one is an *input.Error.
 func (r *Repo) Contract() (Contract, error) {
+	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
 	c := Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
 	smoke, err := r.workflow(c.SmokeWorkflow)
 	if err != nil {

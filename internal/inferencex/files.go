@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -41,13 +42,27 @@ type tree struct {
 type slot struct {
 	sync.Mutex
 	file *file // nil until a read succeeds, so a failed one can be tried again
+	edit *file // the latest replacement: Apply parses what its caller will load next
+}
+
+// lock returns a path's slot, locked.
+func (t tree) lock(path string) *slot {
+	stored, _ := t.slots.LoadOrStore(path, &slot{})
+	s := stored.(*slot)
+	s.Lock()
+	return s
 }
 
 func (t tree) with(files map[string][]byte) tree {
 	replaced := make(map[string]*file, len(t.replaced)+len(files))
 	maps.Copy(replaced, t.replaced)
 	for path, data := range files {
-		replaced[path] = newFile(path, data)
+		s := t.lock(path)
+		if s.edit == nil || !bytes.Equal(s.edit.data, data) {
+			s.edit = newFile(path, bytes.Clone(data))
+		}
+		replaced[path] = s.edit
+		s.Unlock()
 	}
 	return tree{t.base, replaced, t.slots}
 }
@@ -56,9 +71,7 @@ func (t tree) read(path string) (*file, error) {
 	if f := t.replaced[path]; f != nil {
 		return f, nil
 	}
-	stored, _ := t.slots.LoadOrStore(path, &slot{})
-	s := stored.(*slot)
-	s.Lock()
+	s := t.lock(path)
 	defer s.Unlock()
 	if s.file != nil {
 		return s.file, nil
@@ -104,7 +117,7 @@ func (t tree) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append([]byte{}, f.data...), nil
+	return bytes.Clone(f.data), nil
 }
 
 func (t tree) holder(path string) fs.FS {

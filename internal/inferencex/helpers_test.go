@@ -53,7 +53,7 @@ func load(tb testing.TB, tree repotest.Tree) *inferencex.Repo {
 func change(tb testing.TB, repo *inferencex.Repo, pairs ...string) inferencex.Change {
 	tb.Helper()
 	var moves []inferencex.Move
-	for i := 0; i < len(pairs); i += 2 {
+	for i := 0; i+1 < len(pairs); i += 2 {
 		pin, _ := repo.Pin(pairs[i])
 		moves = append(moves, inferencex.Move{Key: pairs[i], From: pin.Image, To: pairs[i+1], Engine: registry.Engine(pairs[i+1])})
 	}

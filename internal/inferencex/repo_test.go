@@ -172,6 +172,7 @@ func TestAFailedReadIsNotAbsenceAndIsTriedAgain(t *testing.T) {
 }
 
 func TestContract(t *testing.T) {
+	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
 	want := inferencex.Contract{
 		SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run",
 		SmokeInputs: []string{"generate-cli-command", "test-name", "ref", "fail-fast"},
