@@ -47,9 +47,7 @@ func (a *app) compare(cmd *cobra.Command, baselinePath, resultsPath string, asJS
 	}
 
 	assessment := results.Compare(baseline, measured, settings.Policy)
-	if assessment.Verdict == results.Unknown {
-		a.complain("warning: no point was compared; rows match by model, hardware, framework, precision, workload, topology and concurrency")
-	}
+	a.warnOfUnmatched(assessment.Points)
 	if asJSON {
 		err = a.printJSON(report.NewSummary(assessment))
 	} else {
@@ -62,4 +60,17 @@ func (a *app) compare(cmd *cobra.Command, baselinePath, resultsPath string, asJS
 		return errReported
 	}
 	return err
+}
+
+func (a *app) warnOfUnmatched(points []results.PointResult) {
+	unmatched := 0
+	for _, p := range points {
+		if p.NoDelta.Reason == results.NoBaseline || p.NoDelta.Reason == results.Ambiguous {
+			unmatched++
+		}
+	}
+	if unmatched > 0 {
+		a.complain(fmt.Sprintf("warning: no single baseline row for %d of %d points; "+
+			"rows match by model, hardware, framework, precision, workload, topology and concurrency", unmatched, len(points)))
+	}
 }

@@ -9,6 +9,7 @@ package markdown
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,7 +28,7 @@ var (
 	slashWord    = regexp.MustCompile(`(?i)(?:^|\s)/[a-z][\w./-]*|/reuse-sweep-run`)
 	signOff      = regexp.MustCompile(`(?i)(code)(owner)`)
 	plainWord    = regexp.MustCompile(`^[A-Za-z0-9]+([._+-][A-Za-z0-9]+)*$`)
-	autolinked   = regexp.MustCompile(`(?i)(^|_)www\.|\bgh-\d`)
+	commentMarks = strings.NewReplacer("<!", "<"+joiner+"!", "-->", "--"+joiner+">")
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
 )
 
@@ -58,7 +59,7 @@ func defuse(text string) string {
 		return strings.ReplaceAll(word, "/", "/"+joiner)
 	})
 	text = signOff.ReplaceAllString(text, "${1}"+joiner+"${2}")
-	return strings.NewReplacer("<!", "<"+joiner+"!", "-->", "--"+joiner+">").Replace(text)
+	return commentMarks.Replace(text)
 }
 
 // Truncate cuts text to at most limit characters, the last being an ellipsis.
@@ -80,9 +81,14 @@ func Code(text string) string {
 	return "`" + text + "`"
 }
 
+// liveWords are plain, and yet start a link, a reference to an issue, or the sign-off.
+var liveWords = []string{"www.", "gh-", "codeowner"}
+
 // Word returns a simple name as it is, and anything else as a code span.
 func Word(text string) string {
-	if plainWord.MatchString(text) && !autolinked.MatchString(text) && defuse(text) == text {
+	lower := strings.ToLower(text)
+	live := slices.ContainsFunc(liveWords, func(word string) bool { return strings.Contains(lower, word) })
+	if len(text) <= maxInline && !live && plainWord.MatchString(text) {
 		return text
 	}
 	return Code(text)
@@ -110,7 +116,7 @@ func Block(lines []string) string {
 }
 
 var destination = strings.NewReplacer(
-	" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", "@", "%40", "`", "%60", `\`, "%5C", `"`, "%22")
+	" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", "@", "%40", "`", "%60", `\`, "%5C", `"`, "%22", "*", "%2A")
 
 // Link links label, which is Markdown already. Without a web address it returns the label.
 func Link(label, address string) string {

@@ -152,7 +152,8 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 	outcome := func(o report.Outcome) string { return must(r.Outcome(b, o))(t) }
 
 	better, slow := betterSweep(t, b), smoke(0.6)
-	held, cleared := slow.Confirm(smoke(0.61)), slow.Confirm(smoke(1))
+	again := smoke(0.61)
+	held := slow.Confirm(again)
 	points, evals := rt.Measure(b.Sweep, 1.01)
 	points[2], points[3] = points[2].With("image", rt.OldImage), points[3].With("request_metrics.latency.ttft.mean", "NaN")
 	points[5], points[6] = points[4], points[6].With("conc", 47)
@@ -178,8 +179,8 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 		"sweep":      run(b, report.Sweep, better, true, report.NextReview),
 		"regression": slices.Concat(
 			run(b, report.Smoke, slow, false, report.NextRemeasure),
-			run(b, report.Remeasure, held, false, report.NextDecision),
-			run(b, report.Remeasure, cleared, true, report.NextSweep)),
+			run(b, report.Remeasure, again, false, report.NextDecision),
+			run(b, report.Remeasure, smoke(1), true, report.NextReview)),
 		"partial":     run(b, report.Sweep, partial, false, report.NextStop),
 		"no-baseline": run(mixed, report.Sweep, unpublished, true, report.NextReview),
 		"crash":       must(r.Report(b, crash))(t),

@@ -30,7 +30,6 @@ type resultsView struct {
 	Dropped                []string
 	Breaches               []breachRow
 	Failing, Cleared, Held int
-	Retests                []runView
 }
 
 type tally struct{ Verified, Expected int }
@@ -97,7 +96,7 @@ func newResultsView(a results.Assessment, family []inferencex.Point) resultsView
 	labels := labellerFor(a, family)
 	v := resultsView{
 		Verdict: cmp.Or(a.Verdict, results.Unknown), Measured: a.Measured, Complete: a.Complete, GatePassed: a.GatePassed,
-		DatasetAssumed: a.DatasetAssumed, Settings: labels.settings(), Retests: newRunViews(a.Retests),
+		DatasetAssumed: a.DatasetAssumed, Settings: labels.settings(),
 	}
 	v.addTrends(a, labels)
 	v.addPoints(a, labels)

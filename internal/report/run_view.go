@@ -65,7 +65,9 @@ func newReportView(bot string, b Bump, rr RunReport) reportView {
 // Answer names the phrase that answers "should I merge this?".
 func (v reportView) Answer() string {
 	switch {
-	case v.Next == NextReview && (v.Verdict == results.Regressed || v.Verdict == results.Mixed || v.Cleared > 0):
+	case v.Next == NextReview && v.Stage == Remeasure:
+		return "retested"
+	case v.Next == NextReview && (v.Verdict == results.Regressed || v.Verdict == results.Mixed):
 		return "weigh"
 	case v.Next == NextReview:
 		return "ready"

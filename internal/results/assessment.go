@@ -162,7 +162,6 @@ type Assessment struct {
 	Problems []Cause               `json:",omitempty"` // with the run as a whole
 	Trends   []Trend               `json:",omitempty"` // throughput first
 	Worst    *Worst                `json:",omitempty"`
-	Retests  []Run                 `json:",omitempty"`
 
 	DatasetAssumed bool `json:",omitempty"` // AgentX rows that name no dataset were compared all the same
 }

@@ -21,21 +21,18 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 	for i, s := range samples {
 		points[i] = inferencex.Point{
 			Identity: s.Identity, Model: s.Model, Runner: s.Runner, Image: s.Image, Fingerprint: s.Fingerprint,
-			Hash: cmp.Or(s.Fingerprint, "row") + "-" + strconv.Itoa(i),
+			Hash: "row" + strconv.Itoa(i+1), // with no matrix, each row is a point of its own
 		}
 	}
-	// A metric is missing from a row when the other rows have it.
-	required := filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool {
-		return slices.ContainsFunc(samples, func(s Sample) bool { return s.Values[m] > 0 })
-	})
+	var present Values
+	for _, s := range samples {
+		for m, value := range s.Values {
+			present[m] = max(present[m], value)
+		}
+	}
 	for i, b := range baselinePoints(points, old, sampleFit) {
 		s := samples[i]
-		fault := cmp.Or(s.Flaw, lacking(s.Values, filter(required, func(m Metric) bool { return b.Values[m] > 0 })...))
-		p := comparePoint(covered{point: points[i], sample: s, fault: fault}, b)
-		if _, ok := p.firstDelta(OutputThroughput, TotalThroughput); !ok && p.Verified() && p.NoDelta.IsZero() {
-			p.Unverified = lacking(s.Values, filter([]Metric{OutputThroughput, TotalThroughput}, func(m Metric) bool { return b.Values[m] > 0 })...)
-			p.Deltas = nil
-		}
+		p := comparePoint(covered{point: points[i], sample: s, fault: cmp.Or(s.Flaw, omission(s.Values, b.Values, present))}, b)
 		a.DatasetAssumed = a.DatasetAssumed || s.Agentic && len(p.Deltas) > 0 && (s.Dataset == "" || b.Dataset == "")
 		a.Points = append(a.Points, p)
 	}
@@ -46,6 +43,21 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 	a.applyGate(policy.Gate)
 	a.judge(historySpreads(baseline.Samples), Spreads{}, policy.Noise)
 	return a
+}
+
+// omission names a metric of the baseline's that a row should have too. A set
+// may hold nothing but throughput, as one typed from a table does; then its
+// rows need only be alike, and share one throughput with the baseline.
+func omission(row, baseline, present Values) Cause {
+	timed := present[MeanTTFT] > 0 || present[MeanTPOT] > 0
+	required := filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool { return timed || present[m] > 0 })
+	if row[OutputThroughput] == 0 || baseline[OutputThroughput] == 0 {
+		required = append(required, TotalThroughput)
+		if baseline[TotalThroughput] == 0 {
+			required = append(required, OutputThroughput)
+		}
+	}
+	return lacking(row, filter(required, func(m Metric) bool { return baseline[m] > 0 })...)
 }
 
 // currentCurves leaves out the points that a curve's latest run had already lost.

@@ -162,9 +162,13 @@ func coverEvals(expected []inferencex.Eval, uploads []Upload) ([]EvalResult, []S
 			continue
 		}
 		first := rows[pair.row].row
+		ambiguous := pair.contested
+		for j, other := range pairings {
+			ambiguous = ambiguous || other.row >= 0 && jobOf(rows[other.row].row) == jobOf(first) && expected[j].Suite == e.Suite && expected[j] != e
+		}
 		for _, s := range append([]Score{first}, distinct(furtherOf[jobOf(first)], func(s Score) string { return s.Task })...) {
 			result := EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}}
-			if pair.contested || pair.rivalled && !e.Multinode {
+			if ambiguous {
 				result.NoDelta.Reason = Ambiguous
 			}
 			evals = append(evals, result)

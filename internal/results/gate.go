@@ -55,7 +55,7 @@ func (g Gate) pointBreaches(p PointResult) []Breach {
 
 func (g Gate) evalBreaches(e EvalResult) []Breach {
 	var breaches []Breach
-	floor := g.evalFloor(Score{Identity: e.Identity, Suite: e.Suite, Task: e.Task})
+	floor := g.evalFloor(e)
 	if e.Verified() && e.New.Value < floor-slack {
 		breaches = append(breaches, Breach{Rule: EvalFloor, Value: e.New.Value, Limit: floor})
 	}
@@ -72,13 +72,10 @@ func (g Gate) evalBreaches(e EvalResult) []Breach {
 // passed them all. The first values and their verdict stay: they are what a
 // merge would publish.
 func (a Assessment) Confirm(again ...Assessment) Assessment {
-	a.Points, a.Evals, a.Retests = slices.Clone(a.Points), slices.Clone(a.Evals), slices.Clone(a.Retests)
+	a.Points, a.Evals = slices.Clone(a.Points), slices.Clone(a.Evals)
 	var points []PointResult
 	var evals []EvalResult
 	for _, b := range again {
-		if b.Measured {
-			a.Retests = append(a.Retests, b.Run)
-		}
 		if !slices.ContainsFunc(b.Problems, func(c Cause) bool { return c.Reason == WrongCommit }) {
 			points, evals = append(points, b.Points...), append(evals, b.Evals...)
 		}

@@ -1,16 +1,12 @@
 package results
 
+import "slices"
+
 // These helpers keep the order of their input, because workflows replay what
 // this package decides.
 
 func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // groupBy returns the groups in the order of their first items.
@@ -19,11 +15,12 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	position := map[K]int{}
 	for _, item := range items {
 		k := key(item)
-		if _, seen := position[k]; !seen {
-			position[k] = len(groups)
-			groups = append(groups, nil)
+		i, seen := position[k]
+		if !seen {
+			i, groups = len(groups), append(groups, nil)
+			position[k] = i
 		}
-		groups[position[k]] = append(groups[position[k]], item)
+		groups[i] = append(groups[i], item)
 	}
 	return groups
 }
@@ -32,7 +29,8 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 func indexBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 	index := map[K][]T{}
 	for _, item := range items {
-		index[key(item)] = append(index[key(item)], item)
+		k := key(item)
+		index[k] = append(index[k], item)
 	}
 	return index
 }
@@ -41,8 +39,9 @@ func indexBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
 func distinct[T any, K comparable](items []T, key func(T) K) []T {
 	seen := map[K]bool{}
 	return filter(items, func(item T) bool {
-		first := !seen[key(item)]
-		seen[key(item)] = true
+		k := key(item)
+		first := !seen[k]
+		seen[k] = true
 		return first
 	})
 }

@@ -159,7 +159,8 @@ func (m matcher[W, R]) match(wanted []W, rows []R) (pairings []pairing, spare []
 	}
 	rowsAt := map[identity][]int{}
 	for r, row := range rows {
-		rowsAt[m.rowKey(row)] = append(rowsAt[m.rowKey(row)], r)
+		key := m.rowKey(row)
+		rowsAt[key] = append(rowsAt[key], r)
 	}
 	var candidates []candidate
 	pairings = make([]pairing, len(wanted))

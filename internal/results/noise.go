@@ -2,6 +2,7 @@ package results
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 )
@@ -74,13 +75,18 @@ func historySpreads(history []Sample) Spreads {
 		identity           identity
 		image, fingerprint string
 	}
-	known := filter(history, func(s Sample) bool { return s.Flaw.IsZero() && s.Image != "" && s.Origin.run() != "" })
+	var known []*Sample
+	for i := range history {
+		if s := &history[i]; s.Flaw.IsZero() && s.Image != "" && s.run() != "" {
+			known = append(known, s)
+		}
+	}
 	var spreads Spreads
-	for _, group := range groupBy(known, func(s Sample) experiment { return experiment{s.Identity, s.Image, s.Fingerprint} }) {
+	for _, group := range groupBy(known, func(s *Sample) experiment { return experiment{s.Identity, s.Image, s.Fingerprint} }) {
 		var repeats []Values
-		for _, run := range groupBy(group, func(s Sample) string { return s.Origin.run() }) {
+		for _, run := range groupBy(group, (*Sample).run) {
 			// Unlike values in one run are two recipes that look alike, not repeats.
-			if len(groupBy(run, func(s Sample) Values { return s.Values })) == 1 {
+			if !slices.ContainsFunc(run, func(s *Sample) bool { return s.Values != run[0].Values }) {
 				repeats = append(repeats, run[0].Values)
 			}
 		}

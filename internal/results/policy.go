@@ -89,9 +89,9 @@ func (p Policy) Validate() error {
 	return nil
 }
 
-// evalFloor is the most specific floor that names the score.
-func (g Gate) evalFloor(s Score) float64 {
-	for _, name := range []string{s.ModelPrefix + "/" + s.Task, s.ModelPrefix + "/" + s.Suite, s.Task, s.Suite} {
+// evalFloor is the most specific floor that names the eval.
+func (g Gate) evalFloor(e EvalResult) float64 {
+	for _, name := range []string{e.ModelPrefix + "/" + e.Task, e.Task} {
 		if floor, ok := g.EvalFloors[strings.ToLower(name)]; ok {
 			return floor
 		}

@@ -126,11 +126,10 @@ func Measure(s inferencex.Selection, factor float64) (points, evals []Row) {
 // Evidence uploads rows and any further artifacts, and reads them back.
 func Evidence(tb testing.TB, points, evals []Row, further ...results.Artifact) results.Evidence {
 	tb.Helper()
-	files := map[string][]byte{}
-	for i, row := range points {
-		files[fmt.Sprintf("agg_%04d.json", i)] = JSON(tb, row)
-	}
-	evidence, err := results.Read(append(further, Download("bmk_points", Zip(tb, files)), Artifact(tb, "eval_results_all", evals)))
+	// A multi-node job uploads several files in one artifact.
+	half := len(points) / 2
+	files := map[string][]byte{"agg_1.json": JSON(tb, points[:half]), "agg_2.json": JSON(tb, points[half:])}
+	evidence, err := results.Read(append(further, Download("bmk_points", Zip(tb, files)), Download("eval_results_all", JSON(tb, evals))))
 	if err != nil {
 		tb.Fatal(err)
 	}

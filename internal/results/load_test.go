@@ -1,0 +1,104 @@
+package results_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/results"
+	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+)
+
+type tree = map[string][]byte
+
+// load writes files into a folder, and loads the one named "side".
+func load(t *testing.T, files tree) (results.Rows, error) {
+	t.Helper()
+	folder := t.TempDir()
+	for name, data := range files {
+		file := filepath.Join(folder, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return results.Load(filepath.Join(folder, "side"))
+}
+
+func TestLoadGivesTheSameRowsHoweverTheyAreSaved(t *testing.T) {
+	rows := newSweep().points[:2]
+	want := rt.Parse(t, rows)
+	array, first, second := rt.JSON(t, rows), rt.JSON(t, rows[0]), rt.JSON(t, rows[1])
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, array, "", "\t"); err != nil {
+		t.Fatal(err)
+	}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(array)
+	if err != nil {
+		t.Fatal(err)
+	}
+	zipOf := func(data []byte) []byte { return rt.Zip(t, tree{"agg.json": data}) }
+	junk := []byte("not JSON")
+
+	for name, files := range map[string]tree{
+		"an array":           {"side": array},
+		"a BOM and CRLF":     {"side": append([]byte("\uFEFF"), bytes.ReplaceAll(indented.Bytes(), []byte("\n"), []byte("\r\n"))...)},
+		"UTF-16":             {"side": utf16},
+		"a row on each line": {"side": slices.Concat(first, []byte("\n"), second)},
+		"numbers as text":    {"side": rt.JSON(t, []rt.Row{rows[0].With("conc", "1").With("tp", 8.0).With("dp_attention", "False"), rows[1]})},
+		"a zip":              {"side": zipOf(array)},
+		"a zip from macOS":   {"side": rt.Zip(t, tree{"run/agg.json": array, "__MACOSX/run/._agg.json": junk})},
+		"a folder":           {"side/a.json": first, "side/deeper/b.JSON": second, "side/notes.txt": junk, "side/other.json": []byte(`{"a":1}`), "side/.git/x.json": junk},
+		"a folder of zips":   {"side/bmk_a.zip": zipOf(first), "side/bmk_b.zip": zipOf(second), "side/server_logs_a.zip": junk},
+		"a zip of zips":      {"side": rt.Zip(t, tree{"a.zip": zipOf(first), "b.zip": zipOf(second)})},
+		"a downloaded run":   {"side/bmk_a/agg.json": first, "side/bmk_b/agg.json": second, "side/agentic_a/trace.json": junk},
+	} {
+		got, err := load(t, files)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestLoadNamesTheFault(t *testing.T) {
+	deep := []byte(`{"tput_per_gpu": 1}`)
+	for _, name := range []string{"a.json", "b.zip", "c.zip", "d.zip"} {
+		deep = rt.Zip(t, tree{name: deep})
+	}
+	for want, files := range map[string]tree{
+		"side: no such file":                      {},
+		"side: is empty":                          {"side": []byte(" \n")},
+		"side: holds no results":                  {"side": []byte(`[1, {"name": "x"}]`)},
+		"side:3: is not JSON":                     {"side": []byte("[\n{\"conc\": NaN},\n{conc: 2}]")},
+		"side:2: ends in the middle":              {"side": []byte("[\n{\"conc\": 1}")},
+		"side/b.json:1: is not JSON":              {"side/b.json": []byte("<html>")},
+		"side: is a damaged or truncated zip":     {"side": []byte("PK\x03\x04")},
+		"b.zip: lies too deep":                    {"side": deep},
+		"side: holds one point 201 times":         {"side": bytes.Repeat([]byte(`{"tput_per_gpu": 1}`), 201)},
+		"side: an object is larger than 4 MiB":    {"side": []byte(`{"a": "` + strings.Repeat("a", 4<<20) + `"}`)},
+		"side: is too large: the limit is 100000": {"side": bytes.Repeat([]byte(`{"task":1,"score":1}`), 100_001)},
+	} {
+		_, err := load(t, files)
+		if _, bad := errors.AsType[*input.Error](err); !bad || !strings.Contains(filepath.ToSlash(err.Error()), want) {
+			t.Errorf("got %v, want bad input with %q", err, want)
+		}
+	}
+}
+
+func TestPythonsNaNSpoilsOnlyItsOwnRow(t *testing.T) {
+	rows, err := load(t, tree{"side": []byte(`[{"conc": 1, "image": "a \" NaN", "tput_per_gpu": 5, "std_ttft": NaN}, {"conc": 2, "tput_per_gpu": -Infinity}]`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if sound, spoilt := rows.Samples[0], rows.Samples[1]; !sound.Flaw.IsZero() || sound.Image != `a " NaN` || spoilt.Flaw.Reason != results.BadValue {
+		t.Errorf("got %+v", rows.Samples)
+	}
+}
