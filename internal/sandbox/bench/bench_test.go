@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"testing"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
+
+// The property sees the same cases on every run, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // published is a row whose point key InferenceX has published.
 const published = `{"conc":1,"dcp-size":1,"dp-attn":false,"duration":3600,"ep":1,"framework":"vllm","kv-offloading":"none",
