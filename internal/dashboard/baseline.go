@@ -72,7 +72,7 @@ func (s *search) run(ctx context.Context) (results.Baseline, error) {
 	if err := s.readDatasets(ctx, baseline.Points); err != nil {
 		return results.Baseline{}, err
 	}
-	baseline.Sources = append(s.sources, historySources...)
+	baseline.Sources = slices.Concat(s.sources, historySources)
 	return baseline, nil
 }
 

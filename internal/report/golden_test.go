@@ -163,6 +163,14 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 	b.Baseline.Dropped = nil
 	points, evals = rt.Measure(mixed.Sweep, 1)
 	unpublished := assess(t, mixed, report.Sweep, points, evals)
+	gaps := exampleBump(t)
+	gaps.Baseline.Points[0].Gap = results.Cause{Reason: results.BadBaseline, Got: "mean_ttft"}
+	gaps.Baseline.Points[1].Dataset = "traces-0301"
+	gaps.Baseline.Points[2].Values[results.MeanTPOT] = 0
+	gaps.Baseline.Points[3].Image = rt.NewImage
+	points, evals = rt.Measure(gaps.Sweep, 0.95)
+	evals[1] = rt.Score(gaps.Sweep.Evals[1], 0.92)
+	uneven := assess(t, gaps, report.Sweep, points, evals)
 	crash := report.RunReport{
 		Stage: report.Smoke, Assessment: assess(t, b, report.Smoke, nil, nil), Conclusion: "failure", Next: report.NextStop,
 		Failures: []report.Failure{{
@@ -183,6 +191,7 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 			run(b, report.Remeasure, smoke(1), true, report.NextReview)),
 		"partial":     run(b, report.Sweep, partial, false, report.NextStop),
 		"no-baseline": run(mixed, report.Sweep, unpublished, true, report.NextReview),
+		"gaps":        run(gaps, report.Sweep, uneven, true, report.NextReview),
 		"crash":       must(r.Report(b, crash))(t),
 		"outcomes": {
 			outcome(report.Outcome{Name: report.Validated, Runs: []results.Run{slow.Run, better.Run}, Final: &better, Reuse: "/use 1002"}),

@@ -155,7 +155,7 @@ func (l *labeller) eval(e inferencex.Eval, task, statistic string, peers []infer
 		name += "/" + markdown.Word(statistic)
 	}
 	label := l.identity(e.Identity)
-	if slices.ContainsFunc(peers, func(p inferencex.Eval) bool {
+	if e.Key != "" && slices.ContainsFunc(peers, func(p inferencex.Eval) bool {
 		return p.Conc == e.Conc && p.Key != e.Key && p.Suite == e.Suite && l.identity(p.Identity) == label
 	}) {
 		label += " " + markdown.Word(e.Key)

@@ -17,6 +17,7 @@ type resultsView struct {
 	DatasetAssumed                 bool
 	Trends                         []trendView
 	Compared                       int // the points behind the first trend
+	Uncompared                     int // points that are verified and have no delta
 	Worst                          *worstView
 	EvalSignals                    []string // evals that moved by more than sampling error
 	Noise                          []noiseView
@@ -159,6 +160,9 @@ func (v *resultsView) addPoints(a results.Assessment, labels *labeller) {
 		v.addStanding(r.Label, p.Standing, &v.PointNotes)
 		if p.Errors > 0 {
 			v.PointNotes.add(r.Label, remark{Kind: "errors", Count: p.Errors})
+		}
+		if !p.NoDelta.IsZero() {
+			v.Uncompared++
 		}
 		if p.NoDelta.Reason == results.NoBaseline {
 			unpublished++

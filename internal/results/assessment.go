@@ -169,20 +169,15 @@ type Assessment struct {
 // Failing returns what stands in breach of the gate.
 func (a Assessment) Failing() inferencex.Selection {
 	var failing inferencex.Selection
-	for _, p := range a.Points {
-		if p.Fails() && !slices.Contains(failing.Points, p.Point) {
-			failing.Points = append(failing.Points, p.Point)
-		}
+	for _, p := range filter(a.Points, PointResult.Fails) {
+		failing.Points = append(failing.Points, p.Point)
 	}
-	for _, e := range a.Evals {
-		if e.Fails() && !slices.Contains(failing.Evals, e.Eval) {
-			failing.Evals = append(failing.Evals, e.Eval)
-		}
+	for _, e := range filter(a.Evals, EvalResult.Fails) {
+		failing.Evals = append(failing.Evals, e.Eval)
 	}
-	return failing
+	return inferencex.Selection{Points: distinct(failing.Points, itself), Evals: distinct(failing.Evals, itself)}
 }
 
 func (a Assessment) passesGate() bool {
-	failing := a.Failing()
-	return a.Measured && len(failing.Points)+len(failing.Evals) == 0
+	return a.Measured && !slices.ContainsFunc(a.Points, PointResult.Fails) && !slices.ContainsFunc(a.Evals, EvalResult.Fails)
 }

@@ -88,7 +88,7 @@ func newest(rows []Sample, variant func(Sample) string) []Sample {
 	for _, group := range groupBy(rows, func(s Sample) subject { return subject{s.Identity, variant(s)} }) {
 		kept = append(kept, ofLatestRun(group, func(s Sample) Origin { return s.Origin })...)
 	}
-	return distinct(kept, func(s Sample) Sample { return s })
+	return distinct(kept, itself)
 }
 
 func ofLatestRun[T any](rows []T, origin func(T) Origin) []T {
@@ -134,7 +134,7 @@ func baselinePoints(points []inferencex.Point, rows []Sample, fitOf func(inferen
 
 // baselineEvals finds each eval's rows, one for each task that has any.
 func baselineEvals(evals []inferencex.Eval, scores []Score, belongs func(inferencex.Eval, Score) bool) []BaselineEval {
-	evals = distinct(evals, func(e inferencex.Eval) inferencex.Eval { return e })
+	evals = distinct(evals, itself)
 	scoresAt := indexBy(scores, func(s Score) identity { return evalCore(s.Identity) })
 	evalsAt := indexBy(evals, func(e inferencex.Eval) identity { return evalCore(e.Identity) })
 	suits := func(e inferencex.Eval, s Score) bool {

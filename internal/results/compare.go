@@ -70,26 +70,25 @@ func currentCurves(rows []Sample) []Sample {
 }
 
 func compareEvals(baseline, measured []Score) []EvalResult {
-	itself := func(s Score) Score { return s }
 	type subject struct {
 		identity identity
 		task     string
 	}
 	var evals []inferencex.Eval
-	var results []EvalResult
+	var compared []EvalResult
 	for _, runs := range groupBy(distinct(measured, itself), func(s Score) subject { return subject{s.Identity, s.Task} }) {
 		for _, s := range ofLatestRun(runs, func(s Score) Origin { return s.Origin }) {
 			e := inferencex.Eval{Identity: s.Identity, Suite: cmp.Or(s.Suite, s.Task)}
 			evals = append(evals, e)
-			results = append(results, EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}})
+			compared = append(compared, EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}})
 		}
 	}
 	old := baselineEvals(evals, distinct(baseline, itself), func(inferencex.Eval, Score) bool { return true })
 	oldOf := indexBy(old, func(b BaselineEval) inferencex.Eval { return b.Eval })
-	for i := range results {
-		results[i].compareWith(oldOf[results[i].Eval])
+	for i := range compared {
+		compared[i].compareWith(oldOf[compared[i].Eval])
 	}
-	return results
+	return compared
 }
 
 // Sound reports whether the gate passed on numbers that can all be trusted,

@@ -47,7 +47,7 @@ func TestCompare(t *testing.T) {
 		"a missing field": {spoiler{point(0, "request_metrics.latency.tpot", nil), []string{"c1 missing-field"}}, false},
 		"a field that every row lacks": {spoiler{
 			func(s *sweep) { s.points = []rt.Row{s.points[0].With("request_metrics.latency.tpot", nil)} }, []string{"c1 missing-field"}}, false},
-		"no concurrency":  {spoiler{point(0, "conc", nil), []string{"c0 missing-field"}}, false},
+		"no concurrency": {spoiler{point(0, "conc", nil), []string{"c0 missing-field"}}, false},
 		"only total throughput": {spoiler{
 			func(s *sweep) {
 				for i, row := range s.points {

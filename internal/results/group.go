@@ -45,3 +45,5 @@ func distinct[T any, K comparable](items []T, key func(T) K) []T {
 		return first
 	})
 }
+
+func itself[T any](item T) T { return item }

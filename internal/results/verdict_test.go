@@ -115,6 +115,8 @@ func TestNoiseSources(t *testing.T) {
 
 var trials = flag.Int("trials", 500, "simulated sweeps for each figure of docs/verdict.md")
 
+type tally map[results.Verdict]int
+
 // simulation draws sweeps of twelve points with 2% noise on every value. The
 // baseline is the last of five runs, and the five give the estimate of noise.
 type simulation struct {
@@ -123,7 +125,7 @@ type simulation struct {
 	sharedNoise float64 // moves all the points of a run together
 }
 
-func (s simulation) verdicts(seed uint64) map[results.Verdict]float64 {
+func (s simulation) verdicts(seed uint64) tally {
 	random := rand.New(rand.NewPCG(seed, 1)) //nolint:gosec // a simulation must repeat
 	old, family := rt.Family("engine:1"), rt.Family("engine:2")
 	old.Evals, family.Evals = nil, nil
@@ -146,7 +148,7 @@ func (s simulation) verdicts(seed uint64) map[results.Verdict]float64 {
 		return samples
 	}
 
-	shares := map[results.Verdict]float64{}
+	counts := tally{}
 	for range *trials {
 		var published results.Published
 		for run := range 5 {
@@ -155,9 +157,9 @@ func (s simulation) verdicts(seed uint64) map[results.Verdict]float64 {
 		}
 		upload := results.Upload{Name: "results_bmk", Rows: results.Rows{Samples: measure(family.Points, 6, s.loss)}}
 		trial := rt.Trial(family, results.Evidence{Uploads: []results.Upload{upload}}, results.NewBaseline(old, published))
-		shares[results.Assess(trial).Verdict] += 1 / float64(*trials)
+		counts[results.Assess(trial).Verdict]++
 	}
-	return shares
+	return counts
 }
 
 func everywhere(loss float64) func(int) float64 { return func(int) float64 { return loss } }
@@ -172,12 +174,12 @@ func atOnePoint(loss float64) func(int) float64 {
 }
 
 func TestSimulatedErrorRates(t *testing.T) {
-	called := func(shares map[results.Verdict]float64) float64 { return 1 - shares[results.Unchanged] }
-	caught := func(shares map[results.Verdict]float64) float64 { return shares[results.Regressed] }
+	called := func(counts tally) int { return *trials - counts[results.Unchanged] }
+	caught := func(counts tally) int { return counts[results.Regressed] }
 	for seed, c := range []struct {
 		name string
 		simulation
-		share     func(map[results.Verdict]float64) float64
+		count     func(tally) int
 		low, high float64
 	}{
 		{"unchanged, called anything else", simulation{loss: everywhere(0)}, called, 0, 0.01},
@@ -190,9 +192,9 @@ func TestSimulatedErrorRates(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			share := c.share(c.verdicts(uint64(seed))) //nolint:gosec // an index is not negative
+			share := float64(c.count(c.verdicts(uint64(seed)))) / float64(*trials) //nolint:gosec // an index is not negative
 			t.Logf("%.2f%% of %d", share*100, *trials)
-			if share < c.low || share > c.high+1e-9 {
+			if share < c.low || share > c.high {
 				t.Errorf("want %g%% to %g%%", c.low*100, c.high*100)
 			}
 		})
