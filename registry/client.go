@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
@@ -112,29 +111,3 @@ func (a address) String() string {
 }
 
 func (c *Client) newScan(ctx context.Context) *scan { return &scan{Client: c, ctx: ctx} }
-
-// memo computes each key's value once, however many goroutines ask.
-type memo[K comparable, V any] struct {
-	mu    sync.Mutex
-	calls map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	call, ok := m.calls[key]
-	if !ok {
-		if m.calls == nil {
-			m.calls = map[K]func() (V, error){}
-		}
-		call = sync.OnceValues(compute)
-		m.calls[key] = call
-	}
-	m.mu.Unlock()
-	return call()
-}
-
-// must is get for values that cannot fail.
-func (m *memo[K, V]) must(key K, compute func() V) V {
-	value, _ := m.get(key, func() (V, error) { return compute(), nil })
-	return value
-}

@@ -46,6 +46,16 @@ func TestDockerHub(t *testing.T) {
 	}
 }
 
+func TestTheAPIIsNotBelievedAboutAnotherDigest(t *testing.T) {
+	w := world{vllm: {on(1, "v0.1.0"), on(2, "v0.2.0"), on(3, "v0.3.0", "arm64")}}
+	stale := `{"results":[{"name":"v0.3.0","digest":"` + digestA + `","images":[{"architecture":"amd64","os":"linux"}]}]}`
+	hosts := http.NewServeMux()
+	hosts.Handle("hub.docker.com/", reply(http.StatusOK, stale))
+	hosts.Handle("index.docker.io/", w.Registry())
+	client := newClient(t, registry.Options{Transport: registrytest.InMemory{Handler: hosts}})
+	wantSuccessor(t, resolve(t, client, vllm+":v0.1.0"), vllm+":v0.2.0")
+}
+
 func TestASpentAllowanceIsAnErrorWithARemedy(t *testing.T) {
 	internet := &registrytest.Internet{World: fortnightOfNightlies(), APIStatus: http.StatusForbidden, Allowance: 20}
 	client := newClient(t, registry.Options{Transport: internet.Start(t)})

@@ -2,12 +2,15 @@ package registry_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/nightbump/nightbump/internal/registrytest"
 	"github.com/nightbump/nightbump/registry"
@@ -88,6 +91,15 @@ func TestDigestFollowsTheTag(t *testing.T) {
 	}
 	if counts := reg.TakeCounts(); counts != (registrytest.Counts{Heads: 2}) {
 		t.Errorf("requests: %+v", counts)
+	}
+}
+
+func TestAPlatformsDigestHasNotMoved(t *testing.T) {
+	reg, recorder := releases(1), httptest.NewRecorder()
+	reg.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/v2/"+vllm+"/manifests/v0.1.0", nil))
+	index := must(v1.ParseIndexManifest(recorder.Body))
+	if r := resolve(t, mirrorOf(t, reg), vllm+":v0.1.0@"+index.Manifests[1].Digest.String()); r.Err != nil || r.Warnings != nil {
+		t.Errorf("got %+v", r)
 	}
 }
 

@@ -53,7 +53,9 @@ func FuzzTag(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		stack(name, imageConfig{})
 		parseVersion(name)
-		parseDate(name)
+		if date, ok := parseDate(name); ok && date.Location() != time.UTC {
+			t.Errorf("%q reads as %s", name, date)
+		}
 		for _, r := range builtIn() {
 			parsed, ok := r.parse(name)
 			if ok && (!validTag(name) || compareRank(parsed, parsed) != 0 || !parsed.taste(r.Channel).matches(parsed)) {

@@ -36,7 +36,7 @@ func TestParseRefNamesTheFault(t *testing.T) {
 		"TBD":                             "no tag",
 		"/scratch/image.sqsh":             "no tag",
 		"a/b:":                            "a tag is",
-		"a/b:v1 ":                         "a tag is",
+		"a/b:v 1":                         "a tag is",
 		"a/b:v1\n":                        "a tag is",
 		"a/b:" + strings.Repeat("v", 129): "a tag is",
 		"a/b:v1@sha256:abc":               "a digest is",

@@ -1,0 +1,42 @@
+package registry
+
+import "sync"
+
+// memo computes each key's value once, however many goroutines ask.
+type memo[K comparable, V any] struct {
+	mu    sync.Mutex
+	calls map[K]*call[V]
+}
+
+// call is waited for on a channel, not with sync.Once: a goroutine that waits
+// for a lock stops the virtual clock of testing/synctest.
+type call[V any] struct {
+	done  chan struct{}
+	value V
+	err   error
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	c, started := m.calls[key]
+	if !started {
+		if m.calls == nil {
+			m.calls = map[K]*call[V]{}
+		}
+		c = &call[V]{done: make(chan struct{})}
+		m.calls[key] = c
+	}
+	m.mu.Unlock()
+	if !started {
+		c.value, c.err = compute()
+		close(c.done)
+	}
+	<-c.done
+	return c.value, c.err
+}
+
+// must is get for values that cannot fail.
+func (m *memo[K, V]) must(key K, compute func() V) V {
+	value, _ := m.get(key, func() (V, error) { return compute(), nil })
+	return value
+}
