@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -25,6 +26,9 @@ func (a *Activities) Watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-activity.GetWorkerStopChannel(ctx):
+			// Failing hands the watch to the next worker at once.
+			return errors.New("the worker is stopping")
 		case <-ticks:
 		}
 	}

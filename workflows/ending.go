@@ -47,15 +47,15 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) (open bool, err er
 		}
 	}
 
-	switch outcome := report.Outcome(*end); {
-	case outcome.Name == bump.Merged:
+	switch outcome := report.Outcome(*end); outcome.Name {
+	case bump.Merged:
 		b.Outcome = bump.Merged
 		return false, nil
-	case outcome.Name == report.HandedOff:
+	case report.HandedOff:
 		return true, b.announce(ctx, outcome)
-	case outcome.Name == report.ClosedByMaintainer:
+	case report.ClosedByMaintainer:
 		return false, b.cleanUpAfterClose(ctx, outcome)
-	case outcome.Name == report.Regressed:
+	case report.Regressed:
 		return true, b.leaveAsDraft(ctx, outcome)
 	default:
 		return false, b.withdraw(ctx, outcome)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/config"
 )
 
@@ -20,6 +21,7 @@ type app struct {
 	stdout     io.Writer // data
 	stderr     io.Writer // progress and warnings
 	getenv     func(string) string
+	temporal   agent.EmbeddedServer
 	configFile string
 }
 

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/agent"
+	"github.com/nightbump/nightbump/internal/input"
+)
+
+// Exit statuses.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// Process is what the command line takes from the program around it.
+type Process struct {
+	Args   []string
+	Stdout io.Writer
+	Stderr io.Writer
+	Getenv func(string) string
+	// Temporal is needed by demo, and by serve without --temporal.
+	Temporal agent.EmbeddedServer
+}
+
+// Run runs one command and returns its exit status.
+func Run(ctx context.Context, process Process) int {
+	a := &app{stdout: process.Stdout, stderr: process.Stderr, getenv: process.Getenv, temporal: process.Temporal}
+	root := a.rootCommand()
+	root.SetArgs(process.Args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+
+	// Whatever cobra refuses before a command starts is bad usage.
+	started := false
+	for _, cmd := range root.Commands() {
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			started = true
+			return run(cmd, args)
+		}
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return exitFailed
+	case !started:
+		a.complain(fmt.Sprintf("%v (see %s --help)", err, cmd.CommandPath()))
+		return exitBadInput
+	}
+	a.complain(err.Error())
+	if _, bad := errors.AsType[*input.Error](err); bad {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+// complain prints an error as one line.
+func (a *app) complain(message string) {
+	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(message), " "))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "nightbump",
+		Short:         "Keep vLLM, SGLang and ATOM images current, and prove each bump on GPUs",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` (default nightbump.yaml, if there is one)")
+	root.AddCommand(
+		a.serveCommand(), a.demoCommand(), a.sandboxCommand(),
+		a.planCommand(), a.editCommand(), a.checkCommand(), a.matrixCommand(), a.compareCommand(),
+		a.versionCommand(),
+	)
+	return root
+}

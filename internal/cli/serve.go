@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/agent"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the agent: find newer images, and take each to a validated pull request",
+		Long: `Run the agent until it is stopped. It opens pull requests and starts GPU runs in
+the repository, as the account that GITHUB_TOKEN belongs to. It never merges.
+
+Stopping it cancels nothing: each bump goes on from where it was at the next start.`,
+		Example: `  GITHUB_TOKEN=... nightbump serve --repo SemiAnalysisAI/InferenceX --key 'dsv4-fp4-mi355x-vllm*'
+  nightbump serve --config /tmp/world/nightbump.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := a.settings(cmd)
+			if err != nil {
+				return err
+			}
+			ctx, log := cmd.Context(), slog.New(slog.NewTextHandler(a.stderr, nil))
+			running, err := agent.Start(ctx, agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal, Log: log})
+			if err != nil {
+				return unlessStopped(ctx, err)
+			}
+			<-ctx.Done()
+			log.Info("stopping; bumps and their runs go on")
+			return running.Stop()
+		},
+	}
+	settingFlag(cmd, "repo", "repo", "the repository, as `OWNER/NAME`")
+	keyFlag(cmd, "bump only the config keys that match `GLOB` (repeatable)")
+	settingFlag(cmd, "state", "state", "keep the embedded server's data in `DIR` (default ~/.local/state/nightbump/OWNER/NAME)")
+	settingFlag(cmd, "temporal", "temporal.address", "use the Temporal cluster at `HOST:PORT` instead of the embedded server")
+	settingFlag(cmd, "listen", "listen", "serve /healthz on `ADDR` (default 127.0.0.1:8471)")
+	return cmd
+}
+
+// unlessStopped drops the error of a start that a signal cut short.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
