@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -39,9 +40,12 @@ type guarded struct {
 }
 
 func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+	// A heartbeat still in flight when the activity returns would be logged as failed.
+	var beating sync.WaitGroup
+	defer beating.Wait()
 	done := make(chan struct{})
 	defer close(done)
-	go func() {
+	beating.Go(func() {
 		for ticks := time.Tick(heartbeatInterval); ; {
 			select {
 			case <-done:
@@ -50,7 +54,7 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 				activity.RecordHeartbeat(ctx)
 			}
 		}
-	}()
+	})
 	result, err := g.Next.ExecuteActivity(ctx, in)
 	if err != nil && ctx.Err() == nil {
 		err = classify(err, activity.GetInfo(ctx).Attempt)

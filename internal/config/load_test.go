@@ -65,7 +65,7 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"timing:\n  poll: 60\n":                    ":2: timing.poll: must be a length of time with its unit",
 		"timing:\n  poll: 2h\n":                    "timing.recheck: must be at least 2h0m0s",
 		"repo: https://github.com/a/b\n":           ":1: repo: must be OWNER/NAME",
-		"github:\n  url: https://secret@host\n":  ":2: github.url: must be a URL with no credentials",
+		"github:\n  url: https://secret@host\n":    ":2: github.url: must be a URL with no credentials",
 		"github: x\n":                              ":1: github: must hold `name: value` lines",
 		"rules:\n  - keys: a\n  - ignore: true\n":  ":3: rules[1]: needs keys",
 		"rules:\n  - keys: a\n    channel: weekly": `:3: rules[0].channel: must be one of ["same" "nightly" "release"]`,

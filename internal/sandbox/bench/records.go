@@ -185,7 +185,11 @@ func (r Row) EvalResult(s Score, source string, e2e bool) Record {
 // Published returns a row's identity as the dashboard gives it.
 func (r Row) Published() Record {
 	prefill, decode := r.Prefill, r.Decode
-	if decode.Count == 0 {
+	switch {
+	case decode.Count > 0:
+	case r.Disagg:
+		decode = Worker{} // the results zero it, and the ingest mirrors only aggregated rows
+	default:
 		decode = prefill
 	}
 	record := Record{

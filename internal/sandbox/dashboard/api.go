@@ -20,6 +20,7 @@ const Prefix = "/api/v1"
 var models = map[string][]string{
 	"DeepSeek-V4-Pro": {"dsv4"}, "DeepSeek-V4.1-Flash": {"dsv41flash"}, "DeepSeek-R1-0528": {"dsr1"},
 	"Qwen-3.5-397B-A17B": {"qwen3.5"}, "Kimi-K3": {"kimik3"}, "MiniMax-M3": {"minimaxm3"},
+	"Kimi-K2.5": {"kimik2.5", "kimik2.6"}, "MiniMax-M2.5": {"minimaxm2.5"}, "gpt-oss-120b": {"gptoss"},
 	"GLM-5": {"glm5", "glm5.1"}, "GLM-5.2": {"glm5.2", "glm5.3"},
 }
 

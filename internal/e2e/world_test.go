@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-github/v62/github"
+)
+
+// world is a running sandbox, as its maintainer sees it.
+type world struct {
+	GitHub, Repo, Token, Git string
+
+	t           *testing.T
+	dir         string
+	api         *github.Client
+	owner, name string
+}
+
+func newWorld(t *testing.T, args ...string) *world {
+	t.Helper()
+	// SQLite would take the # for the end of the path.
+	w := &world{t: t, dir: filepath.Join(t.TempDir(), "world #1")}
+	nightbump(t, nil, append([]string{"sandbox", "--dir", w.dir}, args...)...).await(t, "sandbox.json", func() bool {
+		data, err := os.ReadFile(filepath.Join(w.dir, "sandbox.json"))
+		return err == nil && json.Unmarshal(data, w) == nil
+	})
+	w.api = github.NewClient(nil).WithAuthToken(w.Token)
+	w.api.BaseURL = must(url.Parse(w.GitHub + "/"))(t)
+	w.owner, w.name, _ = strings.Cut(w.Repo, "/")
+	return w
+}
+
+func (w *world) serve(env []string, args ...string) *process {
+	w.t.Helper()
+	return nightbump(w.t, env, append([]string{"serve", "--config", filepath.Join(w.dir, "nightbump.yaml")}, args...)...)
+}
+
+func (w *world) check(_ *github.Response, err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+var onePage = github.ListOptions{PerPage: 100}
+
+// pulls returns all pull requests, oldest first.
+func (w *world) pulls() []*github.PullRequest {
+	w.t.Helper()
+	pulls, response, err := w.api.PullRequests.List(w.t.Context(), w.owner, w.name, &github.PullRequestListOptions{State: "all", ListOptions: onePage})
+	w.check(response, err)
+	slices.Reverse(pulls)
+	return pulls
+}
+
+func (w *world) onlyPull() *github.PullRequest {
+	w.t.Helper()
+	pulls := w.pulls()
+	if len(pulls) != 1 {
+		w.t.Fatalf("there are %d pull requests, want 1", len(pulls))
+	}
+	return pulls[0]
+}
+
+func (w *world) comments(pull *github.PullRequest) (bodies []string) {
+	w.t.Helper()
+	comments, response, err := w.api.Issues.ListComments(w.t.Context(), w.owner, w.name, pull.GetNumber(), &github.IssueListCommentsOptions{ListOptions: onePage})
+	w.check(response, err)
+	for _, comment := range comments {
+		bodies = append(bodies, comment.GetBody())
+	}
+	return bodies
+}
+
+var marker = regexp.MustCompile(`<!-- nightbump:(status|report|event:\d+:\w+|outcome:[\w-]+)`)
+
+// markers returns the kind of each of the bot's comments.
+func (w *world) markers(pull *github.PullRequest) (kinds []string) {
+	for _, match := range marker.FindAllStringSubmatch(strings.Join(w.comments(pull), "\n"), -1) {
+		kinds = append(kinds, match[1])
+	}
+	return kinds
+}
+
+// awaitOutcomes waits until so many pull requests have an outcome.
+func (w *world) awaitOutcomes(agent *process, count int) {
+	w.t.Helper()
+	agent.await(w.t, "an outcome", func() bool {
+		return count <= len(slices.DeleteFunc(w.pulls(), func(pull *github.PullRequest) bool {
+			return !strings.Contains(strings.Join(w.markers(pull), " "), "outcome:")
+		}))
+	})
+}
+
+// gpuRuns returns a workflow's runs that had GPU jobs, oldest first.
+func (w *world) gpuRuns(workflow string) (runs []*github.WorkflowRun) {
+	w.t.Helper()
+	list, response, err := w.api.Actions.ListWorkflowRunsByFileName(w.t.Context(), w.owner, w.name, workflow, &github.ListWorkflowRunsOptions{ListOptions: onePage})
+	w.check(response, err)
+	for _, run := range slices.Backward(list.WorkflowRuns) {
+		jobs, response, err := w.api.Actions.ListWorkflowJobs(w.t.Context(), w.owner, w.name, run.GetID(), &github.ListWorkflowJobsOptions{ListOptions: onePage})
+		w.check(response, err)
+		if slices.ContainsFunc(jobs.Jobs, func(job *github.WorkflowJob) bool {
+			return strings.Contains(job.GetName(), " | ") && job.GetConclusion() != "skipped"
+		}) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+func (w *world) smokes() []*github.WorkflowRun { return w.gpuRuns("e2e-tests.yml") }
+func (w *world) sweeps() []*github.WorkflowRun { return w.gpuRuns("run-sweep.yml") }
+
+func (w *world) close(pull *github.PullRequest) {
+	w.t.Helper()
+	_, response, err := w.api.PullRequests.Edit(w.t.Context(), w.owner, w.name, pull.GetNumber(), &github.PullRequest{State: new("closed")})
+	w.check(response, err)
+}
+
+func (w *world) git(args ...string) string { return git(w.t, w.Git, args...) }
+
+func (w *world) branches() []string {
+	return strings.Fields(w.git("for-each-ref", "--format=%(refname:short)", "refs/heads"))
+}
+
+// push commits a change to a file as a person would, from a clone.
+func (w *world) push(branch, file string, change func(string) string) {
+	w.t.Helper()
+	clone := w.t.TempDir()
+	w.git("clone", "--quiet", "--branch", branch, ".", clone)
+	path := filepath.Join(clone, file)
+	if err := os.WriteFile(path, []byte(change(string(must(os.ReadFile(path))(w.t)))), 0o600); err != nil {
+		w.t.Fatal(err)
+	}
+	git(w.t, clone, "commit", "--quiet", "--all", "--message", "Change "+file)
+	git(w.t, clone, "push", "--quiet")
+}
+
+func git(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("git %s: %v\n%s", args, err, &stderr)
+	}
+	return string(stdout)
+}
