@@ -28,13 +28,17 @@ func (a *Activities) Discover(ctx context.Context) (bump.Offer, error) {
 	if err != nil {
 		return bump.Offer{}, err
 	}
+	var blocked []string
 	for _, pin := range found.Pins {
 		switch {
 		case pin.Error != nil:
 			a.Log.Warn("could not resolve a pin", "key", pin.Key, "error", *pin.Error)
 		case pin.Blocked != nil:
-			a.Log.Warn("left a blocked pin alone", "key", pin.Key, "reason", *pin.Blocked)
+			blocked = append(blocked, pin.Key)
 		}
+	}
+	if blocked != nil {
+		a.Log.Warn("left blocked pins alone; nightbump plan says why", "keys", blocked)
 	}
 	proposals, err := found.Proposals(repo)
 	if err != nil {

@@ -23,16 +23,22 @@ const (
 	bumpWorkflow      = "Bump"
 )
 
-// stopGrace lets a write that is under way finish when the agent is stopped.
-const stopGrace = 3 * time.Second
+const (
+	// stopGrace lets a write that is under way finish when the agent is stopped.
+	stopGrace = 3 * time.Second
+	// activitySlots keeps a burst of bumps, each parsing the configs, from
+	// starving the heartbeats and filling the memory.
+	activitySlots = 8
+)
 
 // Start runs the workflows of one repository until stop is called, which
 // cancels none of them. It sets the discovery schedule, and discovers at once.
 func Start(ctx context.Context, effects *activities.Activities) (stop func(), err error) {
 	repo := effects.GitHub.Repo()
 	w := worker.New(effects.Temporal, bump.TaskQueue(repo), worker.Options{
-		Interceptors:      []interceptor.WorkerInterceptor{activities.Guard()},
-		WorkerStopTimeout: stopGrace,
+		Interceptors:                       []interceptor.WorkerInterceptor{activities.Guard()},
+		WorkerStopTimeout:                  stopGrace,
+		MaxConcurrentActivityExecutionSize: activitySlots,
 		// Assessing the largest sweep on a busy machine can pass the default of a second.
 		DeadlockDetectionTimeout: 5 * time.Second,
 	})

@@ -98,6 +98,10 @@ func (l sdkLog) write(level slog.Level, message string, pairs []any) {
 	}
 	var kept []any
 	for i := 0; i+1 < len(pairs); i += 2 {
+		// The SDK also complains of a heartbeat that its activity has outrun.
+		if err, ok := pairs[i+1].(error); ok && err.Error() == context.Canceled.Error() {
+			return
+		}
 		switch pairs[i] {
 		case "Namespace", "TaskQueue", "WorkerID", "RunID", "WorkflowType": // the same on every line, or in the workflow's ID
 		default:

@@ -67,7 +67,7 @@ registry:
 dashboard:
   url: %s
 limits:
-  active-bumps: 200
+  active-bumps: 10
   awaiting-people: 200
 timing:
   discovery: 30s

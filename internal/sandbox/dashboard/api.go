@@ -9,6 +9,9 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
@@ -29,6 +32,8 @@ var errNotFound = errors.New("not found")
 // Handler serves the API.
 func (h *History) Handler() http.Handler {
 	mux := http.NewServeMux()
+	// The history never changes, and simulating a model's whole curve is slow.
+	replies, _ := lru.New[string, func() (int, []byte)](256) // fails only on a size below 1
 	for path, answer := range map[string]func(url.Values) (any, error){
 		Prefix + "/latest-images":      h.latestImages,
 		Prefix + "/benchmarks":         h.benchmarks,
@@ -39,20 +44,32 @@ func (h *History) Handler() http.Handler {
 		"/api/openapi.json":            schema,
 	} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			body, err := answer(r.URL.Query())
-			if err != nil {
-				status := http.StatusBadRequest
-				if errors.Is(err, errNotFound) {
-					status = http.StatusNotFound
-				}
-				w.WriteHeader(status)
-				body = bench.Record{"error": err.Error()}
+			reply := sync.OnceValues(func() (int, []byte) { return encode(answer(r.URL.Query())) })
+			if earlier, found, _ := replies.PeekOrAdd(r.URL.RequestURI(), reply); found {
+				reply = earlier
 			}
-			_ = json.NewEncoder(w).Encode(body) // the client may have gone
+			status, body := reply()
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(status)
+			_, _ = w.Write(body) // the client may have gone
 		})
 	}
 	return mux
+}
+
+func encode(body any, err error) (status int, data []byte) {
+	switch {
+	case err == nil:
+		status = http.StatusOK
+	case errors.Is(err, errNotFound):
+		status, body = http.StatusNotFound, bench.Record{"error": err.Error()}
+	default:
+		status, body = http.StatusBadRequest, bench.Record{"error": err.Error()}
+	}
+	if data, err = json.Marshal(body); err != nil {
+		return http.StatusInternalServerError, nil
+	}
+	return status, data
 }
 
 // schema is only the part of the API's description that lists the models.

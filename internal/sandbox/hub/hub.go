@@ -78,8 +78,8 @@ func New(c Config) (*Hub, error) {
 	h := &Hub{
 		Config:     c,
 		mux:        http.NewServeMux(),
-		bot:        &user{Account: c.Bot, id: 101, quota: quota{limit: hourlyLimit}},
-		maintainer: &user{Account: c.Maintainer, id: 102, quota: quota{limit: hourlyLimit}},
+		bot:        &user{Account: c.Bot, id: 101, quota: quota{limit: requestLimit}},
+		maintainer: &user{Account: c.Maintainer, id: 102, quota: quota{limit: requestLimit}},
 		created:    time.Now(),
 		signingKey: []byte(rand.Text()),
 		serial:     50_000_000_000, // beyond 32 bits, like GitHub's IDs

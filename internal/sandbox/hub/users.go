@@ -9,7 +9,11 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
-const hourlyLimit = 5000
+// GitHub's quota, with its hour cut down as the runs' hours are.
+const (
+	requestLimit = 5000
+	quotaWindow  = time.Minute
+)
 
 type user struct {
 	Account
@@ -59,7 +63,7 @@ func (q *quota) remaining() int { return max(q.limit-q.used, 0) }
 
 func (q *quota) renew(now time.Time) {
 	if !now.Before(q.reset) {
-		q.used, q.reset = 0, now.Add(time.Hour).Truncate(time.Second)
+		q.used, q.reset = 0, now.Add(quotaWindow).Truncate(time.Second)
 	}
 }
 
@@ -75,7 +79,7 @@ func (q *quota) report(header http.Header) {
 func (h *Hub) LimitBot(remaining int, reset time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.bot.quota.used, h.bot.quota.reset = hourlyLimit-remaining, reset.Truncate(time.Second)
+	h.bot.quota.used, h.bot.quota.reset = requestLimit-remaining, reset.Truncate(time.Second)
 }
 
 func (h *Hub) getRateLimit(c *call) (any, error) {
