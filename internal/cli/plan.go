@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -48,9 +46,6 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
-	if a.getenv("GOGC") == "" {
-		postponeNextCollection()
-	}
 	settings, err := a.settings(cmd)
 	if err != nil {
 		return err
@@ -74,15 +69,6 @@ func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
 		return err
 	}
 	return a.printPlan(result, request.Repo, o)
-}
-
-// postponeNextCollection lets a plan of the usual size finish without collecting
-// garbage: most of what it allocates stays in use, so collections cost CPU and
-// free little. A larger plan reaches that collection, and goes on at the usual pace.
-func postponeNextCollection() {
-	const gcPercent = 400
-	usual := debug.SetGCPercent(gcPercent)
-	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 func parseAsOf(text string) (time.Time, error) {
