@@ -57,7 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestErrorsNameLineAndRemedy(t *testing.T) {
-	for text, want := range map[string]string{
+	for text, want := range map[string]string{ //nolint:gosec // these are bad settings, not credentials
 		"bot:\n  branch_prefx: x\n":                `:2: unknown setting "bot.branch_prefx"; did you mean "branch-prefix"?`,
 		"Repo: a/b\n":                              `:1: unknown setting "Repo"; did you mean "repo"?`,
 		"\ntimings:\n  poll: 1s\n":                 `:2: unknown setting "timings"; did you mean "timing"?`,
