@@ -31,7 +31,10 @@ func (a *Activities) CommitImage(ctx context.Context, edit bump.Edit) (bump.Comm
 // with that branch's tip, so this is a merge when the tip has moved.
 func (a *Activities) CommitChangelog(ctx context.Context, edit bump.Edit) (bump.Commit, error) {
 	tip, repo, err := a.tip(ctx)
-	if err != nil {
+	if fault, ok := errors.AsType[*input.Error](err); ok {
+		// Not wrapped, so that it is retried: someone will mend main, and the smoke run is paid for.
+		return bump.Commit{}, errors.New("the default branch is broken: " + fault.Error())
+	} else if err != nil {
 		return bump.Commit{}, err
 	}
 	parents, kind := []string{edit.Head}, report.CommitChangelog

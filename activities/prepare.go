@@ -69,7 +69,7 @@ func (a *Activities) prepare(ctx context.Context, proposal bump.Proposal) (prepa
 
 // precedent asks GitHub, which outlives the state directory, whether the family
 // has a pull request of ours open, or this candidate has had one. It returns
-// the last that was merely superseded.
+// the last that was merely superseded or deferred.
 func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, branch string) (int, error) {
 	open, err := a.GitHub.OpenPulls(ctx)
 	if err != nil {
@@ -89,7 +89,9 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, bran
 	if err != nil {
 		return 0, err
 	}
-	if _, superseded := a.find(comments, bump.OutcomeMarker(report.Superseded)); !superseded || last.Open {
+	_, superseded := a.find(comments, bump.OutcomeMarker(report.Superseded))
+	_, deferred := a.find(comments, bump.OutcomeMarker(report.Deferred))
+	if !superseded && !deferred || last.Open {
 		return 0, input.Errorf("%s has proposed this candidate already", last.URL)
 	}
 	return last.Number, nil

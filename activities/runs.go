@@ -38,6 +38,12 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump
 	case err == nil:
 		a.Log.Info("dispatched a run", "name", dispatch.Name, "command", dispatch.Command)
 	}
+	// A run that cannot be read yet is as good as unlisted.
+	if id != 0 {
+		if _, err := a.GitHub.Run(ctx, id); err != nil {
+			id = 0
+		}
+	}
 	return bump.Dispatched{RunID: id}, err
 }
 
@@ -58,13 +64,13 @@ func (a *Activities) dispatched(ctx context.Context, own bump.Ownership) ([]gith
 
 // FindSweep tells the sweep of a commit from the no-op runs around it.
 func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
-	own := bump.Ownership{Branch: search.Branch, Commits: []string{search.Commit}}
+	own := bump.Ownership{Branch: search.Branch}
 	runs, err := a.GitHub.RunsSince(ctx, search.Workflow, search.Since.Add(-clockSkew), own.Triggered)
 	if err != nil {
 		return start, err
 	}
 	for _, run := range runs {
-		if run.ID <= search.After {
+		if run.ID <= search.After || run.Head != search.Commit {
 			continue
 		}
 		jobs, err := a.GitHub.Jobs(ctx, run.ID)
@@ -89,7 +95,7 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]gith
 	// The known runs go first, as the lists may be slow or down.
 	var cancelled []github.Run
 	cancel := func(run github.Run) error {
-		if run.Ended || slices.ContainsFunc(cancelled, func(r github.Run) bool { return r.ID == run.ID }) {
+		if run.Ended || run.ID == own.Spare || slices.ContainsFunc(cancelled, func(r github.Run) bool { return r.ID == run.ID }) {
 			return nil
 		}
 		cancelled = append(cancelled, run)

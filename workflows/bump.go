@@ -24,6 +24,7 @@ type ledger struct {
 	Started time.Time
 	Pull    github.Pull
 	Commits []string // ours, oldest first
+	Shown   int      // the index of the latest that GitHub has shown as the head
 	Synced  string   // the commit of the default branch that the last of them holds
 
 	RunNames  []string
@@ -55,7 +56,7 @@ func runBump(ctx workflow.Context, b ledger) error {
 			return err
 		}
 		// Clean-up runs even when the workflow is cancelled.
-		cleanup, _ := workflow.NewDisconnectedContext(ctx)
+		cleanup, _ := workflow.NewDisconnectedContext(trying(ctx, tirelessly))
 		var open bool
 		if open, err = b.conclude(cleanup, err); err != nil || !open || ctx.Err() != nil {
 			b.tell(cleanup, bump.Ended, bump.Target{PR: b.Pull.Number}, "")
@@ -142,6 +143,10 @@ func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
 		return err
 	}
 	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: false}); err != nil {
+		return err
+	}
+	// That may have taken many tries.
+	if _, err := b.observe(ctx, 0); err != nil {
 		return err
 	}
 	return b.announce(ctx, report.Outcome{

@@ -78,6 +78,17 @@ func TestBump(t *testing.T) {
 			then(opened, "cancel 1", "delete branch", "outcome closed-by-maintainer"),
 		},
 		"steps back from a person's commit": {personPushes, then(smoking, "outcome handed-off foreign-commit")},
+		"steps back from a branch that was reset to its own first commit": {
+			func(w *world) { w.at(duringSweep, func() { w.branch, w.pull.Head = "image", "image" }) },
+			then(sweeping, "outcome handed-off foreign-commit"),
+		},
+		"does not close over a commit pushed while its runs stop": {
+			func(w *world) {
+				w.shape = func(r *fakeRun) { r.ends, r.stuck = r.ends.AddDate(1, 0, 0), true }
+				w.at(settings().Timing.Run+10*time.Minute, func() { w.branch, w.pull.Head = "theirs", "theirs" })
+			},
+			then(smoking, "outcome handed-off foreign-commit"),
+		},
 		"keeps a branch with a person's commit when closed": {
 			func(w *world) { personPushes(w); closeAt(2 * duringSmoke)(w) },
 			then(smoking, "outcome handed-off foreign-commit", "cancel 1", "outcome closed-by-maintainer"),
@@ -94,23 +105,27 @@ func TestBump(t *testing.T) {
 		"cancels a duplicate that shows up late": {
 			func(w *world) {
 				w.lostSends = []lostSend{{started: true}}
-				w.shape = onRun(1, func(r *fakeRun) { r.listed, r.ends = r.listed.Add(time.Hour), r.ends.Add(afterwards) })
+				w.shape = onRun(1, func(r *fakeRun) { r.listed, r.ends = r.listed.Add(time.Hour), r.ends.Add(-time.Hour) })
 			},
 			then(then(smoking, "cancel 1", "report smoke, next sweep", "push entry1", labelOn), delivered...),
 		},
 		"gives up on a dispatch that never starts": {
 			func(w *world) { w.lostSends = make([]lostSend, maxSends) },
-			then(then(opened, "outcome failed run-never-started"), withdrawn...),
+			then(then(opened, "outcome deferred run-never-started"), withdrawn...),
 		},
 		"gives up on a refused dispatch": {
-			func(w *world) { w.contract.SmokeWorkflow = "refuses" }, then(then(opened, "outcome failed error"), withdrawn...),
+			func(w *world) { w.contract.SmokeWorkflow = "refuses" }, then(then(opened, "outcome deferred error"), withdrawn...),
 		},
 
 		"starts the sweep over when main has moved": {
 			func(w *world) { w.mainMoves = 1 }, then(then(sweeping, labelOff, "push entry2", labelOn), delivered...),
 		},
-		"gives up when the label starts nothing": {
-			func(w *world) { w.noSweeps = true }, then(then(sweeping, labelOff, "outcome failed run-never-started"), withdrawn...),
+		"labels again when the label started nothing": {
+			func(w *world) { w.blankLabels = 1 }, then(then(sweeping, labelOff, labelOn), delivered...),
+		},
+		"gives up when the label never starts anything": {
+			func(w *world) { w.blankLabels = maxBlankStarts },
+			then(then(sweeping, labelOff, labelOn, labelOff, labelOn, labelOff, "outcome deferred run-never-started"), withdrawn...),
 		},
 		"follows a sweep that a maintainer's label restarted": {
 			func(w *world) {
@@ -151,7 +166,7 @@ func TestBump(t *testing.T) {
 		},
 		"cancels a run that outlasts its deadline": {
 			func(w *world) { w.shape = func(r *fakeRun) { r.ends = r.ends.AddDate(1, 0, 0) } },
-			then(then(smoking, "cancel 1", "outcome failed run-timed-out"), withdrawn...),
+			then(then(smoking, "cancel 1", "outcome deferred run-timed-out"), withdrawn...),
 		},
 
 		"spends no sweep on a slow image": {
@@ -206,6 +221,15 @@ func TestValidatedNamesWhatWasMeasured(t *testing.T) {
 	}
 }
 
+func TestEarlyMergeEndsTheTimeline(t *testing.T) {
+	w := newWorld(t)
+	w.at(duringSmoke, func() { w.pull.Open, w.pull.Merged = false, true })
+	w.execute(ledger{Settings: settings()})
+	if last := w.timeline[len(w.timeline)-1]; last.Conclusion != "merged" || !slices.Equal(w.writes, smoking) {
+		t.Errorf("the timeline ends in %+v, after the writes %q", last, w.writes)
+	}
+}
+
 func TestHintResumesAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.at(runTime+time.Second, func() {})
@@ -238,7 +262,7 @@ func TestCancelledWorkflowCleansUp(t *testing.T) {
 	w := newWorld(t)
 	w.env.RegisterDelayedCallback(w.env.CancelWorkflow, duringSmoke)
 	w.execute(ledger{Settings: settings()})
-	if diff := cmp.Diff(then(then(smoking, "cancel 1", "outcome failed error"), withdrawn...), w.writes); diff != "" {
+	if diff := cmp.Diff(then(then(smoking, "cancel 1", "outcome deferred error"), withdrawn...), w.writes); diff != "" {
 		t.Errorf("writes (-want +got):\n%s", diff)
 	}
 	if err := w.env.GetWorkflowError(); !temporal.IsCanceledError(err) {

@@ -44,7 +44,7 @@ func (b *ledger) dispatch(ctx workflow.Context, command string) (int64, error) {
 			b.Resent = b.Resent || sends > 1
 			return id, nil
 		case accepted, sends == maxSends:
-			return 0, &ending{Name: report.Failed, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
+			return 0, &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
 		}
 	}
 }
@@ -64,18 +64,19 @@ func (b *ledger) send(ctx workflow.Context, request bump.Dispatch) (id int64, ac
 		return true, nil
 	})
 	if err == nil && !sent {
-		err = &ending{Name: report.Failed, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
+		err = &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
 	}
 	return id, accepted, err
 }
 
-// cancelDuplicates stops a run that a resent dispatch started twice.
-func (b *ledger) cancelDuplicates(ctx workflow.Context) error {
+// cancelDuplicates stops any run, but the one awaited, that a resent dispatch started.
+func (b *ledger) cancelDuplicates(ctx workflow.Context, awaited int64) error {
 	if !b.Resent {
 		return nil
 	}
-	// Every run that the bump waited for has ended by now.
-	runs, err := ask(ctx, do.CancelRuns, b.ownership(ctx))
+	own := b.ownership(ctx)
+	own.Branch, own.RunIDs, own.Spare = "", nil, awaited
+	runs, err := ask(ctx, do.CancelRuns, own)
 	b.noteCancelled(runs)
 	return err
 }

@@ -33,24 +33,23 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) (open bool, err er
 		return false, errors.Join(reason, err)
 	}
 	if !expected {
-		end = &ending{Name: report.Failed, Reason: report.ReasonError, Detail: cause(reason)}
+		end = &ending{Name: report.Deferred, Reason: report.ReasonError, Detail: cause(reason)}
 	}
 	// People win: a step may have failed just because one of them had acted.
 	if end.Name != report.ClosedByMaintainer && end.Name != bump.Merged {
-		_, err := b.observe(ctx, 0)
-		if acted := errors.As(err, &end); !acted && b.Outcome != "" {
-			// What has been handed over is theirs to close, so go on watching if that can work.
-			if permanent(reason) {
-				return false, reason
-			}
-			return true, nil
+		if _, err := b.observe(ctx, 0); !errors.As(err, &end) && b.Outcome != "" {
+			// What has been handed over is theirs to close.
+			return false, reason
 		}
 	}
 
 	switch outcome := report.Outcome(*end); outcome.Name {
 	case bump.Merged:
+		if b.Outcome == "" {
+			err = b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(bump.Merged)})
+		}
 		b.Outcome = bump.Merged
-		return false, nil
+		return false, err
 	case report.HandedOff:
 		return true, b.announce(ctx, outcome)
 	case report.ClosedByMaintainer:
@@ -58,6 +57,13 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) (open bool, err er
 	case report.Regressed:
 		return true, b.leaveAsDraft(ctx, outcome)
 	default:
+		if outcome.StillRunning, err = b.stopRuns(ctx); err != nil {
+			return false, err
+		}
+		// Runs can take long to stop.
+		if _, err := b.observe(ctx, 0); errors.As(err, &end) {
+			return b.conclude(ctx, end)
+		}
 		return false, b.withdraw(ctx, outcome)
 	}
 }
@@ -88,17 +94,14 @@ func (b *ledger) leaveAsDraft(ctx workflow.Context, outcome report.Outcome) erro
 
 // withdraw closes the pull request. The outcome comes first: its marker is what
 // makes the close ours.
-func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) (err error) {
-	if outcome.StillRunning, err = b.stopRuns(ctx); err != nil {
-		return err
-	}
+func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
 	if err := b.leaveAsDraft(ctx, outcome); err != nil {
 		return err
 	}
 	if err := act(ctx, do.ClosePull, b.Pull.Number); err != nil {
 		return err
 	}
-	_, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
+	_, err := ask(ctx, do.DeleteBranch, b.ownership(ctx))
 	return err
 }
 

@@ -38,7 +38,7 @@ func TestFleetAdmitsWithinItsLimits(t *testing.T) {
 	offer := func(families ...string) {
 		offer := bump.Offer{Settings: settings()}
 		for _, family := range families {
-			offer.Proposals = append(offer.Proposals, plan.Proposal{Change: inferencex.Change{Family: family}})
+			offer.Proposals = append(offer.Proposals, plan.Proposal{Change: inferencex.Change{Family: family, Moves: make([]inferencex.Move, 1)}})
 		}
 		env.SignalWorkflow(bump.OfferSignal, offer)
 	}

@@ -25,7 +25,7 @@ func (b *ledger) measureDispatch(ctx workflow.Context, stage report.Stage, plan 
 	if err != nil {
 		return report.RunReport{}, err
 	}
-	return b.assess(stage, run, collected, plan.Expected, nil), b.cancelDuplicates(ctx)
+	return b.assess(stage, run, collected, plan.Expected, nil), nil
 }
 
 // measureSweep runs the full sweep and assesses what it left.

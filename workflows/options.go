@@ -29,6 +29,8 @@ const (
 // How often an activity is tried. Attempts, unlike a deadline, do not run out
 // while the agent is down.
 const (
+	// Watching and cleaning up wait out any outage: there is nothing better to do.
+	tirelessly = 0
 	// About a day: an outage must not cost a bump that has spent GPU hours.
 	persistently = 300
 	// About half a minute: nothing is written yet, and the next discovery tries again.

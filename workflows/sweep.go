@@ -10,34 +10,40 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 )
 
-// maxSweepStarts bounds how often main may move before the sweep has started.
-const maxSweepStarts = 20
+const (
+	// maxSweepStarts bounds how often main may move before the sweep has started.
+	maxSweepStarts = 20
+	// maxBlankStarts bounds how often the label is tried on one head. The no-op
+	// runs of a push share the sweep's concurrency group, so a late one cancels it.
+	maxBlankStarts = 3
+)
 
 // startSweep returns the run that sweeps the head, or that refused to. A label
 // on a conflicted or unsynced head starts nothing, or a green no-op, so it
 // starts over whenever main has moved in between.
 func (b *ledger) startSweep(ctx workflow.Context) (int64, error) {
-	for range maxSweepStarts {
+	neverStarted := &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: b.Spec.Contract.SweepWorkflow}
+	for starts, blanks := 0, 0; starts < maxSweepStarts && blanks < maxBlankStarts; starts++ {
 		mergeable, err := b.syncHead(ctx)
 		if err != nil {
 			return 0, err
 		}
-		if mergeable {
-			start, err := b.requestSweep(ctx)
-			switch {
-			case err != nil, start.Started != 0:
-				return start.Started, err
-			case start.Pending, !start.MainMoved && start.Rejected == 0:
-				return 0, &ending{Name: report.Failed, Reason: report.ReasonRunNeverStarted, Detail: b.Spec.Contract.SweepWorkflow}
-			case !start.MainMoved:
-				return start.Rejected, nil
-			}
+		if !mergeable {
+			continue
 		}
-		if err := b.note(ctx, report.Event{Kind: report.SweepRetried, Stage: report.Sweep}); err != nil {
-			return 0, err
+		switch start, err := b.requestSweep(ctx); {
+		case err != nil, start.Started != 0:
+			return start.Started, err
+		case start.Pending:
+			return 0, neverStarted
+		case start.MainMoved:
+		case start.Rejected != 0:
+			return start.Rejected, nil
+		default:
+			blanks++
 		}
 	}
-	return 0, &ending{Name: report.Failed, Reason: report.ReasonRunNeverStarted, Detail: b.Spec.Contract.SweepWorkflow}
+	return 0, neverStarted
 }
 
 // syncHead pushes a head that holds main and the changelog entry, and reports
@@ -50,8 +56,9 @@ func (b *ledger) syncHead(ctx workflow.Context) (mergeable bool, err error) {
 	if err := b.setSweepLabel(ctx, false); err != nil {
 		return false, err
 	}
+	before, logged := b.head(), len(b.Commits) > 1
 	commit, err := ask(ctx, do.CommitChangelog, bump.Edit{
-		Spec: b.Spec, Date: workflow.Now(ctx), Pull: b.Pull, Head: b.head(), Synced: b.Synced, Logged: len(b.Commits) > 1,
+		Spec: b.Spec, Date: workflow.Now(ctx), Pull: b.Pull, Head: before, Synced: b.Synced, Logged: logged,
 	})
 	if err != nil {
 		return false, err
@@ -61,6 +68,11 @@ func (b *ledger) syncHead(ctx workflow.Context) (mergeable bool, err error) {
 	}
 	if err := b.push(ctx, commit); err != nil {
 		return false, err
+	}
+	if logged && commit.SHA != before {
+		if err := b.note(ctx, report.Event{Kind: report.SweepRetried, Stage: report.Sweep}); err != nil {
+			return false, err
+		}
 	}
 	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), func(pull github.Pull) (bool, error) {
 		known := pull.Head == commit.SHA && pull.Mergeable != nil

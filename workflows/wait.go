@@ -17,7 +17,9 @@ func (b *ledger) observe(ctx workflow.Context, runID int64) (bump.Observation, e
 	// A hint that came before this read is answered by it.
 	for hints := workflow.GetSignalChannel(ctx, bump.ChangedSignal); hints.ReceiveAsync(nil); { //nolint:revive // draining is the work
 	}
-	seen, err := ask(ctx, do.Observe, bump.Target{PR: b.Pull.Number, RunID: runID})
+	seen, err := ask(trying(ctx, tirelessly), do.Observe, bump.Target{PR: b.Pull.Number, RunID: runID})
+	// GitHub may show a push late, but a head that goes back has been reset.
+	position := slices.Index(b.Commits, seen.Pull.Head)
 	switch {
 	case err != nil:
 		return seen, err
@@ -25,9 +27,10 @@ func (b *ledger) observe(ctx workflow.Context, runID int64) (bump.Observation, e
 		return seen, &ending{Name: bump.Merged}
 	case !seen.Pull.Open:
 		return seen, &ending{Name: report.ClosedByMaintainer}
-	case b.Outcome == "" && !slices.Contains(b.Commits, seen.Pull.Head):
+	case b.Outcome == "" && position < b.Shown:
 		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: seen.Pull.Head}
 	}
+	b.Shown = max(b.Shown, position)
 	return seen, nil
 }
 
@@ -57,7 +60,10 @@ func (b *ledger) park(ctx workflow.Context, stage report.Stage, runID int64) (gi
 	for !seen.Run.Ended {
 		left := deadline.Sub(workflow.Now(ctx))
 		if left <= 0 {
-			return seen.Run, &ending{Name: report.Failed, Reason: report.ReasonRunTimedOut, Detail: seen.Run.URL}
+			return seen.Run, &ending{Name: report.Deferred, Reason: report.ReasonRunTimedOut, Detail: seen.Run.URL}
+		}
+		if err := b.cancelDuplicates(ctx, runID); err != nil {
+			return seen.Run, err
 		}
 		if err := b.sleep(ctx, bump.Parked, seen, left); err != nil {
 			return seen.Run, err
@@ -67,7 +73,7 @@ func (b *ledger) park(ctx workflow.Context, stage report.Stage, runID int64) (gi
 		}
 	}
 	b.tell(ctx, bump.Working, bump.Target{PR: b.Pull.Number}, "")
-	event.Kind, event.Conclusion = report.Resumed, seen.Run.Conclusion
+	event.Kind = report.Resumed
 	return seen.Run, b.note(ctx, event)
 }
 
@@ -132,7 +138,7 @@ func (b *ledger) note(ctx workflow.Context, event report.Event) error {
 
 // tell gives the fleet the bump's summary, if it has changed.
 func (b *ledger) tell(ctx workflow.Context, state bump.State, target bump.Target, seen string) {
-	summary := bump.Summary{Family: b.Change.Family, State: state, Outcome: b.Outcome, Target: target, Seen: seen}
+	summary := bump.Summary{Family: b.Change.Family, State: state, Images: bump.Images(b.Change), Outcome: b.Outcome, Target: target, Seen: seen}
 	if summary == b.Told {
 		return
 	}

@@ -45,7 +45,7 @@ type world struct {
 	lostSends   []lostSend
 	listLag     time.Duration
 	mainMoves   int // how many of the sweep's starts main spoils
-	noSweeps    bool
+	blankLabels int // how many of the labels start nothing
 	shape       func(*fakeRun)
 
 	// What happened.
@@ -208,7 +208,9 @@ func (f *fakes) CommitImage(context.Context, bump.Edit) (bump.Commit, error) {
 
 func (f *fakes) CommitChangelog(context.Context, bump.Edit) (bump.Commit, error) {
 	defer f.lock()()
-	f.commits++
+	if f.commits <= f.mainMoves {
+		f.commits++
+	}
 	return bump.Commit{SHA: fmt.Sprint("entry", f.commits), Synced: "main", Superseded: f.superseded}, nil
 }
 
@@ -254,8 +256,10 @@ func (f *fakes) SetLabel(_ context.Context, label bump.Label) error {
 	default:
 		f.wrote("+%s", label.Name)
 		f.pull.Labels = append(f.pull.Labels, label.Name)
-		if strings.Contains(label.Name, "sweep") && f.commits > f.mainMoves && !f.noSweeps && (f.contract.DraftsSweep || !f.pull.Draft) {
-			f.start("", 4, 8, 16)
+		if strings.Contains(label.Name, "sweep") && f.commits > f.mainMoves && (f.contract.DraftsSweep || !f.pull.Draft) {
+			if f.blankLabels--; f.blankLabels < 0 {
+				f.start("", 4, 8, 16)
+			}
 		}
 	}
 	return nil
@@ -322,7 +326,7 @@ func (f *fakes) FindSweep(_ context.Context, search bump.SweepSearch) (bump.Swee
 func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []github.Run, _ error) {
 	defer f.lock()()
 	for _, run := range f.runs {
-		if run.Ended || !slices.Contains(own.RunIDs, run.ID) && !slices.Contains(f.listed(), run) {
+		if run.Ended || run.ID == own.Spare || !slices.Contains(own.RunIDs, run.ID) && !slices.Contains(f.listed(), run) {
 			continue
 		}
 		running = append(running, run.Run)

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/workflows"
 )
+
+const tokenVariable = "GITHUB_TOKEN" //nolint:gosec // its name, not its value
 
 // Options are what an agent is made from.
 type Options struct {
@@ -89,7 +92,7 @@ func Start(ctx context.Context, options Options) (_ *Agent, err error) {
 
 func readToken(file config.Path, getenv func(string) string) (string, error) {
 	if file == "" {
-		if token := strings.TrimSpace(getenv("GITHUB_TOKEN")); token != "" {
+		if token := strings.TrimSpace(getenv(tokenVariable)); token != "" {
 			return token, nil
 		}
 		return "", input.Errorf("no GitHub token is set; set GITHUB_TOKEN to one that can write contents, pull requests and actions")
@@ -119,7 +122,8 @@ func newActivities(ctx context.Context, options Options, token string) (effects 
 		return nil, err
 	}
 	effects.GitHub, err = github.Connect(ctx, github.Options{
-		URL: string(settings.GitHub.URL), Repo: settings.Repo, Token: token, WriteInterval: settings.GitHub.WriteInterval,
+		URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval,
+		Token: token, TokenSource: cmp.Or(string(settings.GitHub.TokenFile), tokenVariable),
 	})
 	if err != nil {
 		return nil, err
@@ -138,6 +142,9 @@ func checkRepository(ctx context.Context, client *github.Client, keys []string) 
 		return fmt.Errorf("cannot read %s: %w", client.Repo(), err)
 	}
 	repo, err := inferencex.Load(tip.Files)
+	if err == nil {
+		_, err = repo.Contract()
+	}
 	if fault, ok := errors.AsType[*input.Error](err); ok && fault.Line > 0 {
 		// A file that is broken today must not keep the open bumps from their agent.
 		return nil

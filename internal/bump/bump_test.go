@@ -62,7 +62,8 @@ func TestOwnership(t *testing.T) {
 		{github.Run{Title: "e2e Test - nightbump-7-c-10", Actor: "bot"}, false},
 		{github.Run{Title: "e2e Test - my-nightbump-7-c-1", Actor: "bot"}, false},
 		{github.Run{Event: "pull_request", Branch: "b", Head: "c"}, true},
-		{github.Run{Event: "pull_request", Branch: "b", Head: "theirs"}, false},
+		{github.Run{Event: "pull_request", Branch: "b", Head: "theirs"}, true},
+		{github.Run{Event: "pull_request", Branch: "b", Head: "c", FromFork: true}, false},
 		{github.Run{Event: "pull_request", Branch: "copy", Head: "c"}, false},
 		{github.Run{Event: "workflow_dispatch", Branch: "b", Head: "c"}, false},
 	} {
@@ -101,7 +102,7 @@ func TestFault(t *testing.T) {
 func TestFleetOrderLimitsAndRest(t *testing.T) {
 	now := time.Date(2026, 10, 27, 0, 0, 0, 0, time.UTC)
 	proposal := func(family string, days int, expired bool) plan.Proposal {
-		return plan.Proposal{Change: inferencex.Change{Family: family}, DaysBehind: days, Expired: expired}
+		return plan.Proposal{Change: inferencex.Change{Family: family, Moves: []inferencex.Move{{Key: family}}}, DaysBehind: days, Expired: expired}
 	}
 	offer := Offer{
 		Settings:  Settings{Limits: config.Limits{ActiveBumps: 2, AwaitingPeople: 3}, Timing: config.Timing{Rest: time.Hour}},
@@ -133,6 +134,28 @@ func TestFleetOrderLimitsAndRest(t *testing.T) {
 	record("fresh", Ended, report.Failed)
 	fleet.Accept(offer, now.Add(time.Hour))
 	admits("deleted")
+	record("deleted", Ended, report.Deferred)
+	admits()
+}
+
+func TestRejectedImageDoesNotReturnWithASibling(t *testing.T) {
+	closed := inferencex.Change{Family: "f", Moves: []inferencex.Move{{Key: "a", Digest: "1"}, {Key: "b", Digest: "1"}}}
+	var fleet Fleet
+	fleet.Record(Summary{Family: "f", Images: Images(closed), State: Ended, Outcome: report.ClosedByMaintainer})
+	offer := func(change inferencex.Change) (queued string) {
+		fleet.Accept(Offer{Proposals: []plan.Proposal{{Change: change}}}, time.Time{})
+		for _, p := range fleet.Queue {
+			queued += "queued " + Images(p.Change)
+		}
+		return queued
+	}
+	if got := offer(closed); got != "" {
+		t.Errorf("the same candidate: %s", got)
+	}
+	closed.Moves[1].Digest = "2"
+	if got := offer(closed); got != "queued b@2\n" {
+		t.Errorf("with a newer sibling: %q", got)
+	}
 }
 
 func TestExcerpt(t *testing.T) {

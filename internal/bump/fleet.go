@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/report"
 )
@@ -27,6 +29,7 @@ const Merged report.OutcomeName = "merged"
 // Summary is what the fleet knows of a family's latest bump.
 type Summary struct {
 	Family  string
+	Images  string // as Images gives them
 	State   State
 	Outcome report.OutcomeName
 	Target
@@ -48,11 +51,21 @@ type Fleet struct {
 	Settings Settings
 	Queue    []plan.Proposal
 	Bumps    []Summary // one for each family at most
+	// Rejected holds the keys' images that people closed, so that none returns
+	// inside another candidate when a sibling key moves on.
+	Rejected []string
 }
+
+// maxRejected is years' worth of closes.
+const maxRejected = 2000
 
 // Accept replaces the queue: deleted pins first, then the stalest.
 func (f *Fleet) Accept(offer Offer, now time.Time) {
 	f.Settings, f.Queue = offer.Settings, slices.Clone(offer.Proposals)
+	for i := range f.Queue {
+		moves := &f.Queue[i].Change.Moves
+		*moves = slices.DeleteFunc(slices.Clone(*moves), func(m inferencex.Move) bool { return slices.Contains(f.Rejected, imageOf(m)) })
+	}
 	urgency := func(p plan.Proposal) int {
 		if p.Expired {
 			return 1
@@ -63,12 +76,20 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(b.DaysBehind, a.DaysBehind))
 	})
 	// A family that is taken is offered again by a later discovery, with a fresh candidate.
-	f.Queue = slices.DeleteFunc(f.Queue, func(p plan.Proposal) bool { return f.holds(p.Change.Family, now) })
+	f.Queue = slices.DeleteFunc(f.Queue, func(p plan.Proposal) bool { return len(p.Change.Moves) == 0 || f.holds(p.Change.Family, now) })
 	f.Bumps = slices.DeleteFunc(f.Bumps, func(s Summary) bool { return s.State == Ended && !f.holds(s.Family, now) })
 }
 
 // Record takes a bump's news.
 func (f *Fleet) Record(summary Summary) {
+	switch summary.Outcome {
+	case report.ClosedByMaintainer:
+		f.Rejected = append(f.Rejected, strings.Fields(summary.Images)...)
+		f.Rejected = f.Rejected[max(len(f.Rejected)-maxRejected, 0):]
+	case report.Deferred:
+		// A missing permission, say, would stop every bump, so the rest wait for the next discovery.
+		f.Queue = nil
+	}
 	if i := f.index(summary.Family); i >= 0 {
 		f.Bumps[i] = summary
 	} else {

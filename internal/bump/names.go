@@ -36,13 +36,21 @@ func WorkflowID(repo, family string) string { return TaskQueue(repo) + "/bump/" 
 
 const candidateLength = 10
 
-// Candidate names the images that a change moves to, however they are spelt.
-func Candidate(change inferencex.Change) string {
+// imageOf names a key's new image, however it is spelt.
+func imageOf(move inferencex.Move) string { return move.Key + "@" + move.Digest }
+
+// Images lists the new images of a change, one a line.
+func Images(change inferencex.Change) string {
 	var images strings.Builder
 	for _, move := range change.Moves {
-		fmt.Fprintln(&images, move.Key, move.Digest)
+		fmt.Fprintln(&images, imageOf(move))
 	}
-	sum := sha256.Sum256([]byte(images.String()))
+	return images.String()
+}
+
+// Candidate is a short name for Images.
+func Candidate(change inferencex.Change) string {
+	sum := sha256.Sum256([]byte(Images(change)))
 	return hex.EncodeToString(sum[:])[:candidateLength]
 }
 

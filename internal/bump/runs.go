@@ -74,9 +74,10 @@ func (o Ownership) Dispatched(run github.Run, login string) bool {
 		slices.ContainsFunc(o.RunNames, func(name string) bool { return TitleHolds(run.Title, name) })
 }
 
-// Triggered reports whether the run is the pull request's, at a commit of this bump.
+// Triggered reports whether the run is the pull request's, whoever pushed its
+// commit: the bump's label is what makes a push start a sweep.
 func (o Ownership) Triggered(run github.Run) bool {
-	return run.Event == "pull_request" && run.Branch == o.Branch && slices.Contains(o.Commits, run.Head)
+	return run.Event == "pull_request" && run.Branch == o.Branch && !run.FromFork
 }
 
 // SameWork reports whether two selections ask for the same measurements.

@@ -39,7 +39,7 @@ type Spec struct {
 	Contract inferencex.Contract
 	Base     string // the commit of the default branch that it starts from
 	Branch   string
-	// EarlierPR is the last superseded pull request from the same branch name.
+	// EarlierPR is the last withdrawn pull request from the same branch name.
 	EarlierPR int
 }
 
@@ -118,7 +118,7 @@ type Dispatch struct {
 
 // Dispatched is what came of a Dispatch.
 type Dispatched struct {
-	RunID int64 // 0 when GitHub did not say
+	RunID int64 // 0 until GitHub shows the run
 	// Unsent is set when it is certain that nothing was started, and trying later may work.
 	Unsent bool
 }
@@ -161,6 +161,7 @@ type Ownership struct {
 	Commits  []string
 	RunNames []string
 	RunIDs   []int64
+	Spare    int64 // a run that must go on
 	Since    time.Time
 }
 

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -187,6 +188,23 @@ func TestEveryAnswerToAWriteIsLostOnce(t *testing.T) {
 	equal(t, "comments", validatedComments, w.markers(pull))
 	equal(t, "smoke runs", 1, len(w.smokes()))
 	equal(t, "commits", "2\n", w.git("rev-list", "--count", "main.."+pull.GetHead().GetSHA()))
+}
+
+func TestRefusedDispatchIsTriedAgainOnceMended(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var refused atomic.Bool
+	agent := w.serve(append(w.proxy(func(w http.ResponseWriter, r *http.Request, github http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/dispatches") && !refused.Swap(true) {
+			http.Error(w, `{"message": "Resource not accessible by personal access token"}`, http.StatusForbidden)
+			return
+		}
+		github.ServeHTTP(w, r)
+	}), "NIGHTBUMP_TIMING_REST=1s", "NIGHTBUMP_TIMING_DISCOVERY=2s"))
+	w.awaitOutcomes(agent, 2)
+	pulls := w.pulls()
+	contains(t, "the first outcome", w.comments(pulls[0])[1], "Resource not accessible", "<!-- nightbump:outcome:deferred -->")
+	w.requireValidated(pulls[1], changelog)
 }
 
 func TestMainMovesJustBeforeTheLabel(t *testing.T) {

@@ -36,7 +36,7 @@ func TestBadStartChangesNothing(t *testing.T) {
 		return nightbump(t, append(env, local), "serve", "--repo", w.Repo, "--listen", "127.0.0.1:0", "--state", filepath.Join(w.dir, "state"))
 	}
 	refuses(t, bare(), "no GitHub token is set")
-	refuses(t, bare("GITHUB_TOKEN=wrong"), "rejected the token")
+	refuses(t, bare("GITHUB_TOKEN=wrong"), "rejected the token in GITHUB_TOKEN")
 	refuses(t, nightbump(t, []string{local}, "serve"), "no repository is set")
 	refuses(t, w.serve(nil, "--repo", "nobody/nothing"), "nobody/nothing does not exist")
 	refuses(t, w.serve(nil, "--key", "dsv4-fp4-mi355x-vlm-agentic-mtp"), `did you mean "dsv4-fp4-mi355x-vllm-agentic-mtp"`)

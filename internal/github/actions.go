@@ -21,6 +21,7 @@ type Run struct {
 	Event      string
 	Branch     string
 	Head       string // for a dispatch, the commit of the workflow file, not the one measured
+	FromFork   bool
 	Actor      string
 	Ended      bool
 	Conclusion string
@@ -37,6 +38,7 @@ func runOf(run *gh.WorkflowRun) Run {
 		Event:      run.GetEvent(),
 		Branch:     run.GetHeadBranch(),
 		Head:       run.GetHeadSHA(),
+		FromFork:   run.GetHeadRepository().GetID() != run.GetRepository().GetID(),
 		Actor:      run.GetActor().GetLogin(),
 		Ended:      run.GetStatus() == "completed",
 		Conclusion: run.GetConclusion(),

@@ -31,6 +31,7 @@ type Options struct {
 	URL           string // of the REST API, without a final slash
 	Repo          string // OWNER/NAME
 	Token         string
+	TokenSource   string // where the token was read, for messages
 	WriteInterval time.Duration
 }
 
@@ -68,17 +69,17 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if c.blobs, err = lru.New[string, []byte](cachedBlobs); err != nil {
 		return nil, err
 	}
-	if err := c.identify(ctx, base.Host); err != nil {
+	if err := c.identify(ctx, options.TokenSource); err != nil {
 		return nil, err
 	}
 	return c, c.findRepository(ctx)
 }
 
-func (c *Client) identify(ctx context.Context, host string) error {
+func (c *Client) identify(ctx context.Context, tokenSource string) error {
 	user, _, err := c.api.Users.Get(ctx, "")
 	switch Status(err) {
 	case http.StatusUnauthorized:
-		return input.Errorf("%s rejected the token; set GITHUB_TOKEN to one that is valid and has not expired", host)
+		return input.Errorf("%s rejected the token in %s; replace it with one that is valid and has not expired", c.api.BaseURL.Host, tokenSource)
 	case http.StatusForbidden:
 		return input.Errorf("the token belongs to no user; use a personal access token, as labels set with a workflow's own token start no sweep")
 	case http.StatusNotFound:

@@ -42,6 +42,9 @@ func syntaxError(file string, data []byte, err error) error {
 		_, same := splitPosition(err)
 		return same == message
 	})
+	if line > 0 && bytes.Contains(data[ends[max(line-2, 0)]:ends[line]], []byte("\u00a0")) {
+		message = "a no-break space stands here or just above; replace it with a plain space"
+	}
 	return invalid(file, line, message)
 }
 

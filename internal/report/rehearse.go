@@ -44,7 +44,7 @@ func (r *Renderer) rehearse() error {
 		try(r.Report(b, RunReport{Stage: Sweep, Assessment: a, Next: next, Passed: true}))
 		try(r.Report(b, RunReport{Stage: Smoke, Next: next, Failures: []Failure{{Job: "job"}}}))
 	}
-	for _, name := range []OutcomeName{Validated, Regressed, Failed, ClosedByMaintainer, Superseded, HandedOff} {
+	for _, name := range []OutcomeName{Validated, Regressed, Failed, ClosedByMaintainer, Superseded, Deferred, HandedOff} {
 		try(r.Outcome(b, Outcome{Name: name}))
 		try(r.Outcome(b, Outcome{Name: name, Reason: ReasonError, Final: &a, Runs: []results.Run{{ID: 1}}, Reuse: "/use 1"}))
 	}

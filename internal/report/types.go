@@ -64,7 +64,7 @@ type Event struct {
 	Stage      Stage
 	RunID      int64
 	RunURL     string
-	Conclusion string // GitHub's for Resumed, the outcome's name for Ended
+	Conclusion string // the outcome's name, for Ended
 }
 
 // Failure is a job that did not succeed.
@@ -105,6 +105,7 @@ const (
 	Failed             OutcomeName = "failed"
 	ClosedByMaintainer OutcomeName = "closed-by-maintainer"
 	Superseded         OutcomeName = "superseded"
+	Deferred           OutcomeName = "deferred" // for a cause that says nothing of the image
 	HandedOff          OutcomeName = "handed-off"
 )
 
@@ -124,8 +125,8 @@ const (
 	ReasonError           Reason = "error" // the agent could not go on; see Outcome.Detail
 )
 
-// Outcome is the end of a bump. Failed and Superseded are posted just before
-// the pull request is closed, ClosedByMaintainer after the clean-up.
+// Outcome is the end of a bump. Failed, Deferred and Superseded are posted just
+// before the pull request is closed, ClosedByMaintainer after the clean-up.
 type Outcome struct {
 	Name          OutcomeName
 	Reason        Reason

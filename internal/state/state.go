@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ const (
 	lockName     = "lock"
 	manifestName = "format.json"
 	databaseName = "temporal.db"
+	sqliteHeader = "SQLite format 3\x00"
 )
 
 // manifest records what wrote the directory. It is written only once the
@@ -111,6 +113,20 @@ func (d *Dir) inspect() error {
 		return input.At(file, 0, "the database has Temporal schema %q and this nightbump reads %q; run the release that wrote it", found.Schema, d.want.Schema)
 	case found.Repo != d.want.Repo:
 		return input.At(file, 0, "the state belongs to %s; choose another directory with --state", found.Repo)
+	}
+	return d.checkDatabase()
+}
+
+// checkDatabase catches what Temporal would answer with pages of diagnostics.
+func (d *Dir) checkDatabase() error {
+	start := make([]byte, len(sqliteHeader))
+	file, err := os.Open(d.Database())
+	if err == nil {
+		_, err = io.ReadFull(file, start)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil || string(start) != sqliteHeader {
+		return input.At(d.Database(), 0, "is missing or damaged; restore the state directory from a backup, or choose another with --state")
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ func write(text string) func(string) error {
 		if err != nil {
 			return err
 		}
-		_, err = file.WriteString(text)
+		_, err = file.WriteString(sqliteHeader + text)
 		return errors.Join(err, file.Close())
 	}
 }
@@ -38,7 +38,7 @@ func TestCrashedSetupIsRedoneAndAFinishedOneKept(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got, _ := os.ReadFile(filepath.Join(path, databaseName)); string(got) != "whole" {
+	if got, _ := os.ReadFile(filepath.Join(path, databaseName)); string(got) != sqliteHeader+"whole" {
 		t.Errorf("the database holds %q", got)
 	}
 }
@@ -49,6 +49,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{manifestName, `{"format": 1, "temporal_schema": "0", "repo": "o/r"}`, `Temporal schema "0"`},
 		{manifestName, `{"format": 1, "temporal_schema": "1", "repo": "other/r"}`, "belongs to other/r"},
 		{manifestName, "", "is damaged"},
+		{manifestName, `{"format": 1, "temporal_schema": "1", "repo": "o/r"}`, "temporal.db: is missing or damaged"},
 		{databaseName, "months of work", "has a database but no format.json"},
 	} {
 		path := t.TempDir()
