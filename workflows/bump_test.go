@@ -136,6 +136,12 @@ func TestBump(t *testing.T) {
 			},
 			validated,
 		},
+		"joins the evidence of a rerun to that of the first attempt": {
+			func(w *world) {
+				w.shape = onRun(2, func(r *fakeRun) { r.conclusion, r.concs, r.rerun = bump.Cancelled, []int{4, 8}, []int{16} })
+			},
+			validated,
+		},
 		"is superseded when main changed the family": {
 			func(w *world) { w.superseded = "other points" }, then(then(smoked, "outcome superseded main-changed"), withdrawn...),
 		},

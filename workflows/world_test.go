@@ -74,6 +74,8 @@ type fakeRun struct {
 	speed      float64
 	failures   []report.Failure
 	stuck      bool
+	// rerun is what a second attempt measures. It starts as the first is read, and drops its artifacts.
+	rerun []int
 }
 
 func newWorld(t *testing.T) *world {
@@ -341,8 +343,17 @@ func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []git
 func (f *fakes) Collect(_ context.Context, id int64) (bump.Collected, error) {
 	defer f.lock()()
 	run := f.runs[id-1]
-	upload := results.Upload{Name: "results_bmk", Rows: results.Rows{Samples: samples(newImage, run.speed, run.concs...)}}
-	return bump.Collected{Evidence: results.Evidence{Uploads: []results.Upload{upload}}, Failures: run.failures}, nil
+	collected := bump.Collected{Failures: run.failures}
+	for _, conc := range run.concs {
+		collected.Evidence.Uploads = append(collected.Evidence.Uploads, results.Upload{
+			Name: fmt.Sprint("bmk_", conc), Created: f.env.Now(), Rows: results.Rows{Samples: samples(newImage, run.speed, conc)},
+		})
+	}
+	if run.rerun != nil {
+		run.Attempt, run.Ended, run.ends = run.Attempt+1, false, f.env.Now().Add(runTime)
+		run.concs, run.rerun, run.conclusion = run.rerun, nil, bump.Success
+	}
+	return collected, nil
 }
 
 func (f *fakes) PostTimeline(_ context.Context, timeline bump.Timeline) error {

@@ -1,0 +1,184 @@
+package activities
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/sandbox/images"
+	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/registry"
+)
+
+const master = "inferencex-e2e/configs/amd-master.yaml"
+
+// fixture is a bump in the sandbox, up to its first commit.
+type fixture struct {
+	*Activities
+	t          *testing.T
+	world      *sandbox.World
+	maintainer sandboxtest.Client
+	proposal   bump.Proposal
+	edit       bump.Edit
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		succeed(t, err)
+		return value
+	}
+}
+
+func succeed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Helper()
+	t.Parallel()
+	ctx := t.Context()
+	world := must(sandbox.Start(ctx, sandbox.Options{Dir: t.TempDir(), Scenario: "hold"}))(t)
+	t.Cleanup(func() { succeed(t, world.Close()) })
+	f := &fixture{
+		t: t, world: world,
+		maintainer: sandboxtest.Client{TB: t, API: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken},
+		Activities: &Activities{
+			Config:   config.Default(),
+			GitHub:   must(github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.BotToken}))(t),
+			Registry: must(registry.NewClient(registry.Options{Mirror: world.Registry}))(t),
+			Renderer: must(report.New(report.Options{Bot: "nightbump", Chinese: true}))(t),
+			Log:      slog.New(slog.DiscardHandler),
+		},
+	}
+	f.proposal = bump.Proposal{Change: must(f.Discover(ctx))(t).Proposals[0].Change, BranchPrefix: "nightbump/"}
+	f.edit = bump.Edit{Spec: must(f.Prepare(ctx, f.proposal))(t).Spec, Date: time.Now()}
+	commit := must(f.CommitImage(ctx, f.edit))(t)
+	f.edit.Head, f.edit.Synced = commit.SHA, commit.Synced
+	return f
+}
+
+func (f *fixture) push() error {
+	return f.Push(f.t.Context(), bump.Push{Branch: f.edit.Spec.Branch, To: f.edit.Head, Create: true})
+}
+
+func (f *fixture) open() int {
+	f.t.Helper()
+	succeed(f.t, f.push())
+	f.edit.Pull = must(f.OpenPull(f.t.Context(), f.edit.Spec))(f.t)
+	return f.edit.Pull.Number
+}
+
+func TestBumpIsHeldToItsDigest(t *testing.T) {
+	f := newFixture(t)
+	byDigest := f.proposal.Change.Moves[0]
+	byTag, gone := byDigest, byDigest
+	byTag.To, _, _ = strings.Cut(byDigest.To, "@")
+	gone.To = byTag.To + "-pruned"
+	expect := func(move inferencex.Move, want report.Reason) {
+		t.Helper()
+		if got := must(f.CheckImages(t.Context(), []inferencex.Move{move}))(t); got.Reason != want {
+			t.Errorf("%s: got %q, want %q", move.To, got.Reason, want)
+		}
+	}
+	expect(byTag, "")
+	expect(gone, report.ReasonImageGone)
+
+	ref := images.Parse(byTag.To)
+	succeed(t, f.world.Images.Publish(t.Context(), images.Build{Repository: ref.Repository, Tag: ref.Tag, Created: time.Now()}))
+	expect(byTag, report.ReasonImageMoved)
+	expect(byDigest, "")
+}
+
+func TestChangelogCommitFollowsMain(t *testing.T) {
+	f := newFixture(t)
+	f.open()
+	original := f.maintainer.File("main", master)
+	after := func(old, changed string) (bump.Commit, error) {
+		f.maintainer.Commit("main", "Change the master config", map[string]string{master: strings.Replace(original, old, changed, 1)})
+		return f.CommitChangelog(t.Context(), f.edit)
+	}
+	if commit := must(after("[64, 128, 192]", "[64, 128]"))(t); !strings.Contains(commit.Superseded, "points") {
+		t.Errorf("other points gave %+v", commit)
+	}
+	if commit := must(after("nightly-e", "nightly-f"))(t); !strings.Contains(commit.Superseded, "now pins") {
+		t.Errorf("another pin gave %+v", commit)
+	}
+	if _, err := after("  model:", "\tmodel:"); err == nil || nonRetryable(classify(err, 100)) {
+		t.Errorf("a broken main gave %v, which must be waited out", err)
+	}
+	commit := must(after("# Benchmarks", "# Our benchmarks"))(t)
+	if merged := f.maintainer.File(commit.SHA, master); !strings.Contains(merged, "# Our") || !strings.Contains(merged, f.proposal.Change.Moves[0].To) {
+		t.Errorf("the merge holds:\n%s", merged)
+	}
+}
+
+func TestBranchOfTheSameNameIsLeftAlone(t *testing.T) {
+	f := newFixture(t)
+	theirs := f.maintainer.Commit(f.edit.Spec.Branch, "Take the name", map[string]string{"note": "mine"})
+	if err := f.push(); err == nil || !nonRetryable(classify(err, 1)) {
+		t.Errorf("the push gave %v", err)
+	}
+	deleted := must(f.DeleteBranch(t.Context(), bump.Ownership{Branch: f.edit.Spec.Branch, Commits: []string{f.edit.Head}}))(t)
+	if head := must(f.GitHub.Head(t.Context(), f.edit.Spec.Branch))(t); deleted || head != theirs {
+		t.Errorf("the branch is at %q, deleted: %t", head, deleted)
+	}
+}
+
+func TestMarkersCountOnlyInOurComments(t *testing.T) {
+	f := newFixture(t)
+	ctx, pr := t.Context(), f.open()
+	skip := func() string { return must(f.Prepare(ctx, f.proposal))(t).Skip }
+	if got := skip(); !strings.Contains(got, "is open") {
+		t.Errorf("with the pull request open: %q", got)
+	}
+	f.maintainer.Want(http.StatusCreated, http.MethodPost, "issues/1/comments", sandboxtest.Object{"body": bump.OutcomeMarker(report.Deferred).On("copied")})
+	succeed(t, f.ClosePull(ctx, pr))
+	if got := skip(); !strings.Contains(got, "already") {
+		t.Errorf("after a close under someone else's marker: %q", got)
+	}
+	for range 2 {
+		succeed(t, f.PostOutcome(ctx, bump.Outcome{PR: pr, Bump: f.edit.Spec.Bump, Outcome: report.Outcome{Name: report.Deferred}}))
+	}
+	if comments, got := must(f.GitHub.Comments(ctx, pr))(t), skip(); len(comments) != 2 || got != "" {
+		t.Errorf("after our own outcome: %d comments, and %q", len(comments), got)
+	}
+}
+
+func nonRetryable(err error) bool {
+	failure, _ := errors.AsType[*temporal.ApplicationError](err)
+	return failure.NonRetryable()
+}
+
+func TestErrorsSayWhetherAndWhenToRetry(t *testing.T) {
+	f := newFixture(t)
+	_, missing := f.Observe(t.Context(), bump.Target{PR: 99})
+	if nonRetryable(classify(missing, 1)) || !nonRetryable(classify(missing, doubtfulAttempts)) || !nonRetryable(classify(input.Errorf("bad"), 1)) {
+		t.Errorf("%v must be doubted at first and then believed, and bad input at once", missing)
+	}
+
+	f.world.Hub.LimitBot(0, time.Now().Add(time.Hour))
+	_, limited := f.Observe(t.Context(), bump.Target{PR: 99})
+	failure, _ := errors.AsType[*temporal.ApplicationError](classify(limited, 100))
+	if failure.NonRetryable() || failure.NextRetryDelay() < 30*time.Minute {
+		t.Errorf("%v is retried after %s", limited, failure.NextRetryDelay())
+	}
+	if answer := must(f.Dispatch(t.Context(), bump.Dispatch{Contract: f.edit.Spec.Contract}))(t); !answer.Unsent {
+		t.Errorf("a dispatch under the limit gave %+v", answer)
+	}
+}
