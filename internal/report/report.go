@@ -178,6 +178,8 @@ func (r *Renderer) Outcome(b Bump, o Outcome) (string, error) {
 func (r *Renderer) Comparison(a results.Assessment) (string, error) {
 	return r.english.render("compare", struct {
 		resultsView
-		Sound bool
-	}{newResultsView(a, nil), a.Sound()})
+		Sound, LostAccuracy bool
+		LostLatency         []results.Metric
+		DroppedEvals        []string
+	}{newResultsView(a, nil), a.Sound(), a.LostAccuracy, a.LostLatency, droppedEvalLabels(a)})
 }

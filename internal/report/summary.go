@@ -10,13 +10,15 @@ import (
 // Summary is what `compare --json` prints. Scripts depend on it, so fields are
 // only ever added. Values keep the units of InferenceX's rows.
 type Summary struct {
-	Verdict    results.Verdict `json:"verdict"`
-	GatePassed bool            `json:"gate_passed"`
-	Trends     []trendSummary  `json:"trends"`
-	Worst      *worstSummary   `json:"worst"`
-	Points     []pointSummary  `json:"points"`
-	Evals      []evalSummary   `json:"evals"`
-	Dropped    []string        `json:"dropped"`
+	Verdict      results.Verdict `json:"verdict"`
+	GatePassed   bool            `json:"gate_passed"`
+	Trends       []trendSummary  `json:"trends"`
+	Worst        *worstSummary   `json:"worst"`
+	Points       []pointSummary  `json:"points"`
+	Evals        []evalSummary   `json:"evals"`
+	Dropped      []string        `json:"dropped"`
+	DroppedEvals []string        `json:"dropped_evals"`
+	Lacking      []string        `json:"lacking"` // statistics of latency, and "evals", that only the baseline has
 }
 
 type trendSummary struct {
@@ -88,7 +90,12 @@ func NewSummary(a results.Assessment) Summary {
 	s := Summary{
 		Verdict: a.Verdict, GatePassed: a.Sound(),
 		Trends: []trendSummary{}, Points: []pointSummary{}, Evals: []evalSummary{},
-		Dropped: append([]string{}, mapped(a.Dropped, labels.identity)...),
+		Dropped:      append([]string{}, mapped(a.Dropped, labels.identity)...),
+		DroppedEvals: append([]string{}, droppedEvalLabels(a)...),
+		Lacking:      append([]string{}, mapped(a.LostLatency, results.Metric.String)...),
+	}
+	if a.LostAccuracy {
+		s.Lacking = append(s.Lacking, "evals")
 	}
 	for _, t := range a.Trends {
 		s.Trends = append(s.Trends, trendSummary{t.Metric.String(), rounded(t.Change * 100), t.Signal, t.Points, rounded(t.Noise.Sigma * 100), t.Noise.Source})
@@ -113,6 +120,13 @@ func NewSummary(a results.Assessment) Summary {
 		s.Evals = append(s.Evals, summary)
 	}
 	return s
+}
+
+func droppedEvalLabels(a results.Assessment) []string {
+	labels := labellerFor(a, nil)
+	return mapped(a.DroppedEvals, func(s results.Score) string {
+		return labels.eval(inferencex.Eval{Identity: s.Identity}, s.Task, s.Name, nil)
+	})
 }
 
 func summarizePoint(label string, p results.PointResult) pointSummary {

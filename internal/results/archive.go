@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,9 +76,8 @@ func unzip(name string, data []byte) ([]file, error) {
 // isHidden covers the "._name.json" companions that macOS adds.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
-// parseFiles reads the rows of the JSON files, up to maxRows.
+// parseFiles reads the rows of JSON files, up to maxRows.
 func parseFiles(files []file, budget *allowance, maxRows int) (Rows, error) {
-	files = filter(files, func(f file) bool { return f.is(".json") })
 	var all Rows
 	keep := func(rows Rows) {
 		if all.Len() <= maxRows {
@@ -85,7 +85,7 @@ func parseFiles(files []file, budget *allowance, maxRows int) (Rows, error) {
 		}
 	}
 	for _, folder := range groupBy(files, func(f file) string { return path.Dir(f.name) }) {
-		var raw rawEval
+		raw := rawEval{outputs: map[string]object{}}
 		for _, f := range folder {
 			data, err := budget.read(f)
 			if err != nil {
@@ -109,15 +109,24 @@ func parseFiles(files []file, budget *allowance, maxRows int) (Rows, error) {
 }
 
 // rawEval is what one eval job uploads: its identity, and lm-eval's own output.
-type rawEval struct{ meta, output object }
+type rawEval struct {
+	meta    object
+	outputs map[string]object // by concurrency where the job ran several, else under ""
+}
 
-// take keeps the last output, whose name holds the latest time.
+var concInName = regexp.MustCompile(`_conc(\d+)(?:_\d+)?\.json$`)
+
+// take keeps the last output of each concurrency, whose name holds the latest time.
 func (r *rawEval) take(name string, o object) bool {
 	switch {
 	case name == "meta_env.json":
 		r.meta = o
 	case o.has("lm_eval_version"):
-		r.output = o
+		conc := ""
+		if match := concInName.FindStringSubmatch(name); match != nil {
+			conc = match[1]
+		}
+		r.outputs[conc] = object{"results": o["results"], "n-samples": o["n-samples"]}
 	default:
 		return false
 	}
@@ -125,15 +134,30 @@ func (r *rawEval) take(name string, o object) bool {
 }
 
 func (r *rawEval) rows() Rows {
-	const maxTasks = 100
 	var rows Rows
-	tasks := slices.Sorted(maps.Keys(r.output.child("results")))
-	if r.meta == nil || len(tasks) > maxTasks {
+	if r.meta == nil {
 		return rows
 	}
+	for _, conc := range slices.Sorted(maps.Keys(r.outputs)) {
+		meta := maps.Clone(r.meta)
+		if conc != "" {
+			meta["conc"] = conc
+		}
+		rows.Scores = append(rows.Scores, rawScores(meta, r.outputs[conc])...)
+	}
+	return rows
+}
+
+func rawScores(meta, output object) []Score {
+	const maxTasks = 100
+	tasks := slices.Sorted(maps.Keys(output.child("results")))
+	if len(tasks) > maxTasks {
+		return nil
+	}
+	var found []Score
 	for _, task := range tasks {
-		row, scores := maps.Clone(r.meta), r.output.child("results", task)
-		row["task"], row["n_eff"] = task, r.output.child("n-samples", task)["effective"]
+		row, scores := maps.Clone(meta), output.child("results", task)
+		row["task"], row["n_eff"] = task, output.child("n-samples", task)["effective"]
 		row["accuracy"] = scores["acc"]
 		for _, name := range slices.Sorted(maps.Keys(scores)) {
 			statistic, filter, _ := strings.Cut(name, ",")
@@ -141,7 +165,7 @@ func (r *rawEval) rows() Rows {
 				row["em_strict"] = scores[name]
 			}
 		}
-		rows.Scores = append(rows.Scores, row.score())
+		found = append(found, row.score())
 	}
-	return rows
+	return found
 }

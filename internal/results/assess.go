@@ -53,10 +53,6 @@ func Assess(t Trial) Assessment {
 	a.Complete = a.proven()
 	a.applyGate(t.Policy.Gate)
 	a.judge(t.Baseline.Repeats, rerunSpreads(t.Earlier, a), t.Policy.Noise)
-	// What is missing may be what got worse.
-	if !a.Complete && (a.Verdict == Improved || a.Verdict == Unchanged) {
-		a.Verdict = Unknown
-	}
 	return a
 }
 

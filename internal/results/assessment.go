@@ -164,6 +164,11 @@ type Assessment struct {
 	Worst    *Worst                `json:",omitempty"`
 
 	DatasetAssumed bool `json:",omitempty"` // AgentX rows that name no dataset were compared all the same
+
+	// What only the baseline has. Compare sets these, as it has no matrix to hold the results to.
+	LostLatency  []Metric `json:",omitempty"`
+	LostAccuracy bool     `json:",omitempty"` // the results hold no eval at all
+	DroppedEvals []Score  `json:",omitempty"`
 }
 
 // Failing returns what stands in breach of the gate.

@@ -175,6 +175,11 @@ func sameDecode(want, got identity) bool {
 	return a.Workers == 0 || a.TP == b.TP && a.EP == b.EP && a.DPAttention == b.DPAttention
 }
 
+// sameEval reports whether two rows of one evalCore measured the same thing.
+func sameEval(a, b Score) bool {
+	return a.Task == b.Task && sameDecode(a.Identity, b.Identity) && sameWorkload(a.Identity, b.Identity)
+}
+
 // sameWorkload holds too where a row states no workload, as the dashboard's evals do not.
 func sameWorkload(a, b identity) bool {
 	stated := func(id identity) bool { return id.Agentic || id.ISL > 0 }
@@ -185,15 +190,26 @@ func sameWorkload(a, b identity) bool {
 func dropped(points []inferencex.Point, current []Sample) []identity {
 	curves := indexBy(points, func(p inferencex.Point) Curve { return CurveOf(p.Identity) })
 	rows := filter(current, func(s Sample) bool { return len(curves[CurveOf(s.Identity)]) > 0 })
-	_, spare := matcher[inferencex.Point, Sample]{
+	pairings, spare := matcher[inferencex.Point, Sample]{
 		wantKey: func(p inferencex.Point) identity { return core(p.Identity) },
 		rowKey:  func(s Sample) identity { return core(s.Identity) },
 		fit:     sampleFit,
 		same:    func(_, _ inferencex.Point) bool { return true },
 	}.match(points, rows)
 	var gone []identity
+	// Of two rows that suit a point equally, neither can be called the one that goes.
+	rivalled := map[identity][]int{}
+	for i, p := range points {
+		if pairings[i].rivalled {
+			rivalled[core(p.Identity)] = append(rivalled[core(p.Identity)], i)
+		}
+	}
 	for _, r := range spare {
-		gone = append(gone, rows[r].Identity)
+		if !slices.ContainsFunc(rivalled[core(rows[r].Identity)], func(i int) bool {
+			return sampleFit(points[i], rows[r]) == sampleFit(points[i], rows[pairings[i].row])
+		}) {
+			gone = append(gone, rows[r].Identity)
+		}
 	}
 	return gone
 }

@@ -13,7 +13,9 @@ import (
 // baseline's earlier ones give the noise.
 func Compare(baseline, measured Rows, policy Policy) Assessment {
 	anyImage := func(Sample) string { return "" }
-	old := newest(baseline.Samples, anyImage)
+	earlier := withoutOwnRun(baseline, measured)
+	old := newest(earlier.Samples, anyImage)
+	measured = withGapsFlawed(measured)
 	samples := newest(measured.Samples, anyImage)
 
 	a := Assessment{Measured: measured.Len() > 0}
@@ -30,14 +32,18 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 			present[m] = max(present[m], value)
 		}
 	}
+	timed := slices.ContainsFunc(samples, func(s Sample) bool { return s.Timed })
 	for i, b := range baselinePoints(points, old, sampleFit) {
 		s := samples[i]
-		p := comparePoint(covered{point: points[i], sample: s, fault: cmp.Or(s.Flaw, omission(s.Values, b.Values, present))}, b)
+		p := comparePoint(covered{point: points[i], sample: s, fault: cmp.Or(s.Flaw, omission(s.Values, b.Values, present, timed))}, b)
 		a.DatasetAssumed = a.DatasetAssumed || s.Agentic && len(p.Deltas) > 0 && (s.Dataset == "" || b.Dataset == "")
 		a.Points = append(a.Points, p)
 	}
 	a.Dropped = dropped(points, currentCurves(old))
-	a.Evals = compareEvals(baseline.Scores, measured.Scores)
+	a.Evals = compareEvals(earlier.Scores, measured.Scores)
+	a.LostLatency = lostLatency(a.Points)
+	a.LostAccuracy = len(measured.Scores) == 0 && len(earlier.Scores) > 0
+	a.DroppedEvals = droppedEvals(earlier.Scores, measured)
 
 	a.Complete = a.proven()
 	a.applyGate(policy.Gate)
@@ -48,8 +54,7 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 // omission names a metric of the baseline's that a row should have too. A set
 // may hold nothing but throughput, as one typed from a table does; then its
 // rows need only be alike, and share one throughput with the baseline.
-func omission(row, baseline, present Values) Cause {
-	timed := present[MeanTTFT] > 0 || present[MeanTPOT] > 0
+func omission(row, baseline, present Values, timed bool) Cause {
 	required := filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool { return timed || present[m] > 0 })
 	if row[OutputThroughput] == 0 || baseline[OutputThroughput] == 0 {
 		required = append(required, TotalThroughput)
@@ -58,6 +63,40 @@ func omission(row, baseline, present Values) Cause {
 		}
 	}
 	return lacking(row, filter(required, func(m Metric) bool { return baseline[m] > 0 })...)
+}
+
+// lostLatency returns the statistics of latency that some point has only in the baseline.
+func lostLatency(points []PointResult) []Metric {
+	var lost []Metric
+	for m := range metricCount {
+		if !m.IsThroughput() && slices.ContainsFunc(points, func(p PointResult) bool { return p.Old[m] > 0 && p.New[m] == 0 }) {
+			lost = append(lost, m)
+		}
+	}
+	return lost
+}
+
+// evalCurve is a curve without its workload, which eval rows need not state.
+func evalCurve(id identity) Curve { return CurveOf(evalCore(id)) }
+
+// droppedEvals returns the baseline's latest evals on the results' curves that the results lack.
+func droppedEvals(baseline []Score, measured Rows) []Score {
+	curves := map[Curve]bool{}
+	for _, s := range measured.Samples {
+		curves[evalCurve(s.Identity)] = true
+	}
+	for _, s := range measured.Scores {
+		curves[evalCurve(s.Identity)] = true
+	}
+	measuredAt := indexBy(measured.Scores, func(s Score) identity { return evalCore(s.Identity) })
+	var gone []Score
+	for _, curve := range groupBy(distinct(baseline, itself), func(s Score) Curve { return evalCurve(s.Identity) }) {
+		gone = append(gone, filter(ofLatestRun(curve, func(s Score) Origin { return s.Origin }), func(old Score) bool {
+			return curves[evalCurve(old.Identity)] &&
+				!slices.ContainsFunc(measuredAt[evalCore(old.Identity)], func(s Score) bool { return sameEval(s, old) })
+		})...)
+	}
+	return gone
 }
 
 // currentCurves leaves out the points that a curve's latest run had already lost.

@@ -154,7 +154,7 @@ func (u *Upload) parse(data []byte, maxRows int) (err error) {
 		u.Manifest, err = parseManifest(files, budget)
 		return err
 	}
-	u.Rows, err = parseFiles(files, budget, maxRows)
+	u.Rows, err = parseFiles(filter(files, func(f file) bool { return f.is(".json") }), budget, maxRows)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,25 +88,6 @@ func loadFile(f file, budget *allowance) (Rows, error) {
 	return rows, err
 }
 
-func walk(root string) ([]file, error) {
-	var files []file
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != "." && isHidden(filepath.Base(name))
-		switch {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case len(files) == maxFiles:
-			return fmt.Errorf("%s: %w: the limit is %d files", root, errTooLarge, maxFiles)
-		case !hidden && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink):
-			files = append(files, diskFile(filepath.Join(root, name)))
-		}
-		return nil
-	})
-	return files, err
-}
-
 func loadFiles(root string, files []file, budget *allowance) (Rows, error) {
 	files = withoutBystanders(root, files)
 	for range maxZipDepth {
@@ -132,30 +114,49 @@ func loadFiles(root string, files []file, budget *allowance) (Rows, error) {
 	if i := slices.IndexFunc(files, func(f file) bool { return f.is(".zip") }); i >= 0 {
 		return Rows{}, input.At(files[i].name, 0, "lies too deep in other zips; unpack them first")
 	}
-	return parseFiles(files, budget, maxLoadRows)
+	isRaw := func(f file) bool { return kindOf(artifactOf(root, f)) == oneEval }
+	rows, err := parseFiles(filter(files, func(f file) bool { return holdsRows(f) && !isRaw(f) }), budget, maxLoadRows)
+	if err != nil {
+		return Rows{}, err
+	}
+	raw, err := parseFiles(filter(files, func(f file) bool { return holdsRows(f) && isRaw(f) }), budget, maxLoadRows-rows.Len())
+	raw.Scores = uncollected(raw.Scores, rows.Scores)
+	rows.add(raw)
+	return rows, err
+}
+
+// holdsRows leaves out lm-eval's record of each answer, which is large.
+func holdsRows(f file) bool {
+	return f.is(".json") || (f.is(".jsonl") || f.is(".ndjson")) && !strings.HasPrefix(path.Base(f.name), "samples_")
+}
+
+// uncollected returns the jobs' own scores that the collected ones have no row for.
+func uncollected(raw, collected []Score) []Score {
+	collectedAt := indexBy(collected, func(s Score) identity { return evalCore(s.Identity) })
+	return filter(raw, func(s Score) bool {
+		return !slices.ContainsFunc(collectedAt[evalCore(s.Identity)], func(c Score) bool { return c.Origin == s.Origin && sameEval(s, c) })
+	})
+}
+
+// artifactOf names the artifact of a downloaded run that a file is, or is in.
+func artifactOf(root string, f file) string {
+	name, _, inFolder := strings.Cut(strings.TrimPrefix(f.name, root+"/"), "/")
+	if inFolder || f.is(".zip") {
+		return name
+	}
+	return ""
 }
 
 // bystanders start the names of a run's artifacts that hold large JSON files and no rows.
 var bystanders = []string{"agentic_", "server_logs_", "multinode_server_logs_", "eval_server_logs_", "gpu_metrics_", "eval_gpu_metrics_", "power_audit_"}
 
-// withoutBystanders lets a whole downloaded run be given as it is. It leaves
-// out the logs and traces, and raw evals beside the collected ones.
+// withoutBystanders lets a whole downloaded run be given as it is, by leaving
+// out the logs and traces.
 func withoutBystanders(root string, files []file) []file {
-	artifact := func(f file) string {
-		name, _, inFolder := strings.Cut(strings.TrimPrefix(f.name, root+"/"), "/")
-		if inFolder || f.is(".zip") {
-			return name
-		}
-		return ""
-	}
-	present := indexBy(files, func(f file) artifactKind { return kindOf(artifact(f)) })
+	present := indexBy(files, func(f file) artifactKind { return kindOf(artifactOf(root, f)) })
 	isRun := len(present[onePoint])+len(present[allPoints]) > 0
 	return filter(files, func(f file) bool {
-		name := artifact(f)
-		if kindOf(name) == oneEval {
-			return len(present[allEvals]) == 0
-		}
-		return !isRun || !slices.ContainsFunc(bystanders, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return !isRun || !slices.ContainsFunc(bystanders, func(prefix string) bool { return strings.HasPrefix(artifactOf(root, f), prefix) })
 	})
 }
 

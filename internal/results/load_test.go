@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,7 @@ func TestLoadGivesTheSameRowsHoweverTheyAreSaved(t *testing.T) {
 		"a zip":              {"side": zipOf(array)},
 		"a zip from macOS":   {"side": rt.Zip(t, tree{"run/agg.json": array, "__MACOSX/run/._agg.json": junk})},
 		"a folder":           {"side/a.json": first, "side/deeper/b.JSON": second, "side/notes.txt": junk, "side/other.json": []byte(`{"a":1}`), "side/.git/x.json": junk},
+		"a folder of lines":  {"side/a.jsonl": first, "side/b.ndjson": second, "side/samples_gsm8k.jsonl": junk},
 		"a folder of zips":   {"side/bmk_a.zip": zipOf(first), "side/bmk_b.zip": zipOf(second), "side/server_logs_a.zip": junk},
 		"a zip of zips":      {"side": rt.Zip(t, tree{"a.zip": zipOf(first), "b.zip": zipOf(second)})},
 		"a downloaded run":   {"side/bmk_a/agg.json": first, "side/bmk_b/agg.json": second, "side/agentic_a/trace.json": junk},
@@ -65,6 +67,71 @@ func TestLoadGivesTheSameRowsHoweverTheyAreSaved(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
 		}
+	}
+}
+
+func TestLoadFollowsLinksToFolders(t *testing.T) {
+	rows := newSweep().points[:3]
+	top := t.TempDir()
+	at := func(name string) string { return filepath.Join(top, name) }
+	err := errors.Join(
+		os.Mkdir(at("side"), 0o700), os.Mkdir(at("store"), 0o700),
+		os.WriteFile(at("side/a.json"), rt.JSON(t, rows[0]), 0o600), os.WriteFile(at("store/b.json"), rt.JSON(t, rows[1]), 0o600),
+		os.WriteFile(at("outside.json"), rt.JSON(t, rows[2]), 0o600),
+		os.Symlink("../store", at("side/bmk_b")), os.Symlink("../side", at("store/back")), os.Symlink("..", at("side/up")),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := results.Load(at("side"))
+	if diff := cmp.Diff(rt.Parse(t, rows[:2]), got); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+	if err := os.Symlink("absent", at("side/bmk_c")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := results.Load(at("side")); err == nil || !strings.Contains(err.Error(), "bmk_c: is a link that leads nowhere") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLoadTakesTheRawEvalsThatWereNotCollected(t *testing.T) {
+	evals := newSweep().expected.Evals[:2]
+	for collected, want := range [][]float64{{0.1, 0.1}, {0.9, 0.1}, {0.9, 0.9}} {
+		files, rows := tree{}, []rt.Row{}
+		for i, e := range evals {
+			folder := fmt.Sprint("side/eval_", i)
+			files[folder+"/meta_env.json"] = rt.JSON(t, rt.Score(e, 0).With("task", nil).With("score", nil).With("em_strict", nil))
+			files[folder+"/results_1.json"] = []byte(`{"lm_eval_version": "1", "results": {"gsm8k": {"exact_match,strict-match": 0.1}}}`)
+			if i < collected {
+				rows = append(rows, rt.Score(e, 0.9))
+			}
+		}
+		files["side/eval_results_all/agg.json"] = rt.JSON(t, rows)
+		loaded, err := load(t, files)
+		var got []float64
+		for _, s := range loaded.Scores {
+			got = append(got, s.Value)
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%d collected: got %v, %v; want %v", collected, got, err, want)
+		}
+	}
+}
+
+func TestAJobOfSeveralEvalsGivesEachItsConcurrency(t *testing.T) {
+	output := func(score string) []byte {
+		return []byte(`{"lm_eval_version": "1", "results": {"gsm8k": {"acc": ` + score + `}}}`)
+	}
+	rows, err := load(t, tree{
+		"side/meta_env.json": []byte(`{"conc": 4}`), "side/results_a_conc4.json": output("0.9"), "side/results_b_conc8.json": output("0.1"),
+	})
+	got := map[int]float64{}
+	for _, s := range rows.Scores {
+		got[s.Conc] = s.Value
+	}
+	if diff := cmp.Diff(map[int]float64{4: 0.9, 8: 0.1}, got); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }
 

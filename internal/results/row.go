@@ -60,12 +60,27 @@ func (o object) number(name string) float64 {
 	return value
 }
 
+func (o object) isCount(name string) bool {
+	value := o.number(name)
+	return value >= 0 && value <= math.MaxInt32 && value == math.Trunc(value)
+}
+
 // count returns 0 for what is no count.
 func (o object) count(name string) int {
-	if value := o.number(name); value >= 0 && value <= math.MaxInt32 && value == math.Trunc(value) {
-		return int(value)
+	if o.isCount(name) {
+		return int(o.number(name))
 	}
 	return 0
+}
+
+// badCount names the first of the fields that is set, but to no count.
+func (o object) badCount(names ...string) Cause {
+	for _, name := range names {
+		if o.has(name) && o[name] != "" && !o.isCount(name) {
+			return Cause{Reason: BadValue, Got: name}
+		}
+	}
+	return Cause{}
 }
 
 // metrics returns where a row keeps its numbers: the dashboard nests them.
@@ -176,18 +191,12 @@ func (o object) sample() Sample {
 	}
 	s.Values, s.Flaw = o.values(s.Identity)
 
+	var uncounted Cause
+	s.Requests, s.Errors, uncounted = o.requests()
+	s.Flaw = cmp.Or(s.Flaw, uncounted, o.identityFlaw(), o.badSwitch(s.Identity))
+	s.Unstated, s.Timed = o.unstated(s.Identity), o.namesLatency()
+
 	failed := o.child("benchmark_outcome").word("status") == "failed"
-	if accounts := o.child("request_accounting"); accounts != nil {
-		warmup := accounts.count("records_warmup_dropped")
-		s.Requests = max(accounts.count("records_total")-warmup, 0)
-		s.Errors = max(accounts.count("records_dropped_total")-warmup, 0)
-		if !accounts.has("records_dropped_total") {
-			s.Errors = accounts.count("records_error_dropped")
-		}
-	} else if outcome := o.child("benchmark_outcome"); outcome != nil {
-		s.Errors = outcome.count("failed")
-		s.Requests = cmp.Or(outcome.count("requested"), outcome.count("completed")+s.Errors)
-	}
 	switch {
 	case failed || o.number("num_requests_successful") == 0:
 		s.Flaw = Cause{Reason: NoRequests}
@@ -195,6 +204,50 @@ func (o object) sample() Sample {
 		s.Flaw = Cause{Reason: MissingField, Got: "conc"}
 	}
 	return s
+}
+
+// requests returns how many requests a row counts, and how many of them failed.
+func (o object) requests() (total, failed int, flaw Cause) {
+	lacks := func(name string) Cause { return Cause{Reason: MissingField, Got: name} }
+	for _, name := range []string{"request_accounting", "benchmark_outcome"} {
+		if o.has(name) && o.child(name) == nil {
+			return 0, 0, Cause{Reason: BadValue, Got: name}
+		}
+	}
+	if accounts := o.child("request_accounting"); len(accounts) > 0 {
+		flaw = accounts.badCount("records_total", "records_warmup_dropped", "records_dropped_total", "records_error_dropped")
+		warmup := accounts.count("records_warmup_dropped")
+		switch {
+		case !accounts.isCount("records_total"):
+			flaw = cmp.Or(flaw, lacks("records_total"))
+		case !accounts.isCount("records_dropped_total") && !accounts.isCount("records_error_dropped"):
+			flaw = cmp.Or(flaw, lacks("records_dropped_total"))
+		case !accounts.isCount("records_dropped_total"):
+			failed = accounts.count("records_error_dropped")
+		default:
+			failed = max(accounts.count("records_dropped_total")-warmup, 0)
+		}
+		return max(accounts.count("records_total")-warmup, 0), failed, flaw
+	}
+	outcome := o.child("benchmark_outcome")
+	flaw, failed = outcome.badCount("requested", "completed", "failed"), outcome.count("failed")
+	switch requested, completed := outcome.isCount("requested"), outcome.isCount("completed"); {
+	case requested && completed:
+		failed = max(failed, outcome.count("requested")-outcome.count("completed"))
+	case (requested || completed) && !outcome.isCount("failed"):
+		flaw = cmp.Or(flaw, lacks("failed"))
+	}
+	return cmp.Or(outcome.count("requested"), outcome.count("completed")+failed), failed, flaw
+}
+
+// namesLatency holds even where every latency field of a row is null.
+func (o object) namesLatency() bool {
+	_, named := o.child("request_metrics")["latency"]
+	for m := range metricCount {
+		_, present := o.metrics()[m.String()]
+		named = named || present && !m.IsThroughput()
+	}
+	return named
 }
 
 // nestedFields is where an AgentX artifact keeps each metric, under request_metrics.
@@ -253,6 +306,7 @@ func (o object) score() Score {
 	numbers := o.metrics()
 	s := Score{Identity: o.identity(), Origin: o.origin(), Suite: o.text("eval_suite"), Task: o.text("task"), Samples: numbers.count("n_eff")}
 	s.Agentic = s.Agentic || o.number("isl") == 0
+	s.Unstated, s.Flaw = o.unstated(s.Identity)&^workloadFields, o.identityFlaw()
 	for _, field := range []string{"em_strict", "score", "accuracy"} {
 		if !numbers.has(field) {
 			continue

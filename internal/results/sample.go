@@ -61,21 +61,24 @@ type Sample struct {
 	Fingerprint string `json:",omitempty"`
 	Dataset     string `json:",omitempty"`
 	Values      Values
-	Requests    int   `json:",omitempty"` // 0 when the row does not count them
-	Errors      int   `json:",omitempty"`
-	Flaw        Cause `json:",omitzero"` // why the values cannot be trusted
+	Requests    int      `json:",omitempty"` // 0 when the row does not count them
+	Errors      int      `json:",omitempty"`
+	Flaw        Cause    `json:",omitzero"` // why the values cannot be trusted
+	Unstated    fieldSet `json:",omitempty"`
+	Timed       bool     `json:",omitempty"` // the row has a latency field, if only a null one
 }
 
 // Score is one accuracy measurement.
 type Score struct {
 	inferencex.Identity
 	Origin
-	Suite   string `json:",omitempty"` // empty where the row names only its task
-	Task    string
-	Name    string  // the statistic, such as em_strict
-	Value   float64 // from 0 to 1
-	Samples int
-	Flaw    Cause `json:",omitzero"`
+	Suite    string `json:",omitempty"` // empty where the row names only its task
+	Task     string
+	Name     string  // the statistic, such as em_strict
+	Value    float64 // from 0 to 1
+	Samples  int
+	Flaw     Cause    `json:",omitzero"`
+	Unstated fieldSet `json:",omitempty"`
 }
 
 // Rows is a set of measurements.

@@ -112,6 +112,8 @@ func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
 		a.Verdict = Regressed
 	case singles == 0, len(a.Points) > 0 && len(metrics) == 0: // evals alone say nothing of speed
 		a.Verdict = Unknown
+	case !a.Complete: // what is missing may be what got worse
+		a.Verdict = Unknown
 	case better:
 		a.Verdict = Improved
 	default:
