@@ -34,7 +34,7 @@ func builtInLines() []Line {
 		ubuntu     = `(?:-(?P<flavour>ubuntu\d{4}))?`
 		rocmAndGPU = `-(?P<flavour>rocm\d+)-(?P<flavour>mi\d+x)`
 		atomStack  = `rocm[\d.]+(?:-ubuntu[\d.]+-pytorch[\d.]+-|_ubuntu[\d.]+_py[\d.]+_pytorch_release_[\d.]+_)`
-		atomID     = `(?:(?P<date>\d{8})|\d+\.\d+\.\d+(?:\.post\d*)?(?:_(?P<date>\d{8}(?:\d{4})?))?)`
+		atomID     = `(?:(?P<date>\d{8})|(?P<number>\d+\.\d+\.\d+(?:\.post\d*)?)(?:_(?P<date>\d{8}(?:\d{4})?))?)`
 
 		gitTag    = "v{version}"
 		fortnight = 14 * 24 * time.Hour

@@ -32,6 +32,7 @@ type Line struct {
 	// Tag is a regular expression for the whole tag. Its named groups are:
 	//
 	//	version  such as 1.2.3, 1.2.3rc1 or 1.2.3.post1
+	//	number   a version that does not order the line, but tells a step back from a deleted pin
 	//	date     YYYYMMDD, with or without a time of day, in UTC
 	//	flavour  a part that a successor must share; may repeat
 	//	arch     a part that a successor shares or lacks
@@ -71,7 +72,7 @@ const (
 	whenPinned = "pinned"
 )
 
-var groupNames = []string{"version", "date", "flavour", "arch", "commit", "legacy"}
+var groupNames = []string{"version", "number", "date", "flavour", "arch", "commit", "legacy"}
 
 // Validate reports what is wrong with a line that a user wrote.
 func (l Line) Validate() error {

@@ -192,7 +192,7 @@ func (r *search) choose(f field) (*candidate, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case order <= 0 && r.crossing():
+	case order <= 0 && (r.crossing() || r.undatable()):
 		r.Reason = fmt.Sprintf("the newest %s, %s, is not newer than the pin%s", kind, tied[0].name, passed)
 		return nil, nil
 	case order == 0 && !r.pin.ranked():
@@ -208,13 +208,19 @@ func (r *search) choose(f field) (*candidate, error) {
 		kind += fmt.Sprintf(" (%s is now the default)", best.row.DefaultFlavour)
 	}
 	r.Reason = "the newest " + kind + passed.String()
-	if r.crossing() && r.Expired && r.pin.built.IsZero() {
+	// A pruned nightly is older than those that are left, but a release may have been withdrawn.
+	if r.undatable() && (r.crossing() || r.pin.row.Channel == Release) {
 		r.warn(MayBeOlder, "the deleted pin cannot be dated, so %s may be older than it", best.name)
 	}
 	return &best, nil
 }
 
 func (r *search) crossing() bool { return r.query.Channel != r.pin.row.Channel }
+
+// undatable reports whether the move rests on the build time of a pin that is gone.
+func (r *search) undatable() bool {
+	return r.Expired && r.pin.built.IsZero() && (r.crossing() || !r.pin.ranked())
+}
 
 // checkNoRival refuses to call a pin the newest when another build has its very time.
 func (r *search) checkNoRival(tied []candidate) error {
@@ -237,7 +243,10 @@ func (r *search) compareToPin(c candidate) (int, error) {
 	if r.crossing() && c.row.Channel == Release && c.version.known() && c.version.compare(pin.version) <= 0 {
 		return -1, nil
 	}
-	if pin.built.IsZero() && r.Expired {
+	if r.undatable() {
+		if c.statesLowerVersion(pin) {
+			return -1, nil
+		}
 		return 1, nil
 	}
 	var err error

@@ -109,6 +109,34 @@ func TestResolutionDescribesTheMove(t *testing.T) {
 	}
 }
 
+func TestADeletedReleaseNeverStepsBack(t *testing.T) {
+	const (
+		stack = "rocm7.2.1-ubuntu24.04-pytorch2.9.1-atom"
+		rocm  = "v0.5.19-rocm720-mi35x-20260902"
+	)
+	for _, c := range []struct {
+		pin        string
+		channel    registry.Channel
+		repo, left string
+		moves      bool
+	}{
+		{"rocm/atom:" + stack + "0.1.3", "", "rocm/atom", stack + "0.1.1", false},
+		{"rocm/atom:" + stack + "0.1.3", "", "rocm/atom", stack + "0.1.2.post_20260901", false},
+		{"rocm/atom:" + stack + "0.1.3", "", "rocm/atom", stack + "0.1.10", true},
+		{"rocm/atom:" + stack + "0.1.3", "", "rocm/atom", stack + "20260901", true},
+		{sglang + ":v0.5.20-rocm720-mi35x", registry.Nightly, sglang + "-rocm", rocm, false},
+		{sglang + ":v0.5.19-rocm720-mi35x", registry.Nightly, sglang + "-rocm", rocm, true},
+	} {
+		query := pin(t, c.pin)
+		query.Channel = c.channel
+		r := resolveAll(t, mirrorOf(t, world{c.repo: {on(2, c.left)}}.Registry()), now, query)[0]
+		warned := slices.ContainsFunc(r.Warnings, func(w registry.Warning) bool { return w.Kind == registry.MayBeOlder })
+		if r.Err != nil || (r.Successor != nil) != c.moves || warned != c.moves || strings.Contains(r.Reason, "is not newer than the pin") == c.moves {
+			t.Errorf("%s beside %s: %+v", c.pin, c.left, r)
+		}
+	}
+}
+
 func TestMinimumAge(t *testing.T) {
 	client := mirrorOf(t, world{vllm: {on(1, "v0.1.0"), on(27, "v0.2.0"), on(29, "v0.3.0"), on(26, nightly(1)), on(29, nightly(2))}}.Registry())
 	for from, to := range map[string]string{"v0.1.0": "v0.2.0", nightly(3): nightly(1)} {

@@ -13,6 +13,7 @@ type tag struct {
 	name        string
 	version     version
 	versionText string
+	number      version   // a version that does not rank the tag
 	built       time.Time // the tag's date; for a tag without one, zero until its image is read
 	flavour     flavour
 	arch        string
@@ -47,6 +48,8 @@ func (r *row) parse(name string) (tag, bool) {
 		case "version":
 			t.versionText = text
 			t.version, ok = parseVersion(text)
+		case "number":
+			t.number, ok = parseVersion(text)
 		case "date":
 			t.built, ok = parseDate(text)
 		case "flavour":
@@ -87,6 +90,12 @@ func (t tag) String() string { return t.row.repo.String() + ":" + t.name }
 
 // ranked reports whether enough is known of the tag to place it in its line.
 func (t tag) ranked() bool { return t.row.Order == byVersion || !t.built.IsZero() }
+
+// statesLowerVersion reports whether both tags state a version, and t's is the lower.
+func (t tag) statesLowerVersion(than tag) bool {
+	own, other := cmp.Or(t.version, t.number), cmp.Or(than.version, than.number)
+	return own.known() && own.compare(other) < 0
+}
 
 // compareRank orders two ranked tags of one line, oldest first.
 func compareRank(a, b tag) int {

@@ -22,7 +22,7 @@ const (
 	Expiring     WarningKind = "expiring"      // the publisher will soon prune the pin
 	FlavourEnded WarningKind = "flavour-ended" // the line goes on without the pin's flavour
 	DigestMoved  WarningKind = "digest-moved"  // the tag no longer names the pinned digest
-	MayBeOlder   WarningKind = "may-be-older"  // the move across lines may go back in time
+	MayBeOlder   WarningKind = "may-be-older"  // the pin is gone, and the move may go back in time
 	Unchecked    WarningKind = "unchecked"     // a lookup failed that the answer does not rest on
 )
 

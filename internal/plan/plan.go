@@ -48,6 +48,7 @@ const (
 	Stale   Status = "stale"
 	Blocked Status = "blocked"
 	Current Status = "current"
+	Gone    Status = "gone" // the registry has deleted the pin, and nothing can take its place
 	Custom  Status = "custom"
 	Ignored Status = "ignored"
 	Failed  Status = "error"
@@ -139,6 +140,8 @@ func (r Request) finish(pin *Pin, current registry.Ref, found registry.Resolutio
 		pin.fail(found.Err)
 	case found.Custom:
 		pin.Status = Custom
+	case found.Successor == nil && found.Expired:
+		pin.Status = Gone
 	case found.Successor == nil:
 		pin.Status = Current
 	default:

@@ -98,6 +98,14 @@ func candidates(p plan.Plan) map[string]string {
 	return got
 }
 
+func TestADeletedPinWithNoSuccessorIsNotUpToDate(t *testing.T) {
+	p := mustMake(t, request(t, checkout(entry("gone-b200", vllm+":v0.9.0")), smallRegistry(), config.Config{}))
+	const want = "1 pin: 0 to bump, 1 deleted with no successor. Urgent: the registry has deleted 1 pin."
+	if p.Pins[0].Status != plan.Gone || p.Summary() != want {
+		t.Errorf("status %s, summary %q", p.Pins[0].Status, p.Summary())
+	}
+}
+
 func TestRules(t *testing.T) {
 	reg := smallRegistry()
 	old, digest := vllm+":v0.1.0", "@"+reg.Digest(vllm, "v0.3.0")

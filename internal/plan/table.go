@@ -132,7 +132,7 @@ func (p Plan) Summary() string {
 	for _, kind := range []struct {
 		status Status
 		words  string
-	}{{Blocked, "blocked"}, {Current, "up to date"}, {Custom, "custom"}, {Ignored, "ignored"}, {Failed, "failed"}} {
+	}{{Blocked, "blocked"}, {Gone, "deleted with no successor"}, {Current, "up to date"}, {Custom, "custom"}, {Ignored, "ignored"}, {Failed, "failed"}} {
 		if n := statuses[kind.status]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, kind.words))
 		}
