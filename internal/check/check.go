@@ -17,7 +17,8 @@ type Bump struct {
 	PR              int
 	RepoURL         string // such as https://github.com/OWNER/NAME
 	Title, Body     string
-	BeforeChangelog bool // the entry is still to come
+	BeforeChangelog bool     // the entry is still to come
+	Changed         []string // the files that differ; only these are read for keys that did not move
 }
 
 // move is a key whose image the bump changes. Its Pin is the new one.

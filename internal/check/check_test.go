@@ -55,7 +55,13 @@ func bumped(tb testing.TB, base repotest.Tree, pairs ...string) repotest.Tree {
 }
 
 func bumpOf(base, head repotest.Tree) check.Bump {
-	return check.Bump{Base: base.FS(), Head: head.FS(), PR: 42, RepoURL: home}
+	bump := check.Bump{Base: base.FS(), Head: head.FS(), PR: 42, RepoURL: home}
+	for file, text := range head {
+		if text != base[file] {
+			bump.Changed = append(bump.Changed, file)
+		}
+	}
+	return bump
 }
 
 // expect requires exactly one finding for each text, which it must start with.
@@ -114,6 +120,12 @@ func TestChangelogMistakes(t *testing.T) {
 		{keys, keys + "  evals-only: true\n", "7: error: " + fox + " is bumped, but evals-only keeps"},
 		{keys, keys + "  scenario-type: [agentic-coding]\n", "7: error: " + fox + " is bumped, but scenario-type keeps"},
 		{keys, keys + "  scenario-type: fixed-seq-len\n", "10: error: scenario-type must be a list"},
+		{keys, keys + "  scenario-type: [fixed-seq-len, agentic_coding]\n", `10: error: "agentic_coding" is no scenario-type; did you mean`},
+		{keys, keys + "  evals-only: maybe\n", "10: error: evals-only must be true or false"},
+		{keys, keys + "  eval-min-prefill-ep: 0\n", "10: error: eval-min-prefill-ep must be"},
+		{keys, keys + "  eval-min-prefill-ep: 8\n  all-evals: false\n", ""},
+		{keys, keys + "    - fox-fp8-mi3??x-sglang\n", `10: error: "fox-fp8-mi3??x-sglang" matches no key, as only *`},
+		{keys, keys + "    - fox-fp[48]-*\n", `10: error: "fox-fp[48]-*" matches no key, as only *`},
 		{keys, keys + "  evals_only: false\n", `10: warning: unknown field "evals_only"; did you mean "evals-only"?`},
 
 		{`MI355X."  `, `MI355X."`, `4: error: the changelog's history was altered: the base has "    - \"Add Fox on MI355X.\"  " here`},
@@ -150,6 +162,7 @@ func TestTreeMistakes(t *testing.T) {
 	base := repotest.Configs()
 	good, recipes := bumped(t, base, fox, newSGLang), bumped(t, base, foxDisagg, newTRT)
 	siblings := bumped(t, base, fox, newSGLang, foxSmall, "lmsysorg/sglang:v0.5.19-rocm700-mi30x")
+	before, _, _ := strings.Cut(base[amd], "v0.5.12-rocm700-mi30x")
 	sibling := strings.Replace(script, "mi355x", "mi300x", 1)
 	for name, c := range map[string]struct {
 		head repotest.Tree
@@ -166,6 +179,14 @@ func TestTreeMistakes(t *testing.T) {
 			[]string{wide + ":4: error: model.container is still"},
 		},
 		"a recipe on a third image": {recipes.Swap(t, wide, "rc24", "rc23"), []string{wide + ":4: error: model.container is nvcr.io#nvidia/tensorrt-llm/release:1.3.0rc23"}},
+		"a recipe without its pin": {good.Set(wide, recipes[wide]), []string{
+			wide + ":4: error: model.container is now " + newTRT + ", but " + foxDisagg + " still pins", wide + ":7: error: identity.container.image is now",
+		}},
+		"a recipe tuned": {good.Swap(t, wide, "batch: 16", "batch: 32"), nil},
+		"a renamed key":  {good.Swap(t, amd, owl+":", "owl:"), nil},
+		"a renamed key with no image": {
+			good.Swap(t, amd, foxSmall+":", "small:").Swap(t, amd, "lmsysorg/sglang:v0.5.12-rocm700-mi30x", "TBD"), []string{amd + ":" + fmt.Sprint(1+strings.Count(before, "\n")) + ": error: small: "},
+		},
 		"a blocked key": {
 			bumped(t, base, "fox-fp8-h200-dynamo-sglang", "lmsysorg/sglang:v0.5.19-cu130"),
 			[]string{"configs/nvidia-master.yaml:24: warning: fox-fp8-h200-dynamo-sglang is blocked"},

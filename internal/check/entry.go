@@ -19,7 +19,9 @@ var (
 	// partialSweeps are the entry's switches that leave out throughput points.
 	partialSweeps = []string{"evals-only", "all-evals", "append-only"}
 	entryFields   = append([]string{"config-keys", "description", "pr-link", "scenario-type", "eval-min-prefill-ep"}, partialSweeps...)
+	scenarioTypes = []string{"fixed-seq-len", "agentic-coding"}
 
+	switchValue     = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|[tfyn01])$`)
 	pullLink        = regexp.MustCompile(`^(https?://\S+)/pull/([1-9][0-9]*)$`)
 	placeholderText = regexp.MustCompile(`(?i)^\PL*(todo|tbd|fixme|wip|x{3,}|placeholder|description)?\PL*$`)
 )
@@ -104,9 +106,32 @@ func (r *review) checkFields(entry *yaml.Node) {
 			r.warn(at, fmt.Sprintf("unknown field %q%s", name.Value, input.Suggest(name.Value, entryFields)),
 				"remove it, unless the repository has added it to its schema")
 		}
-		if name.Value == "scenario-type" && yamledit.Get(value) != nil && len(yamledit.Items(value)) == 0 {
-			r.fail(at, "scenario-type must be a list", "write it as [agentic-coding] or [fixed-seq-len], or remove it")
+		if yamledit.Get(value) != nil {
+			r.checkValue(at, name.Value, value)
 		}
+	}
+}
+
+// checkValue holds an optional field to the repository's schema.
+func (r *review) checkValue(at place, field string, value *yaml.Node) {
+	text := yamledit.Text(value)
+	switch {
+	case field == "scenario-type":
+		const fix = "write it as [agentic-coding] or [fixed-seq-len], or remove it"
+		if len(yamledit.Items(value)) == 0 {
+			r.fail(at, "scenario-type must be a list", fix)
+		}
+		for _, item := range yamledit.Items(value) {
+			if name := yamledit.Text(item); !slices.Contains(scenarioTypes, name) {
+				r.fail(place{at.file, item.Line}, fmt.Sprintf("%q is no scenario-type%s", name, input.Suggest(name, scenarioTypes)), fix)
+			}
+		}
+	case field == "eval-min-prefill-ep":
+		if number, err := strconv.Atoi(text); err != nil || number < 1 {
+			r.fail(at, field+" must be a whole number from 1", "correct it, or remove it")
+		}
+	case slices.Contains(partialSweeps, field) && !switchValue.MatchString(text):
+		r.fail(at, field+" must be true or false", "correct it, or remove it")
 	}
 }
 
@@ -117,9 +142,12 @@ func (r *review) namedPins(entry *yaml.Node) []inferencex.Pin {
 	}
 	var named []inferencex.Pin
 	for _, pattern := range patterns {
-		pins, err := r.head.Select([]string{yamledit.Text(pattern)})
-		if err != nil {
-			r.fail(place{r.head.ChangelogPath(), pattern.Line}, err.Error(), "correct the key, or remove it")
+		at, text := place{r.head.ChangelogPath(), pattern.Line}, yamledit.Text(pattern)
+		pins, err := r.head.Select([]string{text})
+		if _, exists := r.head.Pin(text); !exists && strings.ContainsAny(text, `?[\`) {
+			r.fail(at, fmt.Sprintf("%q matches no key, as only * is a wildcard in config-keys", text), "use *, or name each key in full")
+		} else if err != nil {
+			r.fail(at, err.Error(), "correct the key, or remove it")
 		}
 		named = append(named, pins...)
 	}

@@ -27,92 +27,136 @@ type mention struct {
 	tag        string
 	digest     string // perhaps shortened
 	cut        bool   // the tag ends in an ellipsis, or in a dash before a wildcard
-	citing     bool   // its line cites another pull request or an issue
+	plain      bool   // a version alone, which may as well be the engine's
+	cited      bool   // its sentence credits it to another pull request or an issue
 }
 
 var (
 	notProse = regexp.MustCompile(`(?s)<!--.*?-->|</?[a-z]+>|https?://[^\s)>|]+`)
-	// remark is a parenthesis without an image, as in "from X (a release) to Y".
-	remark   = regexp.MustCompile(`\([^():\n]*\s[^():\n]*\)`)
-	token    = regexp.MustCompile(`[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|[→➜⇒从为至到|;,。；，]|镜像`)
-	citation = regexp.MustCompile(`\B#\d+\b`)
-	bareTag  = regexp.MustCompile(`^(v\d+\.\d+|rocm\d[\d.]*[_-]|nightly[_-][\w.-]*\d)`)
+	// remark is a parenthesis without a full image, as in "from X (a release) to Y".
+	remark = regexp.MustCompile(`\([^():\n]*\s[^():\n]*\)`)
+	// runsOn is a remark that goes on with its sentence, as in "Bump the image (to X)".
+	runsOn = regexp.MustCompile(`(?i)^\(\s*((from|to)\s|从|\W?v?\d\S*\s*(to\s|[-=]+>|[→➜⇒]))`)
+	token  = regexp.MustCompile(`\(?\B#\d+\b|[A-Za-z0-9](?:[\w#/:@+-]|\.[A-Za-z0-9])*(?:…|\.\.\.)?|[-=]+>|` +
+		`因为|作为|基线为|回[退滚][到至]|[→➜⇒从为至到|;,。；，]|镜像`)
+	sentenceEnd = regexp.MustCompile(`[.!?]\s+[A-Z]|[。！？]`)
 
-	// A bare version is an image's only after such a word, unlike "AITER v0.1.26".
-	imageWord = regexp.MustCompile(`image|镜像|vllm|sglang|atom|^(bump|update|upgrade|move|switch)[sd]?$`)
+	// A plain version is an image's only after such a word, unlike "AITER v0.1.26".
+	imageWord = regexp.MustCompile(`image|镜像|container|vllm|sglang|atom|dynamo|tensorrt|^trt|^(bump|update|upgrade|move|switch)(s|e?d)?$`)
+	// ownVerb tells of this pull request, whichever one was cited before it.
+	ownVerb = regexp.MustCompile(`^((bump|update|upgrade|move)s?|switch(es)?|this)$`)
+	// A pull request that is named after such a word is what this one settles.
+	closingWord = regexp.MustCompile(`^(fix(e[sd])?|close[sd]?|resolve[sd]?|address(es)?|refs?|see):?$`)
 
 	fromWords = []string{"from", "从"}
 	toWords   = []string{"to", "->", "-->", "=>", "→", "➜", "⇒", "为", "至", "到"}
 	// "Compared to X" makes X no goal.
-	comparisons = []string{"compared", "relative", "similar", "prior", "back", "identical", "equal", "due", "revert", "reverted", "rollback"}
-	fillers     = []string{"the", "tag", "tags", "version", "rocm", "cuda", "nightly", "release", "of", "for"}
+	comparisons = strings.Fields(`compare compared comparison comparable relative similar analogous identical equal equivalent
+		close closest corresponds opposed contrast superior inferior prior due according thanks respect addition
+		specific unique applies applied refer refers belongs back fallback revert reverts reverted reverting rollback`)
+	fillers = []string{"the", "tag", "tags", "version", "rocm", "cuda", "nightly", "release", "of", "for"}
 )
 
-// mentionsIn finds the images in Markdown. isImage says which repositories count,
-// so that a file:line or a recipe:selector does not.
-func mentionsIn(text string, isImage func(repository string) bool) []mention {
+// vocabulary is what a bump's own images and keys tell of the words in its text.
+type vocabulary struct {
+	images   imageSet // old and new
+	keyParts []string // such as a model or a GPU, which a title may name in place of the image
+}
+
+// isImage says which repositories count, so that a file:line or a recipe:selector does not.
+func (v vocabulary) isImage(repository string) bool {
+	return registry.Engine(repository+":tag") != "" ||
+		slices.ContainsFunc(v.images, func(ref registry.Ref) bool { return ref.Repository() == repository })
+}
+
+// mentionsIn finds the images in Markdown.
+func (v vocabulary) mentionsIn(text string) []mention {
 	text = notProse.ReplaceAllStringFunc(text, func(match string) string { return strings.Repeat("\n", strings.Count(match, "\n")) + " " })
 	var found []mention
 	for number, line := range strings.Split(text, "\n") {
 		line = strings.NewReplacer(`\`, "", "\u200b", "", "\u2060", "").Replace(html.UnescapeString(line))
-		citing := citation.MatchString(line)
-		for _, m := range mentionsInLine(line, isImage) {
-			m.line, m.citing = number, citing
-			found = append(found, m)
+		var remarks []string
+		line = remark.ReplaceAllStringFunc(line, func(match string) string {
+			if runsOn.MatchString(match) {
+				return match
+			}
+			remarks = append(remarks, match)
+			return " "
+		})
+		line = sentenceEnd.ReplaceAllStringFunc(line, func(match string) string { return "\n" + match })
+		for _, sentence := range append(strings.Split(line, "\n"), remarks...) {
+			for _, m := range v.mentionsInSentence(sentence) {
+				m.line = number
+				found = append(found, m)
+			}
 		}
 	}
 	return found
 }
 
-func mentionsInLine(line string, isImage func(string) bool) []mention {
+func (v vocabulary) mentionsInSentence(sentence string) []mention {
 	var (
 		found   []mention
 		subject string // the last word that is neither an image nor a link between two
 		next    role   // of an image that comes now
 		source  = -1   // the index of an image that a following "to" makes an origin
+		citing  bool   // what comes now is said of another pull request
+		settled int    // how many of found are known to be cited
 	)
-	for _, word := range token.FindAllString(remark.ReplaceAllString(line, " "), -1) {
+	for _, word := range token.FindAllString(sentence, -1) {
 		lower := strings.ToLower(word)
-		m, isMention := readMention(word, isImage)
-		if isMention && m.repository == "" && !strings.HasPrefix(m.tag, "nightly") && !imageWord.MatchString(subject) {
+		m, isMention := v.readMention(word)
+		if isMention && m.plain && !imageWord.MatchString(subject) && !slices.Contains(v.keyParts, subject) {
 			isMention, lower = false, subject
 		}
 		switch {
 		case isMention:
-			if m.role = aside; next == goal {
+			if m.role, m.cited = aside, citing; next == goal {
 				m.role = goal
 				if source >= 0 {
 					found[source].role = origin
 				}
 			}
 			found, source, next = append(found, m), len(found), aside
+		case word[0] == '#' || word[0] == '(':
+			citing = !closingWord.MatchString(subject)
+			// Text copied from GitHub has another pull request's title before its number.
+			if word[0] == '#' && source >= 0 && !v.hasShapeOf(found[source].tag) {
+				found[source].cited = true
+			}
+			for ; slices.Contains([]string{"in", "by", "via"}, subject) && settled < len(found); settled++ {
+				found[settled].cited = true
+			}
+			subject, next, source = lower, aside, -1
 		case slices.Contains(toWords, lower):
 			if !slices.Contains(comparisons, subject) {
 				next = goal
 			}
-		case slices.Contains(fromWords, lower), slices.Contains(fillers, lower):
+		case slices.Contains(fromWords, lower), slices.Contains(fillers, lower), lower == "pr":
 		default:
+			citing = citing && !ownVerb.MatchString(lower)
 			subject, next, source = lower, aside, -1
 		}
 	}
 	return found
 }
 
-func readMention(word string, isImage func(string) bool) (mention, bool) {
+func (v vocabulary) readMention(word string) (mention, bool) {
 	m := mention{text: strings.TrimRight(word, ":_")}
 	whole := strings.TrimRight(m.text, ".…")
 	name, digest, hasDigest := strings.Cut(whole, "@")
 	m.digest, m.cut = digest, !hasDigest && (whole != m.text || strings.HasSuffix(name, "-"))
 	if !strings.Contains(name, "/") {
 		m.tag = name[strings.IndexByte(name, ':')+1:] // "sglang:v0.5.19" names its repository in part
-		return m, bareTag.MatchString(m.tag)
+		m.plain = !v.looksLikeTag(m.tag)
+		return m, !m.plain || v.looksLikeVersion(m.tag)
 	}
 	ref, err := registry.ParseRef(name)
 	if err != nil || ref.Tag() == "" {
 		return m, false
 	}
 	m.repository, m.tag = ref.Repository(), ref.Tag()
-	return m, isImage(m.repository)
+	return m, v.isImage(m.repository)
 }
 
 var hexRun = regexp.MustCompile(`[0-9a-f]{7,}`)
@@ -125,6 +169,9 @@ func (m mention) names(image registry.Ref) bool {
 		return false
 	}
 	tag := image.Tag()
+	if m.repository == "" && versionStart.MatchString(tag) && versionStart.MatchString(m.tag) {
+		tag, m.tag = strings.TrimPrefix(tag, "v"), strings.TrimPrefix(m.tag, "v")
+	}
 	if rest, found := strings.CutPrefix(tag, m.tag); found && (rest == "" || m.cut || m.repository == "" && strings.ContainsAny(rest[:1], "-_")) {
 		return true
 	}

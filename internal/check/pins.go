@@ -12,10 +12,19 @@ import (
 
 func (r *review) checkPins() error {
 	for _, pin := range r.head.Pins() {
-		if old, _ := r.base.Pin(pin.Key); pin.Problem != "" && old.Problem == "" {
-			if err := r.checkExpands(pin); err != nil {
-				return err
-			}
+		var err error
+		switch old, existed := r.base.Pin(pin.Key); {
+		case pin.Problem != "" && old.Problem == "":
+			err = r.checkExpands(pin)
+		case pin.Problem != "":
+		case !existed:
+			r.checkReference(pin)
+			err = r.checkExpands(pin)
+		case old.Image == pin.Image:
+			err = r.checkUnmoved(pin)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if len(r.moves) == 0 {
@@ -40,10 +49,41 @@ func (r *review) checkExpands(pin inferencex.Pin) error {
 	return err
 }
 
-func (r *review) checkMove(m move) error {
-	ref, err := registry.ParseRef(m.Image)
+func (r *review) checkReference(pin inferencex.Pin) (registry.Ref, bool) {
+	ref, err := registry.ParseRef(pin.Image)
+	if err == nil && ref.Tag() == "" && ref.Digest() == "" {
+		err = fmt.Errorf("%q names no tag", pin.Image)
+	}
 	if err != nil {
-		r.fail(placeOf(m.Pin), fmt.Sprintf("%s: %v", m.Key, err), "write the image as REPOSITORY:TAG")
+		r.fail(placeOf(pin), fmt.Sprintf("%s: %v", pin.Key, err), "write the image as REPOSITORY:TAG")
+	}
+	return ref, err == nil
+}
+
+// checkUnmoved finds a recipe that was bumped without the key that runs it.
+func (r *review) checkUnmoved(pin inferencex.Pin) error {
+	if !slices.ContainsFunc(r.head.RecipeFiles(pin.Key), func(file string) bool { return slices.Contains(r.Changed, file) }) {
+		return nil
+	}
+	images, err := r.head.RecipeImages(pin.Key)
+	before, _ := r.base.RecipeImages(pin.Key) // a base that is broken here explains nothing
+	for _, found := range images {
+		if isThirdImage(found, before, pin.Image) {
+			r.fail(place{found.File, found.Line}, fmt.Sprintf("%s is now %s, but %s still pins %s", found.Field, found.Image, pin.Key, pin.Image),
+				fmt.Sprintf("move the pin at %s:%d too, or restore the recipe", pin.File, pin.Line))
+		}
+	}
+	return err
+}
+
+// isThirdImage reports whether a recipe has gained an image that is not its key's.
+func isThirdImage(found inferencex.RecipeImage, before []inferencex.RecipeImage, pinned string) bool {
+	return found.IsOtherThan(pinned) && !slices.ContainsFunc(before, func(old inferencex.RecipeImage) bool { return old.Image == found.Image })
+}
+
+func (r *review) checkMove(m move) error {
+	ref, valid := r.checkReference(m.Pin)
+	if !valid {
 		return nil
 	}
 	if r.base.MayMisread(m.Key, m.Image) {
@@ -57,13 +97,11 @@ func (r *review) checkMove(m move) error {
 	before, _ := r.base.RecipeImages(m.Key) // a base that is broken here explains nothing
 	behind := false
 	for _, found := range images {
-		wasThere := slices.ContainsFunc(before, func(old inferencex.RecipeImage) bool { return old.Image == found.Image })
-		_, notAnImage := registry.ParseRef(found.Image)
 		var message string
 		switch {
 		case leftBehind(found.Image, m):
 			message = fmt.Sprintf("%s is still %s, which %s no longer pins", found.Field, found.Image, m.Key)
-		case !wasThere && notAnImage == nil && !registry.SameImage(found.Image, m.Image):
+		case isThirdImage(found, before, m.Image):
 			message = fmt.Sprintf("%s is %s, which is not what %s pins", found.Field, found.Image, m.Key)
 		default:
 			continue

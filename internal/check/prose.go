@@ -52,14 +52,18 @@ func (r *review) misnamed(text string, title bool) []mention {
 	if text == "" || len(updated) == 0 {
 		return nil
 	}
-	mentions := mentionsIn(text, func(repository string) bool {
-		return registry.Engine(repository+":tag") != "" ||
-			slices.ContainsFunc(slices.Concat(old, updated), func(ref registry.Ref) bool { return ref.Repository() == repository })
-	})
+	words := vocabulary{images: slices.Concat(old, updated)}
+	for _, m := range r.moves {
+		words.keyParts = append(words.keyParts, strings.Split(strings.ToLower(m.Key+"-"+m.Hardware), "-")...)
+		words.keyParts = append(words.keyParts, strings.ToLower(m.Key))
+	}
+	slices.Sort(words.keyParts)
+	words.keyParts = slices.Compact(words.keyParts)
+	mentions := words.mentionsIn(text)
 	namesUpdate := slices.ContainsFunc(mentions, updated.holds)
 	return slices.DeleteFunc(mentions, func(m mention) bool {
 		switch {
-		case m.citing && namesUpdate && !title:
+		case m.cited && namesUpdate && !title:
 			return true
 		case m.role == goal:
 			return updated.holds(m) || namesUpdate && kept.holds(m)
@@ -87,8 +91,9 @@ func (r *review) report(start place, wrong []mention, warning bool) {
 		if line > 0 {
 			line += m.line
 		}
+		inPassing := m.plain && m.role == aside && start.file != TitleFile
 		r.findings = append(r.findings, Finding{
-			File: start.file, Line: line, Warning: warning,
+			File: start.file, Line: line, Warning: warning || inPassing,
 			Message: fmt.Sprintf("the text names %.300s, but the diff moves %s %s", m.text, direction, right),
 			Fix:     "name the image of the diff, or change the diff",
 		})

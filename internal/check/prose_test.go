@@ -19,7 +19,8 @@ func TestTitlesAndBodies(t *testing.T) {
 	)
 	base := repotest.Configs()
 	sglang, vllm := bumped(t, base, fox, newSGLang), bumped(t, base, owl, nightly+digest)
-	toATOM := bumped(t, base, foxSmall, atom)
+	toATOM, trt := bumped(t, base, foxSmall, atom), bumped(t, base, foxDisagg, newTRT)
+	const tag = "v0.5.18-rocm700-mi35x"
 	for _, c := range []struct {
 		head        repotest.Tree
 		title, body string
@@ -35,7 +36,28 @@ func TestTitlesAndBodies(t *testing.T) {
 		{vllm, "Update vLLM image to nightly-5d35ce39", "nightly-1111111a → nightly-5d35ce3, " + nightly + "@sha256:0c0c0c0c…", ""},
 		{vllm, "Update to vllm/vllm-openai-rocm:nightly-5d3…", "**目标：**将镜像从 nightly-1111111a 更新为 " + nightly + "。", ""},
 		{toATOM, "Bump ATOM to v0.1.3", "to " + strings.ReplaceAll(atom, "_", `\_`), ""},
+		{sglang, "Bump SGLang to 0.5.19 for ROCm 7.2.0 (from v0.5.12)", "SGLang v0.5.17 renamed --foo to --bar.", ""},
+		{sglang, "Update the SGLang rocm700-mi35x image", "Now on " + newSGLang + ". Equivalent to " + wrong + "。因为 " + wrong, ""},
+		{sglang, "", "From " + oldSGLang + " (a fork of " + tag + ") to " + newSGLang + ", with AITER (from v0.1.2 to v0.1.3).", ""},
+		{sglang, "", "Now on " + newSGLang + ".\nB200 went to " + wrong + " in PR #12.", ""},
+		{sglang, "", "Now on " + newSGLang + ".\nGoes with: Update B200 image to v0.5.19-cu130 #12", ""},
+		{trt, "Update TensorRT-LLM image from 1.3.0rc18 to 1.3.0rc24", "Moves torch to 2.10.0rc1 and NCCL 2.27.5-1 → 2.28.3-1. Update CUDA to 13.0.1.", ""},
 
+		{sglang, "Update SGLang image for MI325X to " + tag, "", tag},
+		{sglang, "Bump qwen3.5 mi325x to " + tag, "", tag},
+		{sglang, "Bump fox mi355x to v0.5.18", "", "v0.5.18"},
+		{sglang, "Update SGLang container to v0.5.18", "", "v0.5.18"},
+		{sglang, "Bump SGLang to 0.5.18", "", "0.5.18"},
+		{sglang, "Bump SGLang image (to " + tag + ")", "", tag},
+		{sglang, "Bump SGLang (v0.5.12 -> v0.5.18)", "", "v0.5.18"},
+		{sglang, "Bump SGLang (now " + tag + ")", "", tag},
+		{trt, "Update the image to 1.3.0rc20", "", "1.3.0rc20"},
+		{trt, "Faster Fox with 1.3.0rc20", "", "1.3.0rc20"},
+		{sglang, "", "Bump the image to " + wrong + " (#12).\nNow on " + newSGLang, wrong},
+		{sglang, "", "Bump the image to " + wrong + " #12\nNow on " + newSGLang, wrong},
+		{sglang, "", "Fixes #12: image to " + wrong + "\nNow on " + newSGLang, wrong},
+		{sglang, "", "Like #12, update the image to " + wrong + "\nNow on " + newSGLang, wrong},
+		{sglang, "", "Follows #12. Image to " + wrong + "\nNow on " + newSGLang, wrong},
 		{sglang, "Bump image to " + wrong, "", wrong},
 		{sglang, "[AMD] " + fox + ": " + wrong, "", wrong},
 		{sglang, "Update " + fox + " to v0.5.1", "", "v0.5.1"},
@@ -68,6 +90,13 @@ func TestTitlesAndBodies(t *testing.T) {
 			expect(t, findings, want...)
 		})
 	}
+}
+
+func TestAnotherVersionInPassingOnlyWarns(t *testing.T) {
+	base := repotest.Configs()
+	bump := bumpOf(base, bumped(t, base, fox, newSGLang))
+	bump.Body = "SGLang v0.5.17 renamed --foo to --bar."
+	expect(t, must(check.Offline(bump))(t), "(body):1: warning: the text names v0.5.17")
 }
 
 func TestTheAgentsOwnTextPasses(t *testing.T) {

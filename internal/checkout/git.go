@@ -30,20 +30,48 @@ func (d Dir) gitLine(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-// MergeBase returns the files at the commit where HEAD left a revision.
-func (d Dir) MergeBase(ctx context.Context, revision string) (fs.FS, error) {
+// mergeBase returns the commit where the work tree left a revision.
+func (d Dir) mergeBase(ctx context.Context, revision string) (string, error) {
 	if _, err := d.git(ctx, "rev-parse", "--git-dir"); errors.Is(err, exec.ErrNotFound) {
-		return nil, err
+		return "", err
 	} else if err != nil {
-		return nil, input.At(string(d), 0, "is not a git work tree, so there is no base to compare with (%v)", err)
+		return "", input.At(string(d), 0, "is not a git work tree, so there is no base to compare with (%v)", err)
 	}
 	other, err := d.gitLine(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if err != nil {
-		return nil, input.Errorf("git knows no revision %q; fetch it, or name another, such as origin/main", revision)
+		return "", input.Errorf("git knows no revision %q; fetch it, or name another, such as origin/main", revision)
 	}
-	base, err := d.gitLine(ctx, "merge-base", "HEAD", other)
+	args := []string{"merge-base", other, "HEAD"}
+	// A merge that is not committed yet is in the work tree already.
+	if merging, err := d.gitLine(ctx, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"); err == nil {
+		args = append(args, merging)
+	}
+	base, err := d.gitLine(ctx, args...)
 	if err != nil {
-		return nil, input.Errorf("HEAD and %s have no common commit; in a shallow clone, run git fetch --unshallow", revision)
+		return "", input.Errorf("HEAD and %s have no common commit; in a shallow clone, run git fetch --unshallow", revision)
+	}
+	return base, nil
+}
+
+// ChangedSince returns the files that differ from the merge base with a revision, new ones included.
+func (d Dir) ChangedSince(ctx context.Context, revision string) ([]string, error) {
+	base, err := d.mergeBase(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	tracked, err := d.git(ctx, "diff", "--name-only", "--no-renames", "--relative", "-z", base, "--")
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := d.git(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	return strings.FieldsFunc(string(tracked)+string(untracked), func(r rune) bool { return r == 0 }), err
+}
+
+// MergeBase returns the files at the commit where the work tree left a revision.
+func (d Dir) MergeBase(ctx context.Context, revision string) (fs.FS, error) {
+	base, err := d.mergeBase(ctx, revision)
+	if err != nil {
+		return nil, err
 	}
 	listing, err := d.git(ctx, "ls-tree", "-r", "-z", "--long", base)
 	if err != nil {
@@ -68,16 +96,10 @@ func (d Dir) ConvertsLineEndings(ctx context.Context, path string) bool {
 	return err1 == nil && err2 == nil && asStored != asItIs
 }
 
-// WebURL returns the page of the repository that pull requests go to: that of
-// the remote upstream, as a fork has, else of origin. It is "" without either.
-func (d Dir) WebURL(ctx context.Context) string {
-	for _, name := range []string{"upstream", "origin"} {
-		remote, _ := d.gitLine(ctx, "config", "--get", "remote."+name+".url")
-		if url := webURL(remote); url != "" {
-			return url
-		}
-	}
-	return ""
+// WebURL returns the page of a remote's repository, or "".
+func (d Dir) WebURL(ctx context.Context, remote string) string {
+	address, _ := d.gitLine(ctx, "config", "--get", "remote."+remote+".url")
+	return webURL(address)
 }
 
 var remoteURL = regexp.MustCompile(

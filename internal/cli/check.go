@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -137,13 +136,10 @@ func readBump(ctx context.Context, o checkOptions) (check.Bump, error) {
 		return bump, fmt.Errorf("in the merge base with %s: %w", o.base, err)
 	}
 	bump.Base = base.FS()
-	linked, err := base.LinkedURL()
-	bump.RepoURL = cmp.Or(repositoryURL(ctx, o.settings, dir), linked)
-	// The remote may be a fork, so a link to where earlier entries point is right too.
-	changelog, _ := fs.ReadFile(bump.Head, head.ChangelogPath()) // the checks report a missing one
-	if o.settings.Repo == "" && linked != "" && bytes.Contains(changelog, fmt.Appendf(nil, "%s/pull/%d", linked, o.pr)) {
-		bump.RepoURL = linked
+	if bump.Changed, err = dir.ChangedSince(ctx, o.base); err != nil {
+		return bump, err
 	}
+	bump.RepoURL, err = repositoryURL(ctx, o.settings, dir, base)
 	return bump, err
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,14 +77,16 @@ func (a *app) edit(ctx context.Context, o editOptions) error {
 		choose = a.givenMoves
 	}
 	moves, err := choose(ctx, repo, o)
-	if err != nil || len(moves) == 0 {
-		return err
-	}
-	linked, err := repo.LinkedURL()
 	if err != nil {
 		return err
 	}
-	home := cmp.Or(repositoryURL(ctx, o.settings, dir), linked)
+	if len(moves) == 0 {
+		return a.warnOfUnfinished(repo, moves, o)
+	}
+	home, err := repositoryURL(ctx, o.settings, dir, repo)
+	if err != nil {
+		return err
+	}
 	if home == "" {
 		return input.Errorf("neither a git remote nor %s tells which repository this is; give --repo OWNER/NAME", repo.ChangelogPath())
 	}
@@ -93,9 +94,14 @@ func (a *app) edit(ctx context.Context, o editOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := a.warnOfUnprovenMoves(repo, files, moves); err != nil {
+	after, err := repo.With(files)
+	if err != nil {
 		return err
 	}
+	if err := errors.Join(a.warnOfUnprovenMoves(repo, after, moves), a.warnOfUnfinished(after, moves, o)); err != nil {
+		return err
+	}
+	a.warnOfUndoneMoves(ctx, dir, repo, moves, o.pr)
 	if err := dir.Replace(files); err != nil {
 		return err
 	}
@@ -164,24 +170,4 @@ func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editO
 		return nil, fmt.Errorf("nothing was changed: %w", errors.Join(failures...))
 	}
 	return moves, nil
-}
-
-func (a *app) warnOfUnprovenMoves(before *inferencex.Repo, files map[string][]byte, moves []inferencex.Move) error {
-	after, err := before.With(files)
-	if err != nil {
-		return err
-	}
-	for _, move := range moves {
-		reason, err := after.Blocked(move.Key)
-		if err != nil {
-			return err
-		}
-		if reason != "" {
-			fmt.Fprintf(a.stderr, "warning: %s is blocked: %s\n", move.Key, reason)
-		}
-		if before.MayMisread(move.Key, move.To) {
-			fmt.Fprintf(a.stderr, "warning: %s can run on a launcher that may misread tag@digest\n", move.Key)
-		}
-	}
-	return nil
 }

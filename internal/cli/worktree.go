@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/checkout"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
 )
 
@@ -21,7 +23,7 @@ func checkoutFlag(cmd *cobra.Command, dir *string) {
 // pullRequestFlags adds --pr, and --repo for the rest of its URL.
 func pullRequestFlags(cmd *cobra.Command, number *int) {
 	cmd.Flags().IntVar(number, "pr", 0, "the pull request's `NUMBER`")
-	settingFlag(cmd, "repo", "repo", "the pull request's repository, `OWNER/NAME` (default: from the git remote or the changelog)")
+	settingFlag(cmd, "repo", "repo", "the pull request's repository, `OWNER/NAME` (default: from the remote upstream, the changelog or origin)")
 	requireFlags(cmd, "pr")
 }
 
@@ -38,11 +40,20 @@ func validPullRequest(number int) error {
 	return nil
 }
 
-// repositoryURL returns the page of the repo setting, else of the git remote, else "".
-func repositoryURL(ctx context.Context, settings config.Config, dir checkout.Dir) string {
-	api, err := url.Parse(string(settings.GitHub.URL))
-	if settings.Repo == "" || err != nil {
-		return dir.WebURL(ctx)
+// repositoryURL returns the page of the repository that pull requests go to, or
+// "". The changelog's links come before origin, which may be a fork.
+func repositoryURL(ctx context.Context, settings config.Config, dir checkout.Dir, repo *inferencex.Repo) (string, error) {
+	if api, err := url.Parse(string(settings.GitHub.URL)); settings.Repo != "" && err == nil {
+		return api.Scheme + "://" + strings.TrimPrefix(api.Host, "api.") + "/" + settings.Repo, nil
 	}
-	return api.Scheme + "://" + strings.TrimPrefix(api.Host, "api.") + "/" + settings.Repo
+	linked, err := repo.LinkedURL()
+	if err != nil {
+		return "", err
+	}
+	upstream := dir.WebURL(ctx, "upstream")
+	// A remote's host may be an SSH alias, which the links then spell out.
+	if page, err := url.Parse(upstream); err == nil && page.Path != "" && strings.HasSuffix(strings.ToLower(linked), strings.ToLower(page.Path)) {
+		return linked, nil
+	}
+	return cmp.Or(upstream, linked, dir.WebURL(ctx, "origin")), nil
 }

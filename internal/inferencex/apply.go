@@ -96,11 +96,7 @@ func (r *Repo) recipeUsers() map[string][]recipeUse {
 // planRecipes rewrites the fields of a key's recipes that hold its old image,
 // except those in variants that only other keys run.
 func (r *Repo) planRecipes(plan edits, move Move, users map[string][]recipeUse) error {
-	var paths []string
-	for _, ref := range r.recipes(r.byKey[move.Key]) {
-		paths = append(paths, ref.path)
-	}
-	for _, path := range distinct(paths) {
+	for _, path := range r.RecipeFiles(move.Key) {
 		ours, theirs := map[*yaml.Node]bool{}, map[*yaml.Node]bool{}
 		for _, use := range users[path] {
 			images, err := r.imagesOf(use.ref)

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/yamledit"
+	"github.com/nightbump/nightbump/registry"
 )
 
 const (
@@ -105,6 +106,23 @@ type RecipeImage struct {
 	Field string
 	Image string
 	node  *yaml.Node // as written: a scalar or a YAML alias
+}
+
+// IsOtherThan reports whether the field holds an image, and another than a pin.
+func (i RecipeImage) IsOtherThan(pin string) bool {
+	_, err := registry.ParseRef(i.Image)
+	return err == nil && !isLauncherAlias(i.Image) && !sameImage(i.Image, pin)
+}
+
+// RecipeFiles returns the paths of the recipes that a key runs. It reads none of them.
+func (r *Repo) RecipeFiles(key string) []string {
+	var paths []string
+	if e, err := r.usable(key); err == nil {
+		for _, ref := range r.recipes(e) {
+			paths = append(paths, ref.path)
+		}
+	}
+	return distinct(paths)
 }
 
 // RecipeImages returns the image fields of the recipes that a key runs.

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nightbump/nightbump/internal/checkout"
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []inferencex.Move) error {
+	for _, move := range moves {
+		reason, err := after.Blocked(move.Key)
+		if err != nil {
+			return err
+		}
+		if reason != "" {
+			fmt.Fprintf(a.stderr, "warning: %s is blocked: %s\n", move.Key, reason)
+		}
+		if before.MayMisread(move.Key, move.To) {
+			fmt.Fprintf(a.stderr, "warning: %s can run on a launcher that may misread tag@digest\n", move.Key)
+		}
+	}
+	return nil
+}
+
+// warnOfUnfinished names what a bump still lacks for the keys that were on
+// --image already. It cannot be mended here, as their old image is unknown.
+func (a *app) warnOfUnfinished(repo *inferencex.Repo, moves []inferencex.Move, o editOptions) error {
+	if o.image == "" {
+		return nil
+	}
+	pins, err := repo.Select(o.settings.Keys)
+	if err != nil {
+		return err
+	}
+	for _, pin := range pins {
+		if slices.ContainsFunc(moves, func(m inferencex.Move) bool { return m.Key == pin.Key }) {
+			continue
+		}
+		images, err := repo.RecipeImages(pin.Key)
+		if err != nil {
+			return err
+		}
+		for _, found := range images {
+			if found.IsOtherThan(pin.Image) {
+				fmt.Fprintf(a.stderr, "warning: %s:%d: %s of %s is still %q; set it to %s\n", found.File, found.Line, found.Field, pin.Key, found.Image, pin.Image)
+			}
+		}
+		records, err := repo.Records(pin.Key)
+		if err != nil {
+			return err
+		}
+		if len(ofPullRequest(records, o.pr)) > 0 {
+			continue
+		}
+		remedy := fmt.Sprintf("restore the old image at %s:%d and run edit again", pin.File, pin.Line)
+		if n := len(records); n > 0 {
+			remedy += fmt.Sprintf(", or correct the pr-link %q of the entry at line %d", records[n-1].Link, records[n-1].Line)
+		}
+		fmt.Fprintf(a.stderr, "warning: %s has no entry for %s that links pull request %d; if that is what bumps it, %s\n",
+			repo.ChangelogPath(), pin.Key, o.pr, remedy)
+	}
+	return nil
+}
+
+func ofPullRequest(records []inferencex.Record, pr int) []inferencex.Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r inferencex.Record) bool { return !strings.HasSuffix(r.Link, fmt.Sprint("/pull/", pr)) })
+}
+
+// warnOfUndoneMoves names the keys that go back to where the pull request found
+// them. Their entry stays, since only the base tells where history ends.
+func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inferencex.Repo, moves []inferencex.Move, pr int) {
+	committed := sync.OnceValue(func() *inferencex.Repo {
+		files, err := dir.MergeBase(ctx, "HEAD")
+		if err != nil {
+			return nil // edit needs no git
+		}
+		head, _ := inferencex.Load(files)
+		return head
+	})
+	startedOn := func(move inferencex.Move) bool {
+		if committed() == nil {
+			return false
+		}
+		pin, _ := committed().Pin(move.Key)
+		records, err := committed().Records(move.Key)
+		return err == nil && pin.Image == move.To && len(ofPullRequest(records, pr)) == 0
+	}
+	for _, move := range moves {
+		records, _ := repo.Records(move.Key) // the entry was appended, so the file is sound
+		if records = ofPullRequest(records, pr); len(records) > 0 && (records[0].UndoneBy(move) || startedOn(move)) {
+			fmt.Fprintf(a.stderr, "warning: %s:%d: %s is back on its original image, but the entry still claims an update; "+
+				"remove that sentence, and the entry too if nothing else is bumped\n", repo.ChangelogPath(), records[0].Line, move.Key)
+		}
+	}
+}
