@@ -128,7 +128,7 @@ func TestCompareLeavesTheResultsOwnRunOutOfTheBaseline(t *testing.T) {
 		merged = append(merged, october.Score(e, 0.92))
 	}
 	points, _ := rt.Measure(s.expected, 0.5)
-	artifacts := append(points, rt.Score(s.expected.Evals[0], 0.92))
+	artifacts := slices.Concat(points, []rt.Row{rt.Score(s.expected.Evals[0], 0.92)})
 	history := slices.Concat(s.published, merged)
 	for name, c := range map[string]struct {
 		baseline, measured []rt.Row
