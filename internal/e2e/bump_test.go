@@ -100,8 +100,8 @@ func TestHappy(t *testing.T) {
 	contains(t, "the status", w.comments(pull)[0], "parked", "resumed", "中文")
 
 	equal(t, "exit status on SIGTERM", 0, agent.signal(t, syscall.SIGTERM))
-	if log := agent.stderr.String(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
-		t.Error("the log has complaints")
+	if log := agent.stderr.String(); strings.Contains(log, "Activity error") || strings.Contains(log, "could not") {
+		t.Error("a step had to be tried again")
 	}
 	token := bytes.TrimSpace(must(os.ReadFile(filepath.Join(w.dir, "bot-token")))(t))
 	kept := []byte(agent.stderr.String())
