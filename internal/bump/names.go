@@ -43,7 +43,7 @@ func imageOf(move inferencex.Move) string { return move.Key + "@" + move.Digest 
 func Images(change inferencex.Change) string {
 	var images strings.Builder
 	for _, move := range change.Moves {
-		fmt.Fprintln(&images, imageOf(move))
+		images.WriteString(imageOf(move) + "\n")
 	}
 	return images.String()
 }
