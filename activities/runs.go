@@ -95,7 +95,7 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]gith
 	// The known runs go first, as the lists may be slow or down.
 	var cancelled []github.Run
 	cancel := func(run github.Run) error {
-		if run.Ended || run.ID == own.Spare || slices.ContainsFunc(cancelled, func(r github.Run) bool { return r.ID == run.ID }) {
+		if run.Ended || run.ID == own.Spare {
 			return nil
 		}
 		cancelled = append(cancelled, run)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // maxSends bounds how often a dispatch that left no run is sent.
@@ -44,7 +43,7 @@ func (b *ledger) dispatch(ctx workflow.Context, command string) (int64, error) {
 			b.Resent = b.Resent || sends > 1
 			return id, nil
 		case accepted, sends == maxSends:
-			return 0, &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
+			return 0, neverStarted(request.Name)
 		}
 	}
 }
@@ -64,7 +63,7 @@ func (b *ledger) send(ctx workflow.Context, request bump.Dispatch) (id int64, ac
 		return true, nil
 	})
 	if err == nil && !sent {
-		err = &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: request.Name}
+		err = neverStarted(request.Name)
 	}
 	return id, accepted, err
 }

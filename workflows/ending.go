@@ -18,6 +18,10 @@ type ending report.Outcome
 
 func (e *ending) Error() string { return string(e.Name) + ": " + e.Detail }
 
+func neverStarted(run string) error {
+	return &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: run}
+}
+
 // conclude does what an ending calls for, and reports whether it leaves the
 // pull request open for people.
 func (b *ledger) conclude(ctx workflow.Context, reason error) (open bool, err error) {

@@ -22,7 +22,6 @@ const (
 // on a conflicted or unsynced head starts nothing, or a green no-op, so it
 // starts over whenever main has moved in between.
 func (b *ledger) startSweep(ctx workflow.Context) (int64, error) {
-	neverStarted := &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: b.Spec.Contract.SweepWorkflow}
 	for starts, blanks := 0, 0; starts < maxSweepStarts && blanks < maxBlankStarts; starts++ {
 		mergeable, err := b.syncHead(ctx)
 		if err != nil {
@@ -35,7 +34,7 @@ func (b *ledger) startSweep(ctx workflow.Context) (int64, error) {
 		case err != nil, start.Started != 0:
 			return start.Started, err
 		case start.Pending:
-			return 0, neverStarted
+			return 0, neverStarted(b.Spec.Contract.SweepWorkflow)
 		case start.MainMoved:
 		case start.Rejected != 0:
 			return start.Rejected, nil
@@ -43,7 +42,7 @@ func (b *ledger) startSweep(ctx workflow.Context) (int64, error) {
 			blanks++
 		}
 	}
-	return 0, neverStarted
+	return 0, neverStarted(b.Spec.Contract.SweepWorkflow)
 }
 
 // syncHead pushes a head that holds main and the changelog entry, and reports

@@ -38,7 +38,6 @@ type world struct {
 
 	// What a test arranges.
 	contract    inferencex.Contract
-	prepareErr  error
 	baselineErr error
 	superseded  string
 	imageFault  bump.ImageFault
@@ -188,7 +187,7 @@ type fakes struct{ *world }
 func (f *fakes) Prepare(context.Context, bump.Proposal) (bump.Prepared, error) {
 	spec := bump.Spec{Contract: f.contract, Base: "main", Branch: "b"}
 	spec.Smoke, spec.Sweep = inferencex.Dispatch{Command: "smoke", Expected: selection(newImage, 4)}, selection(newImage, 4, 8, 16)
-	return bump.Prepared{Spec: spec, Published: selection(oldImage, 4, 8, 16)}, f.prepareErr
+	return bump.Prepared{Spec: spec, Published: selection(oldImage, 4, 8, 16)}, nil
 }
 
 func (f *fakes) ReadBaseline(_ context.Context, published inferencex.Selection) (results.Baseline, error) {
