@@ -25,4 +25,5 @@ type Activities struct {
 	Renderer  *report.Renderer
 	Temporal  client.Client
 	Log       *slog.Logger
+	DryRun    bool
 }

@@ -40,7 +40,7 @@ func (a *Activities) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bumps = slices.DeleteFunc(bumps, func(s bump.Summary) bool { return s.Seen == "" })
+	bumps = slices.DeleteFunc(bumps, func(s bump.Summary) bool { return s.Watch.Seen == "" })
 	if len(bumps) == 0 {
 		return nil
 	}
@@ -55,14 +55,14 @@ func (a *Activities) poll(ctx context.Context) error {
 	var failures []error
 	for _, waiting := range bumps {
 		now := bump.Observation{Pull: open[waiting.PR]}
-		if waiting.RunID != 0 && now.Pull.Open {
-			if now.Run, err = a.GitHub.Run(ctx, waiting.RunID); err != nil {
+		if waiting.Watch.RunID != 0 && now.Pull.Open {
+			if now.Run, err = a.GitHub.Run(ctx, waiting.Watch.RunID); err != nil {
 				failures = append(failures, err)
 				continue
 			}
 		}
-		if now.Fingerprint() != waiting.Seen {
-			err := a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(repo, waiting.Family), "", bump.ChangedSignal, nil)
+		if now.Fingerprint(a.Config.Bot) != waiting.Watch.Seen {
+			err := a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(repo, waiting.Change.Family), "", bump.ChangedSignal, nil)
 			if !notFound(err) {
 				failures = append(failures, err)
 			}

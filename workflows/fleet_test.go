@@ -37,6 +37,7 @@ func TestFleetAdmitsWithinItsLimits(t *testing.T) {
 
 	offer := func(families ...string) {
 		offer := bump.Offer{Settings: settings()}
+		offer.Settings.Limits.ActiveBumps = 1
 		for _, family := range families {
 			offer.Proposals = append(offer.Proposals, plan.Proposal{Change: inferencex.Change{Family: family, Moves: make([]inferencex.Move, 1)}})
 		}
@@ -55,7 +56,7 @@ func TestFleetAdmitsWithinItsLimits(t *testing.T) {
 		func() { offer("a", "b", "c") },
 		func() {
 			expect("at first", "a")
-			env.SignalWorkflow(bump.SummarySignal, bump.Summary{Family: "a", State: bump.Awaiting})
+			env.SignalWorkflow(bump.SummarySignal, bump.Summary{Change: inferencex.Change{Family: "a"}, State: bump.Awaiting})
 		},
 		func() {
 			expect("once the first awaits people", "a", "b")
@@ -64,7 +65,7 @@ func TestFleetAdmitsWithinItsLimits(t *testing.T) {
 		func() {
 			expect("once the second is found dead", "a", "b", "c")
 			env.SetContinueAsNewSuggested(true)
-			env.SignalWorkflow(bump.SummarySignal, bump.Summary{Family: "c", State: bump.Parked})
+			env.SignalWorkflow(bump.SummarySignal, bump.Summary{Change: inferencex.Change{Family: "c"}, State: bump.Parked})
 		},
 	} {
 		env.RegisterDelayedCallback(step, time.Duration(i+1)*time.Hour)

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ func (b *ledger) observe(ctx workflow.Context, runID int64) (bump.Observation, e
 // sleep is the durable wait. The fleet's poll ends it when GitHub no longer
 // shows what was seen, and a slow timer does in case that hint is lost.
 func (b *ledger) sleep(ctx workflow.Context, state bump.State, seen bump.Observation, longest time.Duration) error {
-	b.tell(ctx, state, bump.Target{PR: b.Pull.Number, RunID: seen.Run.ID}, seen.Fingerprint())
+	b.tell(ctx, state, bump.Target{PR: b.Pull.Number, RunID: seen.Run.ID}, seen.Fingerprint(b.Settings.Bot))
 	hints := workflow.GetSignalChannel(ctx, bump.ChangedSignal)
 	_, err := workflow.AwaitWithTimeout(ctx, min(longest, b.Settings.Timing.Recheck), func() bool { return hints.Len() > 0 })
 	return err
@@ -138,8 +139,8 @@ func (b *ledger) note(ctx workflow.Context, event report.Event) error {
 
 // tell gives the fleet the bump's summary, if it has changed.
 func (b *ledger) tell(ctx workflow.Context, state bump.State, target bump.Target, seen string) {
-	summary := bump.Summary{Family: b.Change.Family, State: state, Images: bump.Images(b.Change), Outcome: b.Outcome, Target: target, Seen: seen}
-	if summary == b.Told {
+	summary := bump.Summary{Change: b.Change, State: state, Outcome: b.Outcome, PR: target.PR, Watch: bump.Watch{RunID: target.RunID, Seen: seen}}
+	if reflect.DeepEqual(summary, b.Told) {
 		return
 	}
 	news := summary

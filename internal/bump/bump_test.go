@@ -120,7 +120,7 @@ func TestFleetOrderLimitsAndRest(t *testing.T) {
 		}
 	}
 	record := func(family string, state State, outcome report.OutcomeName) {
-		fleet.Record(Summary{Family: family, State: state, Outcome: outcome, Target: Target{PR: 1}, Updated: now})
+		fleet.Record(Summary{Change: inferencex.Change{Family: family}, State: state, Outcome: outcome, PR: 1, Updated: now})
 	}
 	fleet.Accept(offer, now)
 	admits("deleted", "old")
@@ -141,11 +141,11 @@ func TestFleetOrderLimitsAndRest(t *testing.T) {
 func TestRejectedImageDoesNotReturnWithASibling(t *testing.T) {
 	closed := inferencex.Change{Family: "f", Moves: []inferencex.Move{{Key: "a", Digest: "1"}, {Key: "b", Digest: "1"}}}
 	var fleet Fleet
-	fleet.Record(Summary{Family: "f", Images: Images(closed), State: Ended, Outcome: report.ClosedByMaintainer})
+	fleet.Record(Summary{Change: closed, State: Ended, Outcome: report.ClosedByMaintainer})
 	offer := func(change inferencex.Change) (queued string) {
 		fleet.Accept(Offer{Proposals: []plan.Proposal{{Change: change}}}, time.Time{})
 		for _, p := range fleet.Queue {
-			queued += "queued " + Images(p.Change)
+			queued += "queued " + strings.Join(Images(p.Change), " ")
 		}
 		return queued
 	}
@@ -153,7 +153,7 @@ func TestRejectedImageDoesNotReturnWithASibling(t *testing.T) {
 		t.Errorf("the same candidate: %s", got)
 	}
 	closed.Moves[1].Digest = "2"
-	if got := offer(closed); got != "queued b@2\n" {
+	if got := offer(closed); got != "queued b@2" {
 		t.Errorf("with a newer sibling: %q", got)
 	}
 }

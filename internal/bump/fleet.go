@@ -2,49 +2,13 @@ package bump
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/report"
 )
-
-// State is where a bump stands.
-type State string
-
-// The states of a bump.
-const (
-	Working  State = "working"
-	Parked   State = "parked"   // on a run
-	Awaiting State = "awaiting" // a person
-	Ended    State = "ended"
-)
-
-// Merged is the outcome of a bump that a person merged. It is never posted.
-const Merged report.OutcomeName = "merged"
-
-// Summary is what the fleet knows of a family's latest bump.
-type Summary struct {
-	Family  string
-	Images  string // as Images gives them
-	State   State
-	Outcome report.OutcomeName
-	Target
-	// Seen is the Fingerprint of what a waiting bump last read, else empty.
-	Seen    string
-	Updated time.Time
-}
-
-// Fingerprint holds what a waiting bump wants waking for.
-func (o Observation) Fingerprint() string {
-	if !o.Pull.Open {
-		return "closed"
-	}
-	return fmt.Sprintf("%s %d %t", o.Pull.Head, o.Run.Attempt, o.Run.Ended)
-}
 
 // Fleet is the queue of one repository, and the memory of its bumps.
 type Fleet struct {
@@ -64,7 +28,7 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	f.Settings, f.Queue = offer.Settings, slices.Clone(offer.Proposals)
 	for i := range f.Queue {
 		moves := &f.Queue[i].Change.Moves
-		*moves = slices.DeleteFunc(slices.Clone(*moves), func(m inferencex.Move) bool { return slices.Contains(f.Rejected, imageOf(m)) })
+		*moves = slices.DeleteFunc(slices.Clone(*moves), func(m inferencex.Move) bool { return slices.Contains(f.Rejected, ImageOf(m)) })
 	}
 	urgency := func(p plan.Proposal) int {
 		if p.Expired {
@@ -77,20 +41,20 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	})
 	// A family that is taken is offered again by a later discovery, with a fresh candidate.
 	f.Queue = slices.DeleteFunc(f.Queue, func(p plan.Proposal) bool { return len(p.Change.Moves) == 0 || f.holds(p.Change.Family, now) })
-	f.Bumps = slices.DeleteFunc(f.Bumps, func(s Summary) bool { return s.State == Ended && !f.holds(s.Family, now) })
+	f.Bumps = slices.DeleteFunc(f.Bumps, func(s Summary) bool { return s.State == Ended && !f.holds(s.Change.Family, now) })
 }
 
 // Record takes a bump's news.
 func (f *Fleet) Record(summary Summary) {
 	switch summary.Outcome {
 	case report.ClosedByMaintainer:
-		f.Rejected = append(f.Rejected, strings.Fields(summary.Images)...)
+		f.Rejected = append(f.Rejected, Images(summary.Change)...)
 		f.Rejected = f.Rejected[max(len(f.Rejected)-maxRejected, 0):]
 	case report.Deferred:
 		// A missing permission, say, would stop every bump, so the rest wait for the next discovery.
 		f.Queue = nil
 	}
-	if i := f.index(summary.Family); i >= 0 {
+	if i := f.index(summary.Change.Family); i >= 0 {
 		f.Bumps[i] = summary
 	} else {
 		f.Bumps = append(f.Bumps, summary)
@@ -102,7 +66,7 @@ func (f *Fleet) Live() []string {
 	var families []string
 	for _, s := range f.Bumps {
 		if s.State != Ended {
-			families = append(families, s.Family)
+			families = append(families, s.Change.Family)
 		}
 	}
 	return families
@@ -111,7 +75,7 @@ func (f *Fleet) Live() []string {
 // Lose frees the slot of a bump whose workflow ended without a word.
 func (f *Fleet) Lose(family string, now time.Time) {
 	if i := f.index(family); i >= 0 && f.Bumps[i].State != Ended {
-		f.Bumps[i].State, f.Bumps[i].Seen, f.Bumps[i].Updated = Ended, "", now
+		f.Bumps[i].State, f.Bumps[i].Watch.Seen, f.Bumps[i].Updated = Ended, "", now
 	}
 }
 
@@ -128,7 +92,7 @@ func (f *Fleet) Admit(now time.Time) (plan.Proposal, bool) {
 	}
 	next := f.Queue[0]
 	f.Queue = f.Queue[1:]
-	f.Record(Summary{Family: next.Change.Family, State: Working, Updated: now})
+	f.Record(Summary{Change: next.Change, State: Working, Updated: now})
 	return next, true
 }
 
@@ -144,5 +108,5 @@ func (f *Fleet) holds(family string, now time.Time) bool {
 }
 
 func (f *Fleet) index(family string) int {
-	return slices.IndexFunc(f.Bumps, func(s Summary) bool { return s.Family == family })
+	return slices.IndexFunc(f.Bumps, func(s Summary) bool { return s.Change.Family == family })
 }

@@ -20,10 +20,18 @@ const (
 	SummarySignal = "summary"
 	ChangedSignal = "changed"
 	BumpsQuery    = "bumps"
+
+	ClosedSignal  = "closed"  // to a bump: its pull request seems not to be open
+	PermitSignal  = "permit"  // to a bump, with a Permit
+	CommandSignal = "command" // to a bump, with a Command
+	DetailQuery   = "detail"  // of a bump, for a Detail
 )
 
 // TaskQueue is shared by the workers of one repository.
 func TaskQueue(repo string) string { return "nightbump/" + strings.ToLower(repo) }
+
+// UrgentQueue carries what frees GPUs, so that it never waits behind slow work.
+func UrgentQueue(repo string) string { return TaskQueue(repo) + "/urgent" }
 
 // FleetID is the ID of a repository's fleet workflow.
 func FleetID(repo string) string { return TaskQueue(repo) + "/fleet" }
@@ -36,21 +44,21 @@ func WorkflowID(repo, family string) string { return TaskQueue(repo) + "/bump/" 
 
 const candidateLength = 10
 
-// imageOf names a key's new image, however it is spelt.
-func imageOf(move inferencex.Move) string { return move.Key + "@" + move.Digest }
+// ImageOf names a key's new image, however it is spelt.
+func ImageOf(move inferencex.Move) string { return move.Key + "@" + move.Digest }
 
-// Images lists the new images of a change, one a line.
-func Images(change inferencex.Change) string {
-	var images strings.Builder
-	for _, move := range change.Moves {
-		images.WriteString(imageOf(move) + "\n")
+// Images lists the new images of a change.
+func Images(change inferencex.Change) []string {
+	images := make([]string, len(change.Moves))
+	for i, move := range change.Moves {
+		images[i] = ImageOf(move)
 	}
-	return images.String()
+	return images
 }
 
 // Candidate is a short name for Images.
 func Candidate(change inferencex.Change) string {
-	sum := sha256.Sum256([]byte(Images(change)))
+	sum := sha256.Sum256([]byte(strings.Join(Images(change), "\n") + "\n"))
 	return hex.EncodeToString(sum[:])[:candidateLength]
 }
 
@@ -85,11 +93,6 @@ type Marker string
 // StatusMarker marks the one comment that is edited in place.
 const StatusMarker Marker = "status"
 
-// BodyMarker marks a pull request's body.
-func BodyMarker(change inferencex.Change) Marker {
-	return Marker("bump:" + change.Family + ":" + Candidate(change))
-}
-
 // EventMarker marks the nth entry of the timeline, where each is a comment.
 func EventMarker(n int, kind report.EventKind) Marker {
 	return Marker(fmt.Sprintf("event:%d:%s", n, kind))
@@ -103,7 +106,7 @@ func ReportMarker(r report.RunReport, part int) Marker {
 // OutcomeMarker marks an outcome.
 func OutcomeMarker(name report.OutcomeName) Marker { return Marker("outcome:" + string(name)) }
 
-func (m Marker) line() string { return "<!-- nightbump:" + string(m) + " -->" }
+func (m Marker) line() string { return markerOpen + string(m) + markerClose }
 
 // On returns text with the marker at its end.
 func (m Marker) On(text string) string { return strings.TrimSpace(text) + "\n\n" + m.line() }

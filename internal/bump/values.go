@@ -19,6 +19,18 @@ type Settings struct {
 	Limits config.Limits
 	Timing config.Timing
 	Policy results.Policy
+
+	Preflight, Canary, Bisect bool
+	RepairCommand             bool // one is configured
+	DryRun                    bool
+}
+
+// SettingsOf returns what workflows may see of a config.
+func SettingsOf(repo string, c config.Config, dryRun bool) Settings {
+	return Settings{
+		Repo: repo, Bot: c.Bot, Limits: c.Limits, Timing: c.Timing, Policy: c.Policy, DryRun: dryRun,
+		Preflight: c.Repair.Preflight, Canary: c.Repair.Canary, Bisect: c.Repair.Bisect, RepairCommand: len(c.Repair.Command) > 0,
+	}
 }
 
 // Offer is what one discovery hands to the fleet.
@@ -99,6 +111,7 @@ type Target struct {
 type Observation struct {
 	Pull github.Pull
 	Run  github.Run
+	Main string // the default branch's tip, where that is watched
 }
 
 // ImageFault is a candidate that is no longer the image that was resolved.

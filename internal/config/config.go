@@ -17,13 +17,17 @@ type Config struct {
 	Rules     []Rule         `yaml:"rules"`
 	State     Path           `yaml:"state"`
 	Listen    string         `yaml:"listen"`
+	Web       Web            `yaml:"web"`
+	Log       Log            `yaml:"log"`
 	GitHub    GitHub         `yaml:"github"`
+	Scheduler Scheduler      `yaml:"scheduler"`
 	Temporal  Temporal       `yaml:"temporal"`
 	Registry  Registry       `yaml:"registry"`
 	Dashboard Dashboard      `yaml:"dashboard"`
 	Bot       Bot            `yaml:"bot"`
 	Report    Report         `yaml:"report"`
 	Policy    results.Policy `yaml:",inline"`
+	Repair    Repair         `yaml:"repair"`
 	Limits    Limits         `yaml:"limits"`
 	Timing    Timing         `yaml:"timing"`
 }
@@ -31,24 +35,57 @@ type Config struct {
 // Rule sets how the keys that match are bumped. For each field, the last
 // matching rule that sets it wins.
 type Rule struct {
-	Keys    []string       `yaml:"keys"`
-	Channel Channel        `yaml:"channel"`
-	Ignore  *bool          `yaml:"ignore"`
-	MinAge  *time.Duration `yaml:"min-age"`
-	Digest  DigestMode     `yaml:"digest"`
+	Keys     []string       `yaml:"keys"`
+	Channel  Channel        `yaml:"channel"`
+	Ignore   *bool          `yaml:"ignore"`
+	MinAge   *time.Duration `yaml:"min-age"`
+	Digest   DigestMode     `yaml:"digest"`
+	Priority *int           `yaml:"priority"`
 }
 
 // GitHub says where the API is and how to use it.
 type GitHub struct {
-	URL           URL           `yaml:"url"`
-	TokenFile     Path          `yaml:"token-file"`
-	WriteInterval time.Duration `yaml:"write-interval"`
+	URL               URL           `yaml:"url"`
+	TokenFile         Path          `yaml:"token-file"`
+	WriteInterval     time.Duration `yaml:"write-interval"`
+	AppID             int           `yaml:"app-id"`
+	AppKeyFile        Path          `yaml:"app-key-file"`
+	WebhookSecretFile Path          `yaml:"webhook-secret-file"`
+}
+
+// Web guards the review queue.
+type Web struct {
+	TokenFile Path `yaml:"token-file"`
+}
+
+// Log says how the agent logs.
+type Log struct {
+	Format string `yaml:"format"`
+	Level  string `yaml:"level"`
+}
+
+// Scheduler says where the GPU scheduler's status is. Without a URL it is not asked.
+type Scheduler struct {
+	URL       URL  `yaml:"url"`
+	TokenFile Path `yaml:"token-file"`
+}
+
+// Repair says what is done about an image that breaks a family.
+type Repair struct {
+	Preflight      bool          `yaml:"preflight"`
+	Canary         bool          `yaml:"canary"`
+	Bisect         bool          `yaml:"bisect"`
+	Signatures     Path          `yaml:"signatures"`
+	Command        []string      `yaml:"command"`
+	CommandEnv     []string      `yaml:"command-env"` // names of the variables that it inherits
+	CommandTimeout time.Duration `yaml:"command-timeout"`
 }
 
 // Temporal names an existing cluster. Without an address the embedded server runs.
 type Temporal struct {
 	Address   string `yaml:"address"`
 	Namespace string `yaml:"namespace"`
+	UI        string `yaml:"ui"`
 }
 
 // Registry says how images are found.
@@ -73,6 +110,11 @@ type Bot struct {
 	SweepLabel       string   `yaml:"sweep-label"`
 	CommentEachWait  bool     `yaml:"comment-each-wait"`
 	PostReuseCommand bool     `yaml:"post-reuse-command"`
+	HandOffLabel     string   `yaml:"hand-off-label"`
+	StatusLabels     bool     `yaml:"status-labels"`
+	DashboardIssue   bool     `yaml:"dashboard-issue"`
+	MentionOwners    bool     `yaml:"mention-owners"`
+	ForceCancel      bool     `yaml:"force-cancel"`
 }
 
 // Report says how messages are written.
@@ -83,20 +125,32 @@ type Report struct {
 
 // Limits bound how much is under way at once.
 type Limits struct {
-	ActiveBumps    int `yaml:"active-bumps"`
-	AwaitingPeople int `yaml:"awaiting-people"`
+	ActiveBumps           int     `yaml:"active-bumps"`
+	AwaitingPeople        int     `yaml:"awaiting-people"`
+	RunsPerCluster        int     `yaml:"runs-per-cluster"`
+	GPUHoursPerDay        float64 `yaml:"gpu-hours-per-day"`
+	Repairs               int     `yaml:"repairs"`
+	InfrastructureRetries int     `yaml:"infrastructure-retries"`
 }
 
 // Timing holds the intervals and deadlines.
 type Timing struct {
-	Discovery time.Duration `yaml:"discovery"`
-	Poll      time.Duration `yaml:"poll"`
-	Recheck   time.Duration `yaml:"recheck"`
-	RunAppear time.Duration `yaml:"run-appear"`
-	Run       time.Duration `yaml:"run"`
-	Cancel    time.Duration `yaml:"cancel"`
-	Rest      time.Duration `yaml:"rest"`
+	Discovery   time.Duration `yaml:"discovery"`
+	Poll        time.Duration `yaml:"poll"`
+	Recheck     time.Duration `yaml:"recheck"`
+	RunAppear   time.Duration `yaml:"run-appear"`
+	Run         time.Duration `yaml:"run"`
+	Cancel      time.Duration `yaml:"cancel"`
+	Preemption  time.Duration `yaml:"preemption"`
+	Capacity    time.Duration `yaml:"capacity"`
+	Rest        time.Duration `yaml:"rest"`
+	RestClosed  time.Duration `yaml:"rest-closed"`
+	RestMerged  time.Duration `yaml:"rest-merged"`
+	RestCluster time.Duration `yaml:"rest-cluster"`
+	Memory      time.Duration `yaml:"memory"`
 }
+
+const day = 24 * time.Hour
 
 // Default returns the settings that fit InferenceX.
 func Default() Config {
@@ -111,18 +165,28 @@ func Default() Config {
 			RunPrefix:    "nightbump-",
 			Labels:       []string{"nightbump"},
 			SweepLabel:   "full-sweep-fail-fast",
+			HandOffLabel: "nightbump-handoff",
+			StatusLabels: true,
 		},
 		Report: Report{Chinese: true},
 		Policy: results.DefaultPolicy(),
-		Limits: Limits{ActiveBumps: 1, AwaitingPeople: 10},
+		Log:    Log{Format: "text", Level: "info"},
+		Repair: Repair{Preflight: true, Canary: true, Bisect: true, CommandTimeout: 20 * time.Minute},
+		Limits: Limits{ActiveBumps: 5, AwaitingPeople: 10, RunsPerCluster: 1, GPUHoursPerDay: 500, Repairs: 5, InfrastructureRetries: 2},
 		Timing: Timing{
-			Discovery: 4 * time.Hour,
-			Poll:      time.Minute,
-			Recheck:   time.Hour,
-			RunAppear: 10 * time.Minute,
-			Run:       72 * time.Hour,
-			Cancel:    30 * time.Minute,
-			Rest:      24 * time.Hour,
+			Discovery:   4 * time.Hour,
+			Poll:        time.Minute,
+			Recheck:     time.Hour,
+			RunAppear:   10 * time.Minute,
+			Run:         72 * time.Hour,
+			Cancel:      30 * time.Minute,
+			Preemption:  30 * time.Minute,
+			Capacity:    7 * day,
+			Rest:        day,
+			RestClosed:  7 * day,
+			RestMerged:  7 * day,
+			RestCluster: 12 * time.Hour,
+			Memory:      14 * day,
 		},
 	}
 }

@@ -1,0 +1,59 @@
+package bump
+
+import (
+	"time"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/plan"
+)
+
+// Overview is the fleet as people see it. One query gives it whole.
+type Overview struct {
+	Repo       string
+	RepoURL    string
+	DryRun     bool
+	Discovered time.Time // zero before the first discovery
+	Paused     *Command  `json:",omitempty"` // the command that paused it
+
+	Limits config.Limits // as they apply now
+	// OneAtATime is set when neither the scheduler nor low queue priority protects people's jobs.
+	OneAtATime bool
+	Spent      float64 // GPU hours in the last day
+	Reserved   float64
+	SpentEver  float64
+
+	// Bumps holds those under way, then the queue in its order, then the ended ones, latest first.
+	Bumps    []Entry
+	Pins     []PinView
+	Memory   []Memory
+	Commands []Command // the latest, oldest first
+	// TimeIn is the total that bumps have spent in each state.
+	TimeIn map[State]time.Duration
+}
+
+// Entry is a bump in the overview. A queued one has Change, State, Wait, Owners and Updated.
+type Entry struct {
+	Summary
+	Since      time.Time // in its State
+	Hardware   []string
+	Estimate   float64 // GPU hours of one smoke run and one sweep
+	DaysBehind int
+	Expired    bool
+	Priority   int
+}
+
+// PinView is a pin at the last discovery.
+type PinView struct {
+	plan.Pin
+	Hardware string
+	Owners   []string
+}
+
+// Memory is a lesson that the fleet still acts on.
+type Memory struct {
+	ID string
+	Lesson
+	Family  string // that learnt it
+	PR      int
+	Expires time.Time
+}

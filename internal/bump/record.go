@@ -1,0 +1,60 @@
+package bump
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const (
+	markerOpen  = "<!-- nightbump:"
+	markerClose = " -->"
+	bodyPrefix  = "bump:1:" // 1 is the format
+)
+
+// BodyMarker ends a pull request's body with the whole change, so that GitHub
+// remembers it when the agent does not.
+func BodyMarker(change inferencex.Change) Marker {
+	record, _ := json.Marshal(change) // strings and a bool cannot fail
+	return Marker(bodyPrefix + base64.StdEncoding.EncodeToString(record))
+}
+
+// ChangeIn returns the change that a body's marker records. People may have
+// written below it. Trust it only in the bot's own pull requests.
+func ChangeIn(body string) (change inferencex.Change, found bool) {
+	at := strings.LastIndex(body, "\n"+markerOpen+bodyPrefix)
+	if at < 0 {
+		return change, false
+	}
+	encoded, _, closed := strings.Cut(body[at+len("\n"+markerOpen+bodyPrefix):], markerClose)
+	record, err := base64.StdEncoding.DecodeString(encoded)
+	if !closed || err != nil || json.Unmarshal(record, &change) != nil || change.Family == "" || len(change.Moves) == 0 {
+		return inferencex.Change{}, false
+	}
+	return change, true
+}
+
+// OutcomeIn returns the outcome that a comment ends with. Trust it only in the bot's own comments.
+func OutcomeIn(comment string) (report.OutcomeName, bool) {
+	comment = strings.TrimSpace(comment)
+	at := strings.LastIndexByte(comment, '\n')
+	name, marked := strings.CutPrefix(comment[at+1:], markerOpen+"outcome:")
+	name, closed := strings.CutSuffix(name, markerClose)
+	if at < 0 || !marked || !closed {
+		return "", false
+	}
+	return report.OutcomeName(name), true
+}
+
+// Closes reports whether an outcome is a pull request's last, after which nothing is left to do.
+func Closes(outcome report.OutcomeName) bool {
+	switch outcome {
+	case report.Failed, report.Deferred, report.Superseded, report.ClosedByMaintainer, Merged:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,172 @@
+package bump
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// State is where a bump stands.
+type State string
+
+// The states of a bump.
+const (
+	Queued   State = "queued" // it has no workflow yet
+	Working  State = "working"
+	Parked   State = "parked"   // on a run, or on leave to start one
+	Awaiting State = "awaiting" // a person
+	Ended    State = "ended"
+)
+
+// Merged is the outcome of a bump that a person merged. It is never posted.
+const Merged report.OutcomeName = "merged"
+
+// Start is what the fleet starts a bump with.
+type Start struct {
+	Settings Settings
+	Change   inferencex.Change
+	// Recover is a pull request of ours that has lost its workflow.
+	Recover int `json:",omitempty"`
+	// AskedBy is who asked for it. It may then follow a closed pull request of
+	// the same candidate, and go on in spite of Overridden.
+	AskedBy    string           `json:",omitempty"`
+	Overridden []preflight.Hold `json:",omitempty"`
+
+	// What other families have learnt that bears on this one.
+	Repairs   []launch.Edit `json:",omitempty"`
+	Bad, Good []string      `json:",omitempty"` // digests
+}
+
+// Summary is all that a bump tells the fleet. Each one is whole, so one that
+// is lost or repeated does no harm.
+type Summary struct {
+	Change    inferencex.Change // Family is the bump's name
+	Started   time.Time         // with the name, it identifies the bump
+	Execution string            `json:",omitempty"` // Temporal's run ID, to ask for the Detail
+	Updated   time.Time
+
+	State   State
+	Stage   report.Stage       `json:",omitempty"`
+	Wait    report.Wait        `json:",omitzero"`
+	Outcome report.OutcomeName `json:",omitempty"` // empty at the end of one that had nothing to do
+	Reason  report.Reason      `json:",omitempty"`
+	Detail  string             `json:",omitempty"`
+
+	PR        int             `json:",omitempty"`
+	URL       string          `json:",omitempty"`
+	Title     string          `json:",omitempty"`
+	RunURL    string          `json:",omitempty"`
+	Verdict   results.Verdict `json:",omitempty"`
+	Mergeable *bool           `json:",omitempty"`
+	Owners    []string        `json:",omitempty"`
+	Repairs   int             `json:",omitempty"`
+	Smoked    bool            `json:",omitempty"` // its images have passed a smoke run
+
+	Watch Watch `json:",omitzero"`
+	// Run is the run that it wants to start or has started, until that has ended.
+	Run Request `json:",omitzero"`
+	// Running is set from the permit for Run until the run has ended.
+	Running bool `json:",omitempty"`
+	// Reserve is the estimate of the smoke run and sweep still to come, but for Run.
+	Reserve float64  `json:",omitempty"`
+	Charges []Charge `json:",omitempty"`
+	Lessons []Lesson `json:",omitempty"` // only ever appended to
+}
+
+// GPUHours is what the bump's runs have taken, or are expected to where they go on.
+func (s Summary) GPUHours() (total float64) {
+	for _, charge := range s.Charges {
+		total += charge.GPUHours
+	}
+	return total
+}
+
+// Watch is what a waiting bump wants waking for.
+type Watch struct {
+	RunID int64  `json:",omitempty"`
+	Main  bool   `json:",omitempty"` // the default branch matters too
+	Seen  string // the Fingerprint of what it last read; empty when it is not waiting
+}
+
+// Fingerprint changes when a waiting bump should read again.
+func (o Observation) Fingerprint(bot config.Bot) string {
+	if !o.Pull.Open {
+		return "closed"
+	}
+	return fmt.Sprintf("%s %t %d %t %s", o.Pull.Head, o.Pull.HasLabel(bot.HandOffLabel), o.Run.Attempt, o.Run.Ended, o.Main)
+}
+
+// Request asks the fleet for leave to start a run.
+type Request struct {
+	Number   int // rises with each run of the bump, from 1
+	Stage    report.Stage
+	Runners  []string // the runner labels of its jobs
+	Nodes    int      // that its largest job takes
+	GPUHours float64
+	Reserved bool // its cost was reserved when the bump was admitted
+}
+
+// Permit answers a Request. It is sent again whenever the answer changes.
+type Permit struct {
+	Number int
+	Wait   report.Wait `json:",omitzero"` // zero when the run may start
+}
+
+// Charge is the cost of one Request: the estimate, until the run has ended.
+type Charge struct {
+	Number   int
+	At       time.Time
+	GPUHours float64
+}
+
+// LessonKind is what a bump has learnt.
+type LessonKind string
+
+// The kinds of lesson.
+const (
+	BadImage     LessonKind = "bad-image" // it failed for a cause of its own
+	GoodImage    LessonKind = "good-image"
+	GoodRepair   LessonKind = "repair"
+	ClusterFault LessonKind = "infrastructure"
+)
+
+// Lesson is what one bump has learnt for the others.
+type Lesson struct {
+	Kind   LessonKind
+	At     time.Time
+	Image  string `json:",omitempty"`
+	Digest string `json:",omitempty"`
+	// The point on which it was learnt.
+	Hardware, Runner, ModelPrefix string
+	// ModelOnly is set where other models may be unharmed, as after a regression.
+	ModelOnly bool          `json:",omitempty"`
+	Cause     string        `json:",omitempty"` // a signature's name, a class, or "regression"
+	Edits     []launch.Edit `json:",omitempty"`
+}
+
+// Detail is a bump as its own page shows it.
+type Detail struct {
+	Summary  Summary
+	Bump     report.Bump
+	Timeline []report.Event
+	Runs     []RunRecord
+	// Assessment is the sweep's, or until then the latest smoke run's.
+	Assessment *results.Assessment `json:",omitempty"`
+}
+
+// RunRecord is one attempt of a run that has ended.
+type RunRecord struct {
+	results.Run
+	Stage      report.Stage
+	Image      string `json:",omitempty"` // of a probe
+	Conclusion string
+	Passed     bool
+	Class      string `json:",omitempty"` // of its failure
+	GPUHours   float64
+}

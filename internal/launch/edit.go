@@ -1,0 +1,33 @@
+// Package launch reads and edits the engine flags and environment variables
+// that launch scripts and recipes set.
+package launch
+
+// Kind tells a flag from a variable.
+type Kind string
+
+// The kinds of setting.
+const (
+	Flag     Kind = "flag" // named with its dashes, however the file spells it
+	Variable Kind = "variable"
+)
+
+// Op is what an Edit does.
+type Op string
+
+// The operations.
+const (
+	Rename Op = "rename" // to NewName; Value, if set, replaces the value
+	Remove Op = "remove"
+	Set    Op = "set"   // to Value, adding the setting if it is missing
+	Copy   Op = "copy"  // sets NewName as well, to the same value
+	Lower  Op = "lower" // a number, by Value
+)
+
+// Edit is one mechanical change to a setting, wherever a family's files make it.
+type Edit struct {
+	Op      Op     `json:"op" yaml:"op"`
+	Kind    Kind   `json:"kind" yaml:"kind"`
+	Name    string `json:"name" yaml:"name"`
+	NewName string `json:"new_name,omitempty" yaml:"new-name"`
+	Value   string `json:"value,omitempty" yaml:"value"`
+}

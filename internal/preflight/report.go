@@ -1,0 +1,59 @@
+// Package preflight finds, with no GPU, what a new image will break: it holds
+// the settings of a family's launch files to the engine's source.
+package preflight
+
+import "github.com/nightbump/nightbump/internal/launch"
+
+// Status is what became of a setting between the old and the new engine.
+type Status string
+
+// The statuses.
+const (
+	Valid        Status = "valid"
+	Removed      Status = "removed"
+	Renamed      Status = "renamed"
+	NoLongerRead Status = "no-longer-read"
+	Unknown      Status = "unknown" // neither engine's source shows it, so something else may read it
+)
+
+// Finding is one setting of one launch file.
+type Finding struct {
+	Kind    launch.Kind `json:"kind"`
+	Name    string      `json:"name"`
+	File    string      `json:"file"`
+	Line    int         `json:"line"`
+	Status  Status      `json:"status"`
+	NewName string      `json:"new_name,omitempty"`
+	// Repair is set where a mechanical edit is safe.
+	Repair *launch.Edit `json:"repair,omitempty"`
+}
+
+// Unchecked is an image whose engine source could not be read. It blocks nothing.
+type Unchecked struct {
+	Image  string `json:"image"`
+	Reason string `json:"reason"`
+}
+
+// Report is the pre-flight of one change.
+type Report struct {
+	Findings  []Finding   `json:"findings"`
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+}
+
+// HoldKind is why sign-off would reject a bump, however well it ran.
+type HoldKind string
+
+// The kinds of hold.
+const (
+	EnginePatch  HoldKind = "engine-patch"
+	RetiredModel HoldKind = "retired-model"
+	Blocked      HoldKind = "blocked" // a run could not prove the image
+)
+
+// Hold keeps a bump for a person.
+type Hold struct {
+	Kind   HoldKind `json:"kind"`
+	File   string   `json:"file,omitempty"`
+	Line   int      `json:"line,omitempty"`
+	Detail string   `json:"detail"`
+}
