@@ -66,7 +66,7 @@ func (a *Activities) CommitChangelog(ctx context.Context, edit bump.Edit) (bump.
 }
 
 func (a *Activities) commit(ctx context.Context, edit bump.Edit, kind report.CommitKind, commit github.NewCommit) (bump.Commit, error) {
-	message, err := a.Renderer.Commit(kind, edit.Spec.Change)
+	message, err := a.Renderer.Commit(kind, edit.Spec.Bump)
 	if err != nil {
 		return bump.Commit{}, err
 	}

@@ -117,6 +117,7 @@ func newActivities(ctx context.Context, options Options, token string) (effects 
 	}
 	effects.Renderer, err = report.New(report.Options{
 		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),
+		HandOffLabel: settings.Bot.HandOffLabel,
 	})
 	if err != nil {
 		return nil, err

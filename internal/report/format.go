@@ -83,6 +83,17 @@ func estimate(value float64) string {
 	return number(rounded, 2)
 }
 
+// hours writes GPU hours, or nothing for none.
+func hours(value float64) string {
+	switch {
+	case !(value > 0):
+		return ""
+	case value < 10:
+		return estimate(value)
+	}
+	return number(value, 0)
+}
+
 func moment(t time.Time) string {
 	if t.IsZero() {
 		return ""

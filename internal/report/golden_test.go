@@ -232,7 +232,7 @@ func TestTitlesAndCommitsMatchTheirGoldenFile(t *testing.T) {
 	for _, b := range []report.Bump{exampleBump(t), mixedBump()} {
 		texts = append(texts, must(r.Title(b))(t))
 		for _, kind := range []report.CommitKind{report.CommitImage, report.CommitChangelog, report.CommitSync} {
-			texts = append(texts, must(r.Commit(kind, b.Change))(t))
+			texts = append(texts, must(r.Commit(kind, b))(t))
 		}
 	}
 	checkGolden(t, "titles-and-commits.txt", texts)

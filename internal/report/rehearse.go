@@ -33,7 +33,7 @@ func (r *Renderer) rehearse() error {
 	try(r.Body(b))
 	try(r.Comparison(a))
 	for _, kind := range []CommitKind{CommitImage, CommitChangelog, CommitSync} {
-		try(r.Commit(kind, b.Change))
+		try(r.Commit(kind, b))
 	}
 	for _, kind := range []EventKind{Opened, Parked, Resumed, SweepRetried, Ended} {
 		e := Event{Kind: kind, Stage: Smoke, RunID: 1}

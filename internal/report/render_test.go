@@ -62,7 +62,7 @@ func TestEveryMessageRendersInBothLanguages(t *testing.T) {
 func TestChineseCanBeTurnedOff(t *testing.T) {
 	r := must(report.New(report.Options{Bot: "Other Bot"}))(t)
 	b := exampleBump(t)
-	texts := []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b.Change))(t)}
+	texts := []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b))(t)}
 	if want := "[Other Bot] " + texts[1]; texts[0] != want {
 		t.Errorf("the title is %q, want %q", texts[0], want)
 	}
@@ -112,7 +112,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 				t.Errorf("%q made %s in:\n%s", evil, found, text)
 			}
 		}
-		for _, plain := range []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b.Change))(t)} {
+		for _, plain := range []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b))(t)} {
 			if markdowntest.CheckInert(t, plain); strings.ContainsAny(plain, "#<`") {
 				t.Errorf("%q made %q", evil, plain)
 			}

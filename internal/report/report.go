@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -23,6 +22,8 @@ type Options struct {
 	Bot       string
 	Chinese   bool
 	Overrides string // a folder of templates, or empty
+
+	HandOffLabel string
 }
 
 // Renderer writes messages. It is safe for concurrent use.
@@ -65,6 +66,11 @@ func New(o Options) (*Renderer, error) {
 // bilingual is a message in both languages. Chinese is empty when turned off.
 type bilingual struct{ English, Chinese string }
 
+// line joins the languages, where a text must stay on one line.
+func (b bilingual) line() string {
+	return strings.Join(withoutEmpty([]string{b.English, b.Chinese}), " / ")
+}
+
 func (r *Renderer) both(message string, view any) (text bilingual, err error) {
 	if text.English, err = r.english.render(message, view); err == nil && r.chinese != nil {
 		text.Chinese, err = r.chinese.render(message, view)
@@ -105,13 +111,13 @@ func fit(view changeView, limit int, write func(changeView) (string, error)) (st
 func (r *Renderer) Title(b Bump) (string, error) {
 	return fit(newChangeView(r.bot, b.Change), maxTitle, func(view changeView) (string, error) {
 		text, err := r.both("title", view)
-		return strings.Join(withoutEmpty([]string{text.English, text.Chinese}), " / "), err
+		return text.line(), err
 	})
 }
 
 // Commit writes a commit's message: an English subject, and a Chinese body.
-func (r *Renderer) Commit(kind CommitKind, c inferencex.Change) (string, error) {
-	view := newChangeView(r.bot, c)
+func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
+	view := newChangeView(r.bot, b.Change)
 	view.Kind = kind
 	subject, err := fit(view, maxSubject, func(view changeView) (string, error) { return r.english.render("commit", view) })
 	if err != nil || r.chinese == nil {
@@ -164,7 +170,7 @@ func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		parts[i] = fmt.Sprintf("%.*s\n\n%s", headingRoom-2, strings.Join(withoutEmpty([]string{heading.English, heading.Chinese}), " / "), parts[i])
+		parts[i] = fmt.Sprintf("%.*s\n\n%s", headingRoom-2, heading.line(), parts[i])
 	}
 	return parts, nil
 }
@@ -172,6 +178,11 @@ func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 // Outcome writes how a bump ended.
 func (r *Renderer) Outcome(b Bump, o Outcome) (string, error) {
 	return r.comment("outcome", newOutcomeView(r.bot, b, o))
+}
+
+// Refusal writes the reply to a comment command that does not apply.
+func (r *Renderer) Refusal(verb, by, message string) (string, error) {
+	return r.comment("refusal", struct{ Bot, Verb, By, Message string }{r.bot, markdown.Code(verb), markdown.Code(by), markdown.Code(message)})
 }
 
 // Comparison writes a report's verdict and tables for two sets of results, in English.

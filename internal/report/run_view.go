@@ -91,6 +91,19 @@ func (v reportView) Answer() string {
 	return "passed"
 }
 
+type waitView struct {
+	Reason        WaitReason
+	Detail, Until string
+}
+
+func newWaitView(w Wait) waitView {
+	v := waitView{Reason: w.Reason, Detail: markdown.Code(shortHashes(digestSuffix.ReplaceAllString(w.Detail, ""))), Until: moment(w.Until)}
+	if w.Reason == WaitOtherPull {
+		v.Detail = markdown.Link(v.Detail, w.Detail)
+	}
+	return v
+}
+
 type eventView struct {
 	Time       string
 	Kind       EventKind

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// Board is the fleet as the dashboard issue shows it. Rows keep their order,
+// and a list that is too long loses its end.
+type Board struct {
+	Ready, Decision, Running, Parked, Queued, Ended []BoardRow
+
+	PausedBy string // empty unless the fleet is paused
+}
+
+// BoardRow is one bump. Whatever is unknown, or does not apply, is zero.
+type BoardRow struct {
+	Change    inferencex.Change
+	PR        int
+	URL       string
+	Stage     Stage
+	RunURL    string
+	Wait      Wait
+	Outcome   OutcomeName
+	Reason    Reason
+	Detail    string
+	Verdict   results.Verdict
+	Mergeable *bool
+	Owners    []string // shown, never mentioned
+	GPUHours  float64  // taken so far, or the estimate for a queued one
+}
+
+// maxBoardRows is the most that one section lists.
+const maxBoardRows = 100
+
+type boardView struct {
+	Bot, PausedBy string
+	Sections      []sectionView
+}
+
+type sectionView struct {
+	Name           string
+	Rows           []boardRowView
+	Total, Omitted int
+}
+
+type boardRowView struct {
+	Bump, Tags, Run string
+	Stage           Stage
+	Wait            waitView
+	Outcome         OutcomeName
+	Reason          Reason
+	Detail          string
+	Verdict         results.Verdict
+	Conflicts       bool
+	Owners          []string
+	Hours           string
+}
+
+// Board writes the dashboard issue. The text depends on nothing but the board,
+// so the issue needs an edit only when a bump has changed.
+func (r *Renderer) Board(b Board) (title, body string, err error) {
+	name, err := r.both("board-title", boardView{Bot: r.bot})
+	if err != nil {
+		return "", "", err
+	}
+	title = markdown.Truncate(strings.Join(strings.Fields(name.line()), " "), maxTitle)
+	for rows := maxBoardRows; rows > 1; rows = rows * 3 / 4 {
+		if body, err = r.framed("board", newBoardView(r.bot, b, rows)); err != nil || utf8.RuneCountInString(body) <= maxComment {
+			return title, body, err
+		}
+	}
+	body, err = r.comment("board", newBoardView(r.bot, b, 1))
+	return title, body, err
+}
+
+func newBoardView(bot string, b Board, most int) boardView {
+	section := func(name string, rows []BoardRow) sectionView {
+		shown := rows[:min(len(rows), most)]
+		return sectionView{name, mapped(shown, newBoardRowView), len(rows), len(rows) - len(shown)}
+	}
+	return boardView{Bot: bot, PausedBy: markdown.Code(b.PausedBy), Sections: []sectionView{
+		section("ready", b.Ready), section("decision", b.Decision), section("running", b.Running),
+		section("parked", b.Parked), section("queued", b.Queued), section("ended", b.Ended),
+	}}
+}
+
+var digestSuffix = regexp.MustCompile(`@sha256:[0-9a-f]{64}`)
+
+// shortImage names an image briefly, for where its whole name is nearby.
+func shortImage(image string) string {
+	return markdown.Code(shortHashes(tagOf(digestSuffix.ReplaceAllString(image, ""))))
+}
+
+func newBoardRowView(row BoardRow) boardRowView {
+	tags := unique(mapped(row.Change.Moves, func(m inferencex.Move) string { return shortImage(m.To) }))
+	v := boardRowView{
+		Bump: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Stage: row.Stage, Wait: newWaitView(row.Wait),
+		Outcome: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail), Verdict: row.Verdict,
+		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
+	}
+	// The end of a rest is fixed. Other deadlines move with the clock.
+	if row.Wait.Reason != WaitRest {
+		v.Wait.Until = ""
+	}
+	if row.PR != 0 {
+		v.Bump = markdown.Link("#"+strconv.Itoa(row.PR), row.URL) + " " + v.Bump
+	}
+	if link := markdown.Link("run", row.RunURL); link != "run" {
+		v.Run = link
+	}
+	return v
+}
+
+// ownerName drops the "@", so that the name notifies nobody even when copied.
+func ownerName(owner string) string { return markdown.Code(strings.TrimPrefix(owner, "@")) }
