@@ -60,8 +60,8 @@ type Web struct {
 
 // Log says how the agent logs.
 type Log struct {
-	Format string `yaml:"format"`
-	Level  string `yaml:"level"`
+	Format LogFormat `yaml:"format"`
+	Level  LogLevel  `yaml:"level"`
 }
 
 // Scheduler says where the GPU scheduler's status is. Without a URL it is not asked.
@@ -170,7 +170,7 @@ func Default() Config {
 		},
 		Report: Report{Chinese: true},
 		Policy: results.DefaultPolicy(),
-		Log:    Log{Format: "text", Level: "info"},
+		Log:    Log{Format: LogText, Level: "info"},
 		Repair: Repair{Preflight: true, Canary: true, Bisect: true, CommandTimeout: 20 * time.Minute},
 		Limits: Limits{ActiveBumps: 5, AwaitingPeople: 10, RunsPerCluster: 1, GPUHoursPerDay: 500, Repairs: 5, InfrastructureRetries: 2},
 		Timing: Timing{

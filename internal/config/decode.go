@@ -152,10 +152,22 @@ func (d *decoder) decodeSection(target reflect.Value, key string, node *yaml.Nod
 	return nil
 }
 
+// hint names the setting that was meant: one of this section, or of another.
 func hint(name string, fields []field) string {
-	var names []string
+	var names, elsewhere []string
 	for _, f := range fields {
 		names = append(names, f.key)
+	}
+	for _, leaf := range leavesOf(reflect.ValueOf(&Config{}).Elem(), "") {
+		if section, rest, dotted := strings.Cut(leaf.key, "."); dotted && leaf.key == name {
+			return fmt.Sprintf("; write `%s:` on a line of its own, and `%s:` indented below it", section, rest)
+		}
+		if strings.HasSuffix("."+leaf.key, "."+name) {
+			elsewhere = append(elsewhere, strconv.Quote(leaf.key))
+		}
+	}
+	if elsewhere != nil {
+		return "; did you mean " + strings.Join(elsewhere, " or ") + "? Check the indentation"
 	}
 	return cmp.Or(input.Suggest(name, names), "; the settings here are "+strings.Join(names, ", "))
 }
@@ -178,7 +190,7 @@ func (d *decoder) decodeScalar(target any, node *yaml.Node) (err error) {
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text))
 	case *Path:
-		*target, err = d.resolve(text)
+		*target, err = d.source.resolve(text)
 	case *time.Duration:
 		*target, err = parseDuration(text)
 	case *bool:
@@ -197,15 +209,15 @@ func (d *decoder) decodeScalar(target any, node *yaml.Node) (err error) {
 	return err
 }
 
-func (d *decoder) resolve(path string) (Path, error) {
+func (o origin) resolve(path string) (Path, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
 		return Path(filepath.Join(home, rest)), err
 	}
-	if path == "" || filepath.IsAbs(path) || d.source.file == "" {
+	if path == "" || filepath.IsAbs(path) || o.file == "" {
 		return Path(path), nil
 	}
-	return Path(filepath.Join(filepath.Dir(d.source.file), path)), nil
+	return Path(filepath.Join(filepath.Dir(o.file), path)), nil
 }
 
 func parseBool(text string) (bool, error) {

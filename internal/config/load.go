@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -59,10 +60,29 @@ func Load(file string, getenv func(string) string, flags []Flag) (Config, error)
 			}
 		}
 	}
-	if key, err := config.validate(); err != nil {
-		return Config{}, loader.origins[key].errorf(key, "%v", err)
+	if failed, found := config.firstFault(); found {
+		return Config{}, loader.blame(failed)
 	}
-	return config, nil
+	return config, loader.resolveProgram(config.Repair.Command)
+}
+
+// blame reports a failed check at the first of its settings that the user set.
+func (d *decoder) blame(failed check) error {
+	keys := strings.Fields(failed.keys)
+	key := keys[max(0, slices.IndexFunc(keys, func(key string) bool { return d.origins[key] != origin{} }))]
+	return d.origins[key].errorf(key, "%v", failed.err)
+}
+
+// resolveProgram treats a command's program as a Path, unless it is a bare name.
+func (d *decoder) resolveProgram(command []string) error {
+	if len(command) == 0 || !strings.Contains(command[0], "/") {
+		return nil
+	}
+	path, err := d.origins["repair.command"].resolve(command[0])
+	if err == nil {
+		command[0], err = filepath.Abs(string(path))
+	}
+	return err
 }
 
 // EnvName returns the variable that sets a key such as "github.token-file".

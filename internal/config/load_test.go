@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -63,17 +64,40 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"\ntimings:\n  poll: 1s\n":                 `:2: unknown setting "timings"; did you mean "timing"?`,
 		"limits:\n  speed: 1\n":                    `:2: unknown setting "limits.speed"; the settings here are active-bumps, awaiting-people`,
 		"timing:\n  poll: 60\n":                    ":2: timing.poll: must be a length of time with its unit",
-		"timing:\n  poll: 2h\n":                    "timing.recheck: must be at least 2h0m0s",
+		"timing:\n  poll: 2h\n":                    ":2: timing.poll: timing.recheck (1h0m0s) must be at least timing.poll (2h0m0s)",
 		"repo: https://github.com/a/b\n":           ":1: repo: must be OWNER/NAME",
 		"github:\n  url: https://secret@host\n":    ":2: github.url: must be a URL with no credentials",
 		"github: x\n":                              ":1: github: must hold `name: value` lines",
 		"rules:\n  - keys: a\n  - ignore: true\n":  ":3: rules[1]: needs keys",
 		"rules:\n  - keys: a\n    channel: weekly": `:3: rules[0].channel: must be one of ["same" "nightly" "release"]`,
 		"gate:\n  throughput-loss: 30\n":           ":2: gate.throughput-loss: must be a fraction",
-		"bot:\n  labels: [full-sweep-fail-fast]\n": ":2: bot.labels: must not hold the sweep label",
+		"bot:\n  labels: [full-sweep-fail-fast]\n": ":2: bot.labels: the sweep label must not be among",
 		"bot:\n  branch-prefix: \"a b\"\n":         ":2: bot.branch-prefix: must be letters",
 		"limits:\n  active-bumps: [1]\n":           ":2: limits.active-bumps: must be a single value",
 		"keys: ['a[']\n":                           `:1: keys: "a[" is no valid pattern`,
+
+		"github.url: http://host\n":           ":1: unknown setting \"github.url\"; write `github:` on a line of its own",
+		"limits:\nrepairs: 1\n":               `:2: unknown setting "repairs"; did you mean "limits.repairs"?`,
+		"token-file: t\n":                     `did you mean "web.token-file" or "github.token-file" or "scheduler.token-file"?`,
+		"log:\n  format: logfmt\n":            `:2: log.format: must be one of ["text" "json"]`,
+		"log:\n  level: trace\n":              `:2: log.level: must be one of ["debug" "info" "warn" "error"]`,
+		"github:\n  url: ''\n":                ":2: github.url: must be the URL",
+		"github:\n  app-id: 7\n":              ":2: github.app-id: needs github.app-key-file",
+		"github:\n  app-key-file: k\n":        ":2: github.app-key-file: needs github.app-id",
+		"scheduler:\n  token-file: t\n":       ":2: scheduler.token-file: needs scheduler.url",
+		"temporal:\n  ui: :8233\n":            ":2: temporal.ui: must be on loopback",
+		"temporal:\n  ui: true\n":             ":2: temporal.ui: must be HOST:PORT",
+		"temporal:\n  ui: 127.0.0.1:8471\n":   ":2: temporal.ui: must differ from listen",
+		"limits:\n  repairs: -1\n":            ":2: limits.repairs: must be at least 0",
+		"limits:\n  runs-per-cluster: 0\n":    ":2: limits.runs-per-cluster: must be at least 1",
+		"limits:\n  gpu-hours-per-day: 0\n":   ":2: limits.gpu-hours-per-day: must be more than 0",
+		"bot:\n  labels: Nightbump-Handoff\n": ":2: bot.labels: the hand-off label must not be",
+		"repair:\n  command-env: A\n":         ":2: repair.command-env: needs repair.command",
+
+		"github:\n  app-id: 7\n  app-key-file: k\n  token-file: t\n": ":4: github.token-file: cannot be used with github.app-id",
+		"temporal:\n  address: a:1\n  ui: localhost:1\n":             ":3: temporal.ui: shows only the embedded server",
+		"repair:\n  command: x\n  command-env:\n    - A=secret\n":    ":4: repair.command-env[0]: must be the name of a variable",
+		"repair:\n  command: x\n  command-env: [A, GITHUB_TOKEN]\n":  ":3: repair.command-env[1]: GITHUB_TOKEN is one of the agent's own",
 	} {
 		_, err := load(t, t.TempDir(), text, nil)
 		if _, ok := errors.AsType[*input.Error](err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
@@ -83,6 +107,75 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 	_, err := load(t, t.TempDir(), "", map[string]string{"NIGHTBUMP_LISTEN": "8080"})
 	if want := `NIGHTBUMP_LISTEN: must be HOST:PORT, not "8080"`; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestRepairsAndRetriesMayBeOff(t *testing.T) {
+	got, err := load(t, t.TempDir(), "limits: {repairs: 0, infrastructure-retries: 0}", nil)
+	if err != nil || got.Limits.Repairs != 0 || got.Limits.InfrastructureRetries != 0 {
+		t.Errorf("error %v, limits %+v", err, got.Limits)
+	}
+}
+
+func TestRepairProgramIsRelativeToTheFile(t *testing.T) {
+	dir := t.TempDir()
+	for program, want := range map[string]string{"./fix": filepath.Join(dir, "fix"), "bin/fix": filepath.Join(dir, "bin", "fix"), "fix": "fix"} {
+		got, err := load(t, dir, "repair: {command: ["+program+", ./argument]}", nil)
+		if diff := cmp.Diff([]string{want, "./argument"}, got.Repair.Command); diff != "" || err != nil {
+			t.Errorf("error %v, command (-want +got):\n%s", err, diff)
+		}
+	}
+}
+
+// otherValue returns valid text for a setting that differs from its default.
+func otherValue(leaf field) string {
+	special := map[string]string{
+		"repo": "a/b", "channel": "release", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
+		"temporal.address": "localhost:2", "temporal.ui": "localhost:3",
+	}
+	if text, ok := special[leaf.key]; ok {
+		return text
+	}
+	switch value := leaf.value.Interface().(type) {
+	case bool:
+		return fmt.Sprint(!value)
+	case int:
+		return fmt.Sprint(value + 1)
+	case float64:
+		return fmt.Sprint(value + 0.001)
+	case time.Duration:
+		return fmt.Sprint(value + time.Second)
+	case URL:
+		return "http://localhost:4"
+	case Path:
+		return "/other"
+	}
+	return "other"
+}
+
+func TestEverySettingHasThreeSources(t *testing.T) {
+	needs := map[string]string{ //nolint:gosec // settings, not credentials
+		"github.app-id": "github.app-key-file=/k", "github.app-key-file": "github.app-id=1",
+		"scheduler.token-file": "scheduler.url=http://localhost", "repair.command-env": "repair.command=x",
+	}
+	dir, defaults := t.TempDir(), Default()
+	for i, leaf := range leavesOf(reflect.ValueOf(&defaults).Elem(), "") {
+		var base []Flag
+		if key, value, ok := strings.Cut(needs[leaf.key], "="); ok {
+			base = []Flag{{Name: "--needed", Key: key, Values: []string{value}}}
+		}
+		text := otherValue(leaf)
+		nested := "{" + strings.ReplaceAll(leaf.key, ".", ": {") + ": '" + text + "'}" + strings.Repeat("}", strings.Count(leaf.key, "."))
+		fromFile, fileErr := load(t, dir, nested, nil, base...)
+		fromVariable, variableErr := load(t, dir, "", map[string]string{EnvName(leaf.key): text}, base...)
+		fromFlag, flagErr := load(t, dir, "", nil, append(base, Flag{Name: "--it", Key: leaf.key, Values: []string{text}})...)
+		if err := errors.Join(fileErr, variableErr, flagErr); err != nil {
+			t.Errorf("%s = %s: %v", leaf.key, text, err)
+		} else if diff := cmp.Diff(fromFile, fromVariable) + cmp.Diff(fromFile, fromFlag); diff != "" {
+			t.Errorf("%s = %s differs by its source:\n%s", leaf.key, text, diff)
+		} else if got := leavesOf(reflect.ValueOf(&fromFile).Elem(), "")[i]; cmp.Equal(got.value.Interface(), leaf.value.Interface()) {
+			t.Errorf("%s = %s left the default", leaf.key, text)
+		}
 	}
 }
 

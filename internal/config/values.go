@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,10 +18,11 @@ type Path string
 // URL is the base of an HTTP service, without a final slash.
 type URL string
 
-// UnmarshalText refuses what is no plain HTTP address.
+// UnmarshalText refuses what is neither empty nor a plain HTTP address.
 func (u *URL) UnmarshalText(text []byte) error {
 	parsed, err := url.Parse(string(text))
 	switch {
+	case len(text) == 0:
 	case err != nil, parsed.Host == "", parsed.Scheme != "http" && parsed.Scheme != "https":
 		return errors.New("must be a URL that starts with http:// or https://")
 	case parsed.User != nil, parsed.RawQuery != "", parsed.Fragment != "":
@@ -50,6 +53,42 @@ const (
 // UnmarshalText accepts a mode's name in any letter case.
 func (m *DigestMode) UnmarshalText(text []byte) error {
 	return choose(m, text, DigestAuto, DigestAlways, DigestNever)
+}
+
+// LogFormat is how a log line is written.
+type LogFormat string
+
+// The log formats.
+const (
+	LogText LogFormat = "text"
+	LogJSON LogFormat = "json"
+)
+
+// UnmarshalText accepts a format's name in any letter case.
+func (f *LogFormat) UnmarshalText(text []byte) error {
+	return choose(f, text, LogText, LogJSON)
+}
+
+// LogLevel is the least level that is logged. It is a slog.Leveler.
+type LogLevel string
+
+// UnmarshalText accepts a level's name in any letter case.
+func (l *LogLevel) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "warning") {
+		text = []byte("warn")
+	}
+	return choose(l, text, "debug", "info", "warn", "error")
+}
+
+// Level returns the level as slog numbers it.
+func (l LogLevel) Level() slog.Level {
+	return map[LogLevel]slog.Level{"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError}[l]
+}
+
+// IsLoopback reports whether only this machine can reach a HOST:PORT.
+func IsLoopback(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	return err == nil && (strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback())
 }
 
 func choose[T ~string](target *T, text []byte, choices ...T) error {
