@@ -1,0 +1,150 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+
+	"github.com/nightbump/nightbump/internal/api"
+)
+
+const (
+	sessionCookie = "nightbump-session"
+	sessionLife   = 30 * 24 * time.Hour
+
+	// An address may offer so many wrong tokens at once, and then one each interval.
+	guessBurst    = 10
+	guessInterval = 6 * time.Second
+)
+
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Guard puts a handler behind the page's token and its checks of Host and origin.
+func Guard(options Options, next http.Handler) http.Handler {
+	g := newGuard(options.Token)
+	return g.screen(g.require(next, refuse))
+}
+
+type guard struct {
+	token   string
+	guesses *lru.Cache[string, *rate.Limiter] // by remote address
+}
+
+func newGuard(token string) *guard {
+	guesses, _ := lru.New[string, *rate.Limiter](1024) // the size is positive
+	return &guard{token, guesses}
+}
+
+// screen turns away what another site made a browser send.
+func (g *guard) screen(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		switch {
+		// A site that rebinds its name to this address still sends its own name. It has no token or cookie.
+		case g.token == "" && !isLoopback(hostOf(r.Host)):
+			api.Fail(w, http.StatusForbidden, "without a token, only localhost and loopback addresses are served; set web.token-file")
+		case origins.Check(r) != nil:
+			api.Fail(w, http.StatusForbidden, "requests from other sites are refused")
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, api.MaxBody)
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// require passes on a request that has the token or a session, and gives any other to denied.
+func (g *guard) require(next http.Handler, denied func(http.ResponseWriter, *http.Request, int)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		session, status := cookie(r, sessionCookie), http.StatusUnauthorized
+		switch {
+		case g.token == "":
+			status = http.StatusOK
+		case strings.EqualFold(scheme, "Bearer"):
+			status = g.try(r, g.isToken(bearer))
+		case session != "":
+			if status = g.try(r, g.isSession(session, time.Now())); status == http.StatusUnauthorized {
+				setCookie(w, r, sessionCookie, "", 0)
+			}
+		}
+		if status != http.StatusOK {
+			denied(w, r, status)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// try returns the status for a credential. An address that guesses learns nothing, even from a right one.
+func (g *guard) try(r *http.Request, right bool) int {
+	address := hostOf(r.RemoteAddr)
+	if limiter, known := g.guesses.Get(address); known && limiter.Tokens() < 1 {
+		return http.StatusTooManyRequests
+	}
+	if right {
+		return http.StatusOK
+	}
+	limiter := rate.NewLimiter(rate.Every(guessInterval), guessBurst)
+	if earlier, known, _ := g.guesses.PeekOrAdd(address, limiter); known {
+		limiter = earlier
+	}
+	limiter.Allow()
+	return http.StatusUnauthorized
+}
+
+func refuse(w http.ResponseWriter, _ *http.Request, status int) {
+	if status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", strconv.Itoa(int(guessInterval.Seconds())))
+		api.Fail(w, status, "too many wrong tokens came from this address; wait a few seconds")
+		return
+	}
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	api.Fail(w, status, "send the header Authorization: Bearer TOKEN")
+}
+
+func (g *guard) isToken(offered string) bool {
+	// Hashes have one length, so the time taken does not tell the token's.
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(offered))), sha256.Sum256([]byte(g.token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+}
+
+// session is signed with the token, so every worker accepts it and a new token ends it.
+func (g *guard) session(expires time.Time) string {
+	stamp := strconv.FormatInt(expires.Unix(), 10)
+	signature := hmac.New(sha256.New, []byte(g.token))
+	signature.Write([]byte("nightbump session " + stamp))
+	return stamp + "." + hex.EncodeToString(signature.Sum(nil))
+}
+
+func (g *guard) isSession(offered string, now time.Time) bool {
+	stamp, _, _ := strings.Cut(offered, ".")
+	expires, err := strconv.ParseInt(stamp, 10, 64)
+	return err == nil && now.Unix() < expires && hmac.Equal([]byte(offered), []byte(g.session(time.Unix(expires, 0))))
+}
+
+func hostOf(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(address, "["), "]")
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
