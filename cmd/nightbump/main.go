@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"github.com/nightbump/nightbump/internal/cli"
-	"github.com/nightbump/nightbump/internal/embedded"
 )
 
 func main() {
@@ -16,6 +15,6 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	os.Exit(cli.Run(ctx, cli.Process{
-		Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Temporal: embedded.Server{},
+		Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Temporal: embeddedServer,
 	}))
 }

@@ -3,177 +3,133 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"os"
 	"slices"
-	"strings"
-	"time"
-
-	"go.temporal.io/sdk/client"
+	"sync/atomic"
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/dashboard"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/secret"
 	"github.com/nightbump/nightbump/workflows"
 )
-
-const tokenVariable = "GITHUB_TOKEN" //nolint:gosec // its name, not its value
 
 // Options are what an agent is made from.
 type Options struct {
 	Config   config.Config
 	Getenv   func(string) string
-	Embedded EmbeddedServer
+	Embedded EmbeddedServer // nil in a slim build
 	Log      *slog.Logger
+	// DryRun writes nothing to GitHub, and keeps its state in a folder that Stop removes.
+	DryRun bool
 }
 
 // Agent is a running agent.
 type Agent struct {
-	temporal client.Client
-	repo     string
+	options  Options
+	secrets  secrets
+	redactor secret.Redactor
+	effects  *activities.Activities
+	url      string
+	ready    atomic.Bool
 	cleanups []func() error
 }
 
 // Start returns once the agent runs. All that can be refused is tried before
-// anything is created, so a failed start changes nothing.
-func Start(ctx context.Context, options Options) (_ *Agent, err error) {
-	a := &Agent{}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, a.Stop())
-		}
-	}()
-	settings := options.Config
-	if settings.Repo == "" {
-		return nil, input.Errorf("no repository is set; pass --repo OWNER/NAME")
+// anything is created, so a failed start leaves nothing behind.
+func Start(ctx context.Context, options Options) (*Agent, error) {
+	if err := checkOptions(options); err != nil {
+		return nil, err
 	}
-	token, err := readToken(settings.GitHub.TokenFile, options.Getenv)
+	held, err := readSecrets(options)
 	if err != nil {
 		return nil, err
 	}
-	connect, err := a.reserveTemporal(options)
-	if err != nil {
-		return nil, err
+	a := &Agent{options: options, secrets: held, redactor: held.redactor()}
+	a.options.Log = a.redactor.Logger(options.Log)
+	if err := a.start(ctx); err != nil {
+		return nil, a.redactor.Error(errors.Join(err, a.Stop()))
 	}
-	listener, err := net.Listen("tcp", settings.Listen)
-	if err != nil {
-		return nil, input.Errorf("cannot listen on %s: %v; choose another address with --listen", settings.Listen, errors.Unwrap(err))
-	}
-	a.onStop(func() { _ = listener.Close() })
-	effects, err := newActivities(ctx, options, token)
-	if err != nil {
-		return nil, err
-	}
-	if effects.Temporal, err = connect(ctx); err != nil {
-		return nil, err
-	}
-	a.temporal, a.repo = effects.Temporal, effects.GitHub.Repo()
-	options.Log.Info("watching the repository", "repo", a.repo, "as", effects.GitHub.Login, "listen", listener.Addr())
-	stop, err := workflows.Start(ctx, effects)
-	if err != nil {
-		return nil, err
-	}
-	a.onStop(stop)
-	a.serveHealth(listener)
 	return a, nil
 }
 
-func readToken(file config.Path, getenv func(string) string) (string, error) {
-	if file == "" {
-		if token := strings.TrimSpace(getenv(tokenVariable)); token != "" {
-			return token, nil
-		}
-		return "", input.Errorf("no GitHub token is set; set GITHUB_TOKEN to one that can write contents, pull requests and actions")
-	}
-	data, err := os.ReadFile(string(file))
-	if err != nil {
-		return "", input.Errorf("github.token-file: %v", err)
-	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	if token == "" {
-		return "", input.At(string(file), 0, "holds no GitHub token")
-	}
-	return token, nil
-}
-
-func newActivities(ctx context.Context, options Options, token string) (effects *activities.Activities, err error) {
+func checkOptions(options Options) error {
 	settings := options.Config
-	effects = &activities.Activities{
-		Config:    settings,
-		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models),
-		Log:       options.Log,
+	switch {
+	case settings.Repo == "":
+		return input.Errorf("no repository is set; pass --repo OWNER/NAME")
+	case !config.IsLoopback(settings.Listen) && settings.Web.TokenFile == "":
+		return input.Errorf("other machines could reach %s, and anyone there could start GPU runs; set web.token-file, or listen on 127.0.0.1", settings.Listen)
+	case options.Embedded == nil && options.DryRun:
+		return NeedsServer("--dry-run")
+	case options.Embedded == nil && settings.Temporal.Address == "":
+		return input.Errorf("this slim build has no embedded Temporal server; name a cluster with --temporal HOST:PORT, or install nightbump without -tags slim")
 	}
-	effects.Renderer, err = report.New(report.Options{
-		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),
-		HandOffLabel: settings.Bot.HandOffLabel,
-	})
-	if err != nil {
-		return nil, err
-	}
-	effects.GitHub, err = github.Connect(ctx, github.Options{
-		URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval,
-		Token: token, TokenSource: cmp.Or(string(settings.GitHub.TokenFile), tokenVariable),
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := checkRepository(ctx, effects.GitHub, settings.Keys); err != nil {
-		return nil, err
-	}
-	effects.Registry, err = plan.NewClient(settings)
-	return effects, err
+	return nil
 }
 
-// checkRepository refuses a repository or keys with which no bump could ever start.
-func checkRepository(ctx context.Context, client *github.Client, keys []string) error {
-	tip, err := client.Tip(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", client.Repo(), err)
-	}
-	repo, err := inferencex.Load(tip.Files)
-	if err == nil {
-		_, err = repo.Contract()
-	}
-	if fault, ok := errors.AsType[*input.Error](err); ok && fault.Line > 0 {
-		// A file that is broken today must not keep the open bumps from their agent.
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", client.Repo(), err)
-	}
-	keys, _ = bump.LiveKeys(repo, keys) // discovery warns of the others
-	_, err = repo.Select(keys)
-	return err
+// NeedsServer is the error for a feature that a slim build lacks.
+func NeedsServer(feature string) error {
+	return input.Errorf("%s needs the embedded Temporal server, which this slim build lacks; install nightbump without -tags slim", feature)
 }
 
-func (a *Agent) serveHealth(listener net.Listener) {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := a.temporal.CheckHealth(r.Context(), &client.CheckHealthRequest{}); err != nil {
-			http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
-			return
+func (a *Agent) start(ctx context.Context) (err error) {
+	if a.effects, err = a.newActivities(); err != nil {
+		return err
+	}
+	temporal, err := a.reserveTemporal()
+	if err != nil {
+		return err
+	}
+	site, err := a.reserveSite()
+	if err != nil {
+		return err
+	}
+	if err := a.connectGitHub(ctx); err != nil {
+		return err
+	}
+	if !temporal.resumes {
+		if err := a.checkRepository(ctx); err != nil {
+			return err
 		}
-		fmt.Fprintln(w, "ok")
-	})
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends only when closed
-	a.cleanups = append(a.cleanups, server.Close)
+	}
+	routes, err := a.routes(site)
+	if err != nil {
+		return err
+	}
+	address, err := temporal.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.serve(site, routes, address); err != nil {
+		return err
+	}
+	stop, err := workflows.Start(ctx, a.effects)
+	if err != nil {
+		return err
+	}
+	a.onStop(stop)
+	a.onStop(site.shutDown) // first, while the workers can still answer its requests
+	if temporal.resumes {
+		// Reading the repository takes a dozen requests, for which parked bumps must not wait.
+		if err := a.checkRepository(ctx); err != nil {
+			return err
+		}
+	}
+	a.ready.Store(true)
+	a.options.Log.Info("watching the repository", "repo", a.effects.GitHub.Repo(), "as", a.effects.GitHub.Login, "listen", site.queue.Addr().String(), "url", a.url)
+	return nil
 }
+
+// URL returns the address of the review queue.
+func (a *Agent) URL() string { return a.url }
 
 // Bumps returns the fleet's summary of each family's latest bump.
 func (a *Agent) Bumps(ctx context.Context) ([]bump.Summary, error) {
-	return activities.Summaries(ctx, a.temporal, a.repo)
+	return activities.Summaries(ctx, a.effects.Temporal, a.effects.GitHub.Repo())
 }
 
 func (a *Agent) onStop(cleanup func()) {
@@ -182,6 +138,7 @@ func (a *Agent) onStop(cleanup func()) {
 
 // Stop ends the process's part. Bumps and their runs go on, to be picked up at the next start.
 func (a *Agent) Stop() (err error) {
+	a.ready.Store(false)
 	for _, cleanup := range slices.Backward(a.cleanups) {
 		err = errors.Join(err, cleanup())
 	}

@@ -45,6 +45,9 @@ network, reads no settings and leaves no file. Its measurements are simulated.`,
   nightbump demo --scenario regression > pr.md`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.temporal == nil {
+				return agent.NeedsServer("demo")
+			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), demoTimeout)
 			defer cancel()
 			return a.demo(ctx, scenario)

@@ -25,7 +25,7 @@ type Process struct {
 	Stdout io.Writer
 	Stderr io.Writer
 	Getenv func(string) string
-	// Temporal is needed by demo, and by serve without --temporal.
+	// Temporal is needed by demo, and by serve without --temporal. It is nil in a slim build.
 	Temporal agent.EmbeddedServer
 }
 

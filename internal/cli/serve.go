@@ -2,19 +2,26 @@ package cli
 
 import (
 	"context"
+	"io"
 	"log/slog"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent"
+	"github.com/nightbump/nightbump/internal/config"
 )
+
+// softMemoryLimit keeps the process under 500 MiB, of which the mapped binary and SQLite take a third.
+const softMemoryLimit = 320 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the agent: find newer images, and take each to a validated pull request",
 		Long: `Run the agent until it is stopped. It opens pull requests and starts GPU runs in
-the repository, as the account that GITHUB_TOKEN belongs to. It never merges.
+the repository, as the account that GITHUB_TOKEN belongs to or as a GitHub App,
+and serves the review queue. It never merges.
 
 Stopping it cancels nothing: each bump goes on from where it was at the next start.`,
 		Example: `  GITHUB_TOKEN=... nightbump serve --repo SemiAnalysisAI/InferenceX --key 'dsv4-fp4-mi355x-vllm*'
@@ -25,7 +32,10 @@ Stopping it cancels nothing: each bump goes on from where it was at the next sta
 			if err != nil {
 				return err
 			}
-			ctx, log := cmd.Context(), slog.New(slog.NewTextHandler(a.stderr, nil))
+			if a.getenv("GOMEMLIMIT") == "" {
+				debug.SetMemoryLimit(softMemoryLimit)
+			}
+			ctx, log := cmd.Context(), newLogger(a.stderr, settings.Log)
 			running, err := agent.Start(ctx, agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal, Log: log})
 			if err != nil {
 				return unlessStopped(ctx, err)
@@ -39,8 +49,19 @@ Stopping it cancels nothing: each bump goes on from where it was at the next sta
 	keyFlag(cmd, "bump only the config keys that match `GLOB` (repeatable)")
 	settingFlag(cmd, "state", "state", "keep the embedded server's data in `DIR` (default ~/.local/state/nightbump/OWNER/NAME)")
 	settingFlag(cmd, "temporal", "temporal.address", "use the Temporal cluster at `HOST:PORT` instead of the embedded server")
-	settingFlag(cmd, "listen", "listen", "serve /healthz on `ADDR` (default 127.0.0.1:8471)")
+	settingFlag(cmd, "temporal-ui", "temporal.ui", "serve Temporal's own UI, read-only, on the loopback `ADDR`")
+	settingFlag(cmd, "listen", "listen", "serve the review queue, API and metrics on `ADDR` (default 127.0.0.1:8471)")
+	settingFlag(cmd, "log-format", "log.format", "write logs as `FORMAT`: text (default) or json")
+	settingFlag(cmd, "log-level", "log.level", "log from `LEVEL` up: debug, info (default), warn or error")
 	return cmd
+}
+
+func newLogger(w io.Writer, settings config.Log) *slog.Logger {
+	options := &slog.HandlerOptions{Level: settings.Level}
+	if settings.Format == config.LogJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
 }
 
 // unlessStopped drops the error of a start that a signal cut short.

@@ -14,7 +14,6 @@ import (
 
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
-	"go.temporal.io/server/common/dynamicconfig"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
@@ -80,12 +79,7 @@ func (Server) Start(database string, log *slog.Logger) (address string, stop fun
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(logger),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithDynamicConfigClient(dynamicconfig.StaticClient{
-			dynamicconfig.MakeKey("frontend.enableServerVersionCheck"):    false, // it calls home
-			dynamicconfig.MakeKey("history.timerProcessorMaxTimeShift"):   10 * time.Millisecond,
-			dynamicconfig.MakeKey("matching.numTaskqueueReadPartitions"):  1,
-			dynamicconfig.MakeKey("matching.numTaskqueueWritePartitions"): 1,
-		}),
+		temporal.WithDynamicConfigClient(tuning()),
 	)
 	if err == nil {
 		err = server.Start()

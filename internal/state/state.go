@@ -141,6 +141,9 @@ func (d *Dir) refuseOrphan() error {
 	return nil
 }
 
+// Fresh reports whether Initialize has yet to create the database.
+func (d *Dir) Fresh() bool { return d.fresh }
+
 // Database returns the path of the SQLite file.
 func (d *Dir) Database() string { return filepath.Join(d.path, databaseName) }
 

@@ -1,0 +1,7 @@
+//go:build !slim
+
+package main
+
+import "github.com/nightbump/nightbump/internal/embedded"
+
+var embeddedServer embedded.Server

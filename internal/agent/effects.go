@@ -1,0 +1,64 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/dashboard"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// newActivities sets up all that needs no connection.
+func (a *Agent) newActivities() (effects *activities.Activities, err error) {
+	settings := a.options.Config
+	effects = &activities.Activities{
+		Config:    settings,
+		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models),
+		Log:       a.options.Log,
+		DryRun:    a.options.DryRun,
+	}
+	effects.Renderer, err = report.New(report.Options{
+		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),
+		HandOffLabel: settings.Bot.HandOffLabel,
+	})
+	if err != nil {
+		return nil, err
+	}
+	effects.Registry, err = plan.NewClient(settings)
+	return effects, err
+}
+
+func (a *Agent) connectGitHub(ctx context.Context) (err error) {
+	options := a.secrets.github
+	a.effects.GitHub, err = github.Connect(ctx, options)
+	return err
+}
+
+// checkRepository refuses a repository or keys with which no bump could ever start.
+func (a *Agent) checkRepository(ctx context.Context) error {
+	client := a.effects.GitHub
+	tip, err := client.Tip(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", client.Repo(), err)
+	}
+	repo, err := inferencex.Load(tip.Files)
+	if err == nil {
+		_, err = repo.Contract()
+	}
+	if fault, ok := errors.AsType[*input.Error](err); ok && fault.Line > 0 {
+		// A file that is broken today must not keep the open bumps from their agent.
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", client.Repo(), err)
+	}
+	keys, _ := bump.LiveKeys(repo, a.options.Config.Keys) // discovery warns of the others
+	_, err = repo.Select(keys)
+	return err
+}

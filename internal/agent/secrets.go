@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"cmp"
+	"strings"
+
+	"go.temporal.io/sdk/contrib/envconfig"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/secret"
+)
+
+const tokenVariable = "GITHUB_TOKEN" //nolint:gosec // its name, not its value
+
+// secrets holds all that the agent must keep to itself.
+type secrets struct {
+	github                  github.Options
+	web, webhook, scheduler string
+	cluster                 envconfig.ClientConfigProfile
+}
+
+func readSecrets(options Options) (held secrets, err error) {
+	settings := options.Config
+	if held.github, err = GitHubOptions(settings, options.Getenv); err != nil {
+		return held, err
+	}
+	if held.web, err = secret.Read("web.token-file", settings.Web.TokenFile); err != nil {
+		return held, err
+	}
+	if held.webhook, err = secret.Read("github.webhook-secret-file", settings.GitHub.WebhookSecretFile); err != nil {
+		return held, err
+	}
+	if held.scheduler, err = secret.Read("scheduler.token-file", settings.Scheduler.TokenFile); err != nil {
+		return held, err
+	}
+	if settings.Temporal.Address != "" && !options.DryRun {
+		held.cluster, err = clusterProfile(settings.Temporal)
+	}
+	return held, err
+}
+
+func (s secrets) redactor() secret.Redactor {
+	all := []string{s.github.Token, s.web, s.webhook, s.scheduler, s.cluster.APIKey}
+	if s.cluster.TLS != nil {
+		all = append(all, string(s.cluster.TLS.ClientKeyData))
+	}
+	all = append(all, s.cluster.GRPCMeta["authorization"])
+	return secret.NewRedactor(all...)
+}
+
+// GitHubOptions returns how to reach the repository, with the App's key or the token read.
+func GitHubOptions(settings config.Config, getenv func(string) string) (github.Options, error) {
+	options := github.Options{URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval}
+	token, err := secret.Read("github.token-file", settings.GitHub.TokenFile)
+	options.Token = cmp.Or(token, strings.TrimSpace(getenv(tokenVariable)))
+	options.TokenSource = cmp.Or(string(settings.GitHub.TokenFile), tokenVariable)
+	if err == nil && options.Token == "" {
+		err = input.Errorf("no GitHub token is set; set GITHUB_TOKEN to one that can write contents, pull requests and actions, or set github.app-id")
+	}
+	return options, err
+}

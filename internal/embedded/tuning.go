@@ -1,0 +1,30 @@
+package embedded
+
+import (
+	"time"
+
+	"go.temporal.io/server/common/dynamicconfig"
+)
+
+const (
+	// cachedWorkflows is several times the number of families. The default of
+	// 128,000 would keep every ended discovery in memory.
+	cachedWorkflows = 1024
+	// taskWorkers replaces 512 for each kind of task. They all share one
+	// database connection, and each keeps a large stack.
+	taskWorkers = 32
+)
+
+// tuning fits the server to one small process.
+func tuning() dynamicconfig.StaticClient {
+	return dynamicconfig.StaticClient{
+		dynamicconfig.EnableServerVersionCheck.Key():                false, // it calls home
+		dynamicconfig.TimerProcessorMaxTimeShift.Key():              10 * time.Millisecond,
+		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():      1,
+		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():     1,
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():            cachedWorkflows,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():      taskWorkers,
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():   taskWorkers,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key(): taskWorkers,
+	}
+}
