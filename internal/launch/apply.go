@@ -1,0 +1,165 @@
+package launch
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxSteps bounds the places that one edit changes in one file.
+const maxSteps = 1000
+
+// Apply makes edits to a launch file, in order, and returns those that changed
+// it. An edit is made at all its places or at none: it is left out if it is
+// malformed, has nothing to do, or cannot be written without changing another
+// setting. Values are written as text, which no shell expands. Every edit but
+// Lower changes nothing the second time.
+func Apply(path string, data []byte, edits []Edit) (edited []byte, applied []Edit, err error) {
+	doc, err := parse(path, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, edit := range edits {
+		if !edit.wellFormed() {
+			continue
+		}
+		next, nextDoc, fits := edit.run(path, data, doc)
+		if fits && !slices.Equal(next, data) && slices.Equal(edit.bystanders(doc), edit.bystanders(nextDoc)) {
+			data, doc, applied = next, nextDoc, append(applied, edit)
+		}
+	}
+	return data, applied, nil
+}
+
+func (e Edit) wellFormed() bool {
+	named := func(name string) bool {
+		return e.Kind == Flag && flagName.MatchString(name) || e.Kind == Variable && variableName.MatchString(name)
+	}
+	if !named(e.Name) || !utf8.ValidString(e.Value) || strings.ContainsFunc(e.Value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return false
+	}
+	switch e.Op {
+	case Rename, Copy:
+		_, same := site{kind: e.Kind, name: e.NewName}.under(e.Kind, e.Name)
+		return named(e.NewName) && !same
+	case Lower:
+		return number.MatchString(e.Value)
+	default:
+		return e.Op == Remove || e.Op == Set
+	}
+}
+
+// run makes one patch at a time and parses again, so that each sees the file
+// as the last one left it, and none can leave it invalid.
+func (e Edit) run(path string, data []byte, doc document) (_ []byte, _ document, fits bool) {
+	if e.Op == Lower {
+		data, fits = e.lower(data, doc)
+		doc, err := parse(path, data)
+		return data, doc, fits && err == nil
+	}
+	for range maxSteps {
+		next, done := e.step(doc)
+		if done || next == nil || source(data).text(next.span) == next.text {
+			return data, doc, done
+		}
+		data = next.apply(data)
+		after, err := parse(path, data)
+		if err != nil || e.Op == Set && slices.Equal(doc.values(e), after.values(e)) {
+			break // what was written does not read back
+		}
+		doc = after
+	}
+	return nil, doc, false
+}
+
+func (p patch) apply(data []byte) []byte {
+	return slices.Concat(data[:p.start], []byte(p.text), data[p.end:])
+}
+
+// step returns the next patch of an edit, or that it is done.
+func (e Edit) step(doc document) (next *patch, done bool) {
+	for _, s := range doc.sites {
+		field, found := s.under(e.Kind, e.Name)
+		if !found {
+			continue
+		}
+		hasNew := slices.ContainsFunc(doc.sites, func(other site) bool {
+			return other.group == s.group && other.is(e.Kind, e.NewName+field)
+		})
+		switch {
+		case e.Op == Set && field == "" && (s.off || !s.hasValue(e.Value)):
+			return s.setValue(e.Value), false
+		case e.Op == Copy && !hasNew:
+			return s.copyAs(e.NewName + field), false
+		case e.Op == Set || e.Op == Copy:
+		case s.referenced:
+			return nil, false
+		case e.Op == Remove || hasNew:
+			return s.remove(), false
+		case e.Value != "" && !s.off && !s.hasValue(e.Value):
+			return s.setValue(e.Value), false
+		default:
+			return s.rename(e.NewName + field), false
+		}
+	}
+	if e.Op == Set {
+		return doc.add(e.Kind, e.Name, e.Value)
+	}
+	return nil, true
+}
+
+// hasValue allows for a recipe's true, which is a switch.
+func (s site) hasValue(value string) bool {
+	_, isEntry := s.form.(entry)
+	return s.value == value || isEntry && s.kind == Flag && s.value == "" && value == "true"
+}
+
+// values returns what the sites of an edit's setting hold.
+func (d document) values(e Edit) (values []string) {
+	for _, s := range d.sites {
+		if s.is(e.Kind, e.Name) && !s.off {
+			values = append(values, s.value)
+		}
+	}
+	return values
+}
+
+// bystanders returns the settings that an edit must leave as they are.
+func (e Edit) bystanders(doc document) (others []Setting) {
+	for _, s := range doc.sites {
+		_, old := s.under(e.Kind, e.Name)
+		_, renamed := s.under(e.Kind, e.NewName)
+		if !old && !renamed {
+			others = append(others, Setting{Kind: s.kind, Name: s.name, Value: s.value})
+		}
+	}
+	return others
+}
+
+// lower subtracts in decimal, so 0.9 less 0.05 is 0.85. No result may be 0 or less.
+func (e Edit) lower(data source, doc document) (_ []byte, fits bool) {
+	var numbers []span
+	for _, s := range doc.sites {
+		if s.is(e.Kind, e.Name) {
+			numbers = append(numbers, s.numbers...)
+		}
+	}
+	slices.SortFunc(numbers, func(a, b span) int { return cmp.Compare(b.start, a.start) })
+	decimals := func(text string) int {
+		_, fraction, _ := strings.Cut(text, ".")
+		return len(fraction)
+	}
+	by, _ := new(big.Rat).SetString(e.Value)
+	for _, at := range slices.Compact(numbers) {
+		old := data.text(at)
+		value, valid := new(big.Rat).SetString(old)
+		if !valid || by == nil || value.Sub(value, by).Sign() <= 0 {
+			return data, false
+		}
+		data = patch{at, value.FloatString(max(decimals(old), decimals(e.Value)))}.apply(data)
+	}
+	return data, true
+}
