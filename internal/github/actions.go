@@ -3,10 +3,10 @@ package github
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
@@ -26,6 +26,7 @@ type Run struct {
 	Ended      bool
 	Conclusion string
 	Created    time.Time
+	Started    time.Time // of its latest attempt
 	Updated    time.Time
 }
 
@@ -43,17 +44,15 @@ func runOf(run *gh.WorkflowRun) Run {
 		Ended:      run.GetStatus() == "completed",
 		Conclusion: run.GetConclusion(),
 		Created:    run.GetCreatedAt().Time,
+		Started:    run.GetRunStartedAt().Time,
 		Updated:    run.GetUpdatedAt().Time,
 	}
 }
 
 // Run reads one run.
 func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
-	run, _, err := c.api.Actions.GetWorkflowRunByID(ctx, c.owner, c.name, id)
-	if err != nil {
-		return Run{}, err
-	}
-	return runOf(run), nil
+	run, _, err := read(ctx, c, c.path("actions/runs/%d", id), runOf)
+	return run, err
 }
 
 // RunsSince returns a workflow's runs created since a time that keep accepts,
@@ -61,17 +60,12 @@ func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
 // search index that can be days stale.
 func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time, keep func(Run) bool) ([]Run, error) {
 	var runs []Run
-	for item, err := range pages(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
-		list, response, err := c.api.Actions.ListWorkflowRunsByFileName(ctx, c.owner, c.name, workflow, &gh.ListWorkflowRunsOptions{ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.WorkflowRuns, response, nil
+	for run, err := range pages(ctx, c, c.path("actions/workflows/%s/runs", url.PathEscape(workflow)), func(page gh.WorkflowRuns) []Run {
+		return each(runOf)(page.WorkflowRuns)
 	}) {
 		if err != nil {
 			return nil, err
 		}
-		run := runOf(item)
 		if run.Created.Before(since) {
 			break
 		}
@@ -87,16 +81,12 @@ func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time
 // or 0 where the server does not tell. It has no idempotency key: after an
 // error that is neither a refusal nor a rate limit, the run may exist.
 func (c *Client) Dispatch(ctx context.Context, workflow string, inputs map[string]string) (int64, error) {
-	endpoint := fmt.Sprintf("repos/%s/actions/workflows/%s/dispatches", c.Repo(), url.PathEscape(workflow))
+	endpoint := c.path("actions/workflows/%s/dispatches", url.PathEscape(workflow))
 	send := func(body map[string]any) (int64, error) {
-		request, err := c.api.NewRequest(http.MethodPost, endpoint, body)
-		if err != nil {
-			return 0, err
-		}
 		var answer struct {
 			RunID int64 `json:"workflow_run_id"`
 		}
-		_, err = c.api.Do(ctx, request, &answer)
+		err := c.call(ctx, http.MethodPost, endpoint, body, &answer)
 		return answer.RunID, err
 	}
 	id, err := send(map[string]any{"ref": c.DefaultBranch, "inputs": inputs, "return_run_details": true})
@@ -109,37 +99,33 @@ func (c *Client) Dispatch(ctx context.Context, workflow string, inputs map[strin
 
 // Cancel asks for a run to stop. Only reading the run shows that it has: a
 // conflict may mean that it had ended, or that it is stuck.
-func (c *Client) Cancel(ctx context.Context, id int64) error {
-	_, err := c.api.Actions.CancelWorkflowRunByID(ctx, c.owner, c.name, id)
+func (c *Client) Cancel(ctx context.Context, id int64) error { return c.cancel(ctx, id, "cancel") }
+
+// ForceCancel is like Cancel, but also skips the steps that clean up after a job.
+func (c *Client) ForceCancel(ctx context.Context, id int64) error {
+	return c.cancel(ctx, id, "force-cancel")
+}
+
+func (c *Client) cancel(ctx context.Context, id int64, verb string) error {
+	err := c.call(ctx, http.MethodPost, c.path("actions/runs/%d/%s", id, verb), nil, nil)
 	if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted || Status(err) == http.StatusConflict {
 		return nil
 	}
 	return err
 }
 
-// Job is a job of a run's latest attempt.
-type Job struct {
-	ID         int64
-	Name       string
-	URL        string
-	Conclusion string // empty until it has ended
-	FailedStep string
-	Ended      time.Time
+// RerunFailed asks for a run's failed and cancelled jobs to run again. It is
+// no error that the run is going already: only a higher attempt proves anything.
+func (c *Client) RerunFailed(ctx context.Context, id int64) error {
+	_, err := c.api.Actions.RerunFailedJobsByID(ctx, c.owner, c.name, id)
+	if Status(err) == http.StatusForbidden && strings.Contains(err.Error(), "already running") {
+		return nil
+	}
+	return err
 }
 
-// Jobs lists a run's jobs.
-func (c *Client) Jobs(ctx context.Context, runID int64) ([]Job, error) {
-	return collect(pages(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
-		list, response, err := c.api.Actions.ListWorkflowJobs(ctx, c.owner, c.name, runID, &gh.ListWorkflowJobsOptions{ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.Jobs, response, nil
-	}), func(job *gh.WorkflowJob) Job {
-		result := Job{ID: job.GetID(), Name: job.GetName(), URL: job.GetHTMLURL(), Conclusion: job.GetConclusion(), Ended: job.GetCompletedAt().Time}
-		if i := slices.IndexFunc(job.Steps, func(step *gh.TaskStep) bool { return step.GetConclusion() == "failure" }); i >= 0 {
-			result.FailedStep = job.Steps[i].GetName()
-		}
-		return result
-	})
+// WorkflowState returns "active", or why a workflow does not run, such as "disabled_manually".
+func (c *Client) WorkflowState(ctx context.Context, workflow string) (string, error) {
+	state, _, err := read(ctx, c, c.path("actions/workflows/%s", url.PathEscape(workflow)), (*gh.Workflow).GetState)
+	return state, err
 }

@@ -1,94 +1,86 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
-	"fmt"
-	"io/fs"
 	"maps"
-	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	gh "github.com/google/go-github/v62/github"
-
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/treefs"
 )
-
-// Snapshot is the repository at one commit.
-type Snapshot struct {
-	Commit string
-	// Files fetches each file when it is read, within the context that made the snapshot.
-	Files fs.FS
-
-	tree  string
-	modes map[string]string
-}
 
 // Head returns the commit that a branch is at, or "" when there is no such branch.
 func (c *Client) Head(ctx context.Context, branch string) (string, error) {
-	ref, _, err := c.api.Git.GetRef(ctx, c.owner, c.name, "heads/"+branch)
-	if Status(err) == http.StatusNotFound {
-		return "", nil
-	}
-	return ref.GetObject().GetSHA(), err
+	sha, err := c.head(ctx, branch)
+	return sha, unlessMissing(err)
 }
 
-// Tip returns the default branch as it is now.
-func (c *Client) Tip(ctx context.Context) (*Snapshot, error) {
-	ref, _, err := c.api.Git.GetRef(ctx, c.owner, c.name, "heads/"+c.DefaultBranch)
-	if err != nil {
-		return nil, err
-	}
-	return c.Snapshot(ctx, ref.GetObject().GetSHA())
+func (c *Client) head(ctx context.Context, branch string) (string, error) {
+	sha, _, err := read(ctx, c, c.path("git/ref/heads/%s", escapeRef(branch)), func(ref *gh.Reference) string { return ref.GetObject().GetSHA() })
+	return sha, err
 }
 
-// Snapshot lists the files of a commit.
-func (c *Client) Snapshot(ctx context.Context, sha string) (*Snapshot, error) {
-	commit, _, err := c.api.Git.GetCommit(ctx, c.owner, c.name, sha)
-	if err != nil {
-		return nil, err
+func escapeRef(ref string) string { return strings.ReplaceAll(url.PathEscape(ref), "%2F", "/") }
+
+// Commit is a commit of a branch.
+type Commit struct {
+	SHA, Message            string
+	AuthorName, AuthorEmail string
+	Login                   string // of the account that GitHub takes for the author, if any
+	Authored, Committed     time.Time
+	Parents                 []string
+}
+
+// Ahead returns where a commit or branch left the default branch, and its own commits since, oldest first.
+func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, commits []Commit, err error) {
+	type step struct {
+		mergeBase string
+		commit    Commit
 	}
-	tree, _, err := c.api.Git.GetTree(ctx, c.owner, c.name, commit.GetTree().GetSHA(), true)
-	if err != nil {
-		return nil, err
-	}
-	if tree.GetTruncated() {
-		return nil, input.Errorf("%s has more files than the 100,000 that GitHub lists", c.Repo())
-	}
-	snapshot := &Snapshot{Commit: sha, tree: commit.GetTree().GetSHA(), modes: map[string]string{}}
-	var blobs []treefs.Blob
-	for _, entry := range tree.Entries {
-		if entry.GetType() == "blob" {
-			blobs = append(blobs, treefs.Blob{Path: entry.GetPath(), SHA: entry.GetSHA(), Size: int64(entry.GetSize())})
-			snapshot.modes[entry.GetPath()] = entry.GetMode()
+	path := c.path("compare/%s...%s", escapeRef(c.DefaultBranch), escapeRef(head))
+	for step, err := range pages(ctx, c, path, func(page *gh.CommitsComparison) []step {
+		// The merge base is told also where there are no commits.
+		steps := []step{{mergeBase: page.GetMergeBaseCommit().GetSHA()}}
+		if page != nil && len(page.Commits) > 0 {
+			return each(func(commit *gh.RepositoryCommit) step { return step{steps[0].mergeBase, commitOf(commit)} })(page.Commits)
+		}
+		return steps
+	}) {
+		if err != nil {
+			return "", nil, err
+		}
+		if mergeBase = cmp.Or(mergeBase, step.mergeBase); step.commit.SHA != "" {
+			step.commit.Parents = slices.Clone(step.commit.Parents)
+			commits = append(commits, step.commit)
 		}
 	}
-	snapshot.Files = treefs.New(blobs, func(sha string) ([]byte, error) { return c.blob(ctx, sha) })
-	return snapshot, nil
+	return mergeBase, commits, nil
 }
 
-func (c *Client) blob(ctx context.Context, sha string) ([]byte, error) {
-	if data, ok := c.blobs.Get(sha); ok {
-		return data, nil
+func commitOf(wire *gh.RepositoryCommit) Commit {
+	if wire == nil {
+		return Commit{}
 	}
-	blob, _, err := c.api.Git.GetBlob(ctx, c.owner, c.name, sha)
-	if err != nil {
-		return nil, err
+	author := wire.GetCommit().GetAuthor()
+	return Commit{
+		SHA: wire.GetSHA(), Message: wire.GetCommit().GetMessage(),
+		AuthorName: author.GetName(), AuthorEmail: author.GetEmail(), Login: wire.GetAuthor().GetLogin(),
+		Authored: author.GetDate().Time, Committed: wire.GetCommit().GetCommitter().GetDate().Time,
+		Parents: each((*gh.Commit).GetSHA)(wire.Parents),
 	}
-	data, err := base64.StdEncoding.DecodeString(blob.GetContent())
-	if err != nil {
-		return nil, fmt.Errorf("blob %s: %w", sha, err)
-	}
-	c.blobs.Add(sha, data)
-	return data, nil
 }
 
 // NewCommit is everything that decides a commit's SHA, so writing it twice makes one commit.
 type NewCommit struct {
-	Over    *Snapshot // the tree that Files replace files in
+	Over    *Snapshot // the tree that Files and Take replace files in
 	Files   map[string][]byte
+	From    *Snapshot
+	Take    []string // paths to have as From has them, or deleted if it does not; Files wins
 	Parents []string
 	Message string
 	Author  string
@@ -97,26 +89,51 @@ type NewCommit struct {
 
 // Commit writes a commit that no branch holds yet.
 func (c *Client) Commit(ctx context.Context, commit NewCommit) (string, error) {
-	var entries []*gh.TreeEntry
-	for _, path := range slices.Sorted(maps.Keys(commit.Files)) {
-		mode, exists := commit.Over.modes[path]
-		if !exists {
-			mode = "100644"
-		}
-		// The files were parsed as UTF-8, so they travel inline, in one write.
-		entries = append(entries, &gh.TreeEntry{Path: &path, Mode: &mode, Type: new("blob"), Content: new(string(commit.Files[path]))})
-	}
-	tree, _, err := c.api.Git.CreateTree(ctx, c.owner, c.name, commit.Over.tree, entries)
+	tree, err := c.writeTree(ctx, commit)
 	if err != nil {
 		return "", err
 	}
 	author := &gh.CommitAuthor{Name: &commit.Author, Email: &c.email, Date: &gh.Timestamp{Time: commit.Date.UTC().Truncate(time.Second)}}
-	request := &gh.Commit{Message: &commit.Message, Tree: &gh.Tree{SHA: tree.SHA}, Author: author, Committer: author}
+	request := &gh.Commit{Message: &commit.Message, Tree: &gh.Tree{SHA: &tree}, Author: author, Committer: author}
 	for _, parent := range commit.Parents {
 		request.Parents = append(request.Parents, &gh.Commit{SHA: &parent})
 	}
 	written, _, err := c.api.Git.CreateCommit(ctx, c.owner, c.name, request, nil)
 	return written.GetSHA(), err
+}
+
+func (c *Client) writeTree(ctx context.Context, commit NewCommit) (string, error) {
+	changes := map[string]*gh.TreeEntry{}
+	for _, path := range commit.Take {
+		old := commit.Over.entries[path]
+		switch taken, exists := commit.From.entries[path]; {
+		case taken == old: // GitHub refuses to delete what is not there
+		case exists:
+			changes[path] = &gh.TreeEntry{Path: &path, Mode: &taken.mode, Type: &taken.kind, SHA: &taken.sha}
+		default:
+			changes[path] = &gh.TreeEntry{Path: &path, Mode: &old.mode, Type: &old.kind}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(commit.Files)) {
+		change := &gh.TreeEntry{Path: &path, Mode: new(cmp.Or(changes[path].GetMode(), commit.Over.entries[path].mode, "100644")), Type: new("blob")}
+		if data := commit.Files[path]; utf8.Valid(data) {
+			change.Content = new(string(data))
+		} else {
+			// JSON would replace the odd bytes, so this file takes a write of its own.
+			blob, _, err := c.api.Git.CreateBlob(ctx, c.owner, c.name, &gh.Blob{Content: new(base64.StdEncoding.EncodeToString(data)), Encoding: new("base64")})
+			if err != nil {
+				return "", err
+			}
+			change.SHA = new(blob.GetSHA())
+		}
+		changes[path] = change
+	}
+	if len(changes) == 0 {
+		return commit.Over.tree, nil
+	}
+	entries := slices.SortedFunc(maps.Values(changes), func(a, b *gh.TreeEntry) int { return strings.Compare(*a.Path, *b.Path) })
+	tree, _, err := c.api.Git.CreateTree(ctx, c.owner, c.name, commit.Over.tree, entries)
+	return tree.GetSHA(), err
 }
 
 // CreateBranch starts a branch at a commit.

@@ -2,49 +2,70 @@ package github
 
 import (
 	"context"
-	"fmt"
-	"net/http"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v62/github"
 )
 
 // Pull is a pull request.
 type Pull struct {
-	Number int
-	URL    string
-	Author string
-	Branch string
-	Head   string
-	Open   bool
-	Merged bool
-	Draft  bool
-	Labels []string
+	Number   int
+	URL      string
+	Author   string
+	Title    string `json:"-"` // text stays out of workflow history
+	Body     string `json:"-"`
+	Base     string
+	Branch   string
+	Head     string
+	FromFork bool
+	Open     bool
+	Merged   bool
+	Draft    bool
+	Labels   []string
 	// Mergeable is nil in a listing, and while GitHub is working it out.
-	Mergeable *bool
+	Mergeable                *bool
+	Created, Closed, Updated time.Time
 
 	nodeID string
 }
 
 func pullOf(pr *gh.PullRequest) Pull {
-	pull := Pull{
+	if pr == nil {
+		return Pull{}
+	}
+	return Pull{
 		Number:    pr.GetNumber(),
 		URL:       pr.GetHTMLURL(),
 		Author:    pr.GetUser().GetLogin(),
+		Title:     pr.GetTitle(),
+		Body:      pr.GetBody(),
+		Base:      pr.GetBase().GetRef(),
 		Branch:    pr.GetHead().GetRef(),
 		Head:      pr.GetHead().GetSHA(),
+		FromFork:  pr.GetHead().GetRepo().GetID() != pr.GetBase().GetRepo().GetID(),
 		Open:      pr.GetState() == "open",
 		Merged:    pr.MergedAt != nil,
 		Draft:     pr.GetDraft(),
+		Labels:    each((*gh.Label).GetName)(pr.Labels),
 		Mergeable: pr.Mergeable,
+		Created:   pr.GetCreatedAt().Time,
+		Closed:    pr.GetClosedAt().Time,
+		Updated:   pr.GetUpdatedAt().Time,
 		nodeID:    pr.GetNodeID(),
 	}
-	for _, label := range pr.Labels {
-		pull.Labels = append(pull.Labels, label.GetName())
+}
+
+// detached returns a copy that a caller may change without changing the cache.
+func (p Pull) detached() Pull {
+	p.Labels = append([]string(nil), p.Labels...)
+	if p.Mergeable != nil {
+		p.Mergeable = new(*p.Mergeable)
 	}
-	return pull
+	return p
 }
 
 // HasLabel compares names as GitHub does, ignoring case.
@@ -54,29 +75,33 @@ func (p Pull) HasLabel(name string) bool {
 
 // Pull reads one pull request.
 func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
-	pr, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, number)
-	if err != nil {
-		return Pull{}, err
-	}
-	return pullOf(pr), nil
+	pull, _, err := read(ctx, c, c.path("pulls/%d", number), pullOf)
+	return pull.detached(), err
 }
 
-// OpenPulls lists every open pull request.
+// OpenPulls lists every open pull request, newest first.
 func (c *Client) OpenPulls(ctx context.Context) ([]Pull, error) {
-	return c.listPulls(ctx, gh.PullRequestListOptions{State: "open"})
+	return collectPulls(pages(ctx, c, c.path("pulls?state=open"), each(pullOf)))
 }
 
 // PullsFrom lists the pull requests ever opened from a branch, newest first.
 func (c *Client) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
 	// GitHub ignores the filter without the owner.
-	return c.listPulls(ctx, gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + branch})
+	return collectPulls(pages(ctx, c, c.path("pulls?state=all&head=%s", url.QueryEscape(c.owner+":"+branch)), each(pullOf)))
 }
 
-func (c *Client) listPulls(ctx context.Context, options gh.PullRequestListOptions) ([]Pull, error) {
-	return collect(pages(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
-		options.ListOptions = page
-		return c.api.PullRequests.List(ctx, c.owner, c.name, &options)
-	}), pullOf)
+func collectPulls(listing iter.Seq2[Pull, error]) (pulls []Pull, _ error) {
+	// One that is opened between two pages pushes another onto both.
+	seen := map[int]bool{}
+	for pull, err := range listing {
+		if err != nil {
+			return nil, err
+		}
+		if !seen[pull.Number] {
+			seen[pull.Number], pulls = true, append(pulls, pull.detached())
+		}
+	}
+	return pulls, nil
 }
 
 // CreateDraft opens a draft pull request into the default branch.
@@ -84,10 +109,13 @@ func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (P
 	pr, _, err := c.api.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
 		Title: &title, Body: &body, Head: &branch, Base: &c.DefaultBranch, Draft: new(true),
 	})
-	if err != nil {
-		return Pull{}, err
-	}
-	return pullOf(pr), nil
+	return pullOf(pr).detached(), err
+}
+
+// EditPull replaces a pull request's title and text.
+func (c *Client) EditPull(ctx context.Context, number int, title, body string) error {
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{Title: &title, Body: &body})
+	return err
 }
 
 // ClosePull closes a pull request without merging it.
@@ -96,87 +124,31 @@ func (c *Client) ClosePull(ctx context.Context, number int) error {
 	return err
 }
 
-// ClosedBy returns who last closed a pull request, or "" if GitHub does not say.
-func (c *Client) ClosedBy(ctx context.Context, number int) (string, error) {
-	actor := ""
-	for event, err := range pages(func(page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
-		return c.api.Issues.ListIssueEvents(ctx, c.owner, c.name, number, &page)
-	}) {
+// Approvers lists those whose latest review approves. As on GitHub, a review
+// that only comments leaves the one before it standing.
+func (c *Client) Approvers(ctx context.Context, number int) (logins []string, _ error) {
+	for review, err := range pages(ctx, c, c.path("pulls/%d/reviews", number), each(func(review *gh.PullRequestReview) act {
+		return act{review.GetState(), review.GetUser().GetLogin()}
+	})) {
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if event.GetEvent() == "closed" {
-			actor = event.GetActor().GetLogin()
+		if review.kind != "COMMENTED" && review.kind != "PENDING" {
+			logins = slices.DeleteFunc(logins, func(login string) bool { return login == review.login })
+		}
+		if review.kind == "APPROVED" {
+			logins = append(logins, review.login)
 		}
 	}
-	return actor, nil
+	return logins, nil
 }
 
-// SetDraft makes a pull request a draft or marks it ready, which only GraphQL can do.
-func (c *Client) SetDraft(ctx context.Context, pull Pull, draft bool) error {
-	mutation := "markPullRequestReadyForReview"
-	if draft {
-		mutation = "convertPullRequestToDraft"
-	}
-	// Enterprise Server has REST under /api/v3/ and GraphQL at /api/graphql.
-	endpoint := strings.TrimSuffix(c.api.BaseURL.String(), "v3/") + "graphql"
-	request, err := c.api.NewRequest(http.MethodPost, endpoint, map[string]any{
-		"query":     "mutation($id: ID!) { " + mutation + "(input: {pullRequestId: $id}) { pullRequest { isDraft } } }",
-		"variables": map[string]string{"id": pull.nodeID},
-	})
-	if err != nil {
-		return err
-	}
-	var answer struct{ Errors []struct{ Message string } }
-	if _, err := c.api.Do(ctx, request, &answer); err != nil {
-		return err
-	}
-	if len(answer.Errors) > 0 {
-		return fmt.Errorf("%s: %s", mutation, answer.Errors[0].Message)
-	}
-	return nil
-}
+// ChangedFile is a file of a pull request. GitHub sends no Patch for a binary or very large change.
+type ChangedFile struct{ Path, Patch string }
 
-// AddLabels adds labels to a pull request.
-func (c *Client) AddLabels(ctx context.Context, number int, labels []string) error {
-	_, _, err := c.api.Issues.AddLabelsToIssue(ctx, c.owner, c.name, number, labels)
-	return err
-}
-
-// RemoveLabel takes a label off, if it is on.
-func (c *Client) RemoveLabel(ctx context.Context, number int, label string) error {
-	// go-github does not escape the name.
-	_, err := c.api.Issues.RemoveLabelForIssue(ctx, c.owner, c.name, number, url.PathEscape(label))
-	if Status(err) == http.StatusNotFound {
-		return nil
-	}
-	return err
-}
-
-// Comment is a comment on a pull request.
-type Comment struct {
-	ID     int64
-	Author string
-	Body   string
-}
-
-// Comments lists a pull request's comments, oldest first.
-func (c *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
-	return collect(pages(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
-		return c.api.Issues.ListComments(ctx, c.owner, c.name, number, &gh.IssueListCommentsOptions{ListOptions: page})
-	}), func(comment *gh.IssueComment) Comment {
-		return Comment{ID: comment.GetID(), Author: comment.GetUser().GetLogin(), Body: comment.GetBody()}
-	})
-}
-
-// AddComment posts a comment.
-func (c *Client) AddComment(ctx context.Context, number int, body string) error {
-	_, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.name, number, &gh.IssueComment{Body: &body})
-	return err
-}
-
-// EditComment replaces a comment's text.
-func (c *Client) EditComment(ctx context.Context, id int64, body string) error {
-	_, _, err := c.api.Issues.EditComment(ctx, c.owner, c.name, id, &gh.IssueComment{Body: &body})
-	return err
+// PullFiles lists the files that a pull request changes, up to GitHub's limit of 3,000.
+func (c *Client) PullFiles(ctx context.Context, number int) ([]ChangedFile, error) {
+	return collect(pages(ctx, c, c.path("pulls/%d/files", number), each(func(file *gh.CommitFile) ChangedFile {
+		return ChangedFile{Path: file.GetFilename(), Patch: file.GetPatch()}
+	})))
 }

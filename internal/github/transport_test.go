@@ -70,9 +70,8 @@ func TestRateLimitsAreToldFromRefusals(t *testing.T) {
 		"missing permission": {403, nil, "Resource not accessible", 0},
 		"last good call":     {200, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 0},
 	} {
-		until, limited := rateLimit(&http.Response{StatusCode: test.status, Header: test.header}, []byte(test.body), now)
-		if limited != (test.want > 0) || limited && until.Sub(now) != test.want {
-			t.Errorf("%s: limited %t for %s, want %s", name, limited, until.Sub(now), test.want)
+		if wait, _ := rateLimit(&http.Response{StatusCode: test.status, Header: test.header}, []byte(test.body), false, now); wait != test.want {
+			t.Errorf("%s: limited for %s, want %s", name, wait, test.want)
 		}
 	}
 }

@@ -1,0 +1,57 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v62/github"
+)
+
+// Access is what GitHub tells of a credential's rights. Of a fine-grained
+// token it tells only what the account may do.
+type Access struct {
+	App         bool
+	Permissions map[string]string // an App's, such as "contents": "write"
+	Classic     bool
+	Scopes      []string  // a classic token's
+	Expires     time.Time // zero if never, or not told
+	CannotPush  bool      // the account, whatever its token
+	Private     bool      // the repository
+}
+
+func tokenAccess(response *gh.Response) Access {
+	scopes := response.Header.Values("X-Oauth-Scopes")
+	return Access{
+		Classic: len(scopes) > 0,
+		Scopes:  strings.Fields(strings.ReplaceAll(strings.Join(scopes, ","), ",", " ")),
+		Expires: response.TokenExpiration.Time,
+	}
+}
+
+// Lacks names the permissions or scopes that a bump needs and that are known to be missing.
+func (a Access) Lacks() (missing []string) {
+	if a.App {
+		for _, name := range []string{"actions", "contents", "pull_requests"} {
+			if a.Permissions[name] != "write" {
+				missing = append(missing, name)
+			}
+		}
+	}
+	if a.Classic && !slices.Contains(a.Scopes, "repo") && (a.Private || !slices.Contains(a.Scopes, "public_repo")) {
+		missing = append(missing, "repo")
+	}
+	return missing
+}
+
+// CanWrite reports whether an account has write access to the repository.
+func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
+	level, _, err := read(ctx, c, c.path("collaborators/%s/permission", url.PathEscape(login)), (*gh.RepositoryPermissionLevel).GetPermission)
+	if Status(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return level == "admin" || level == "maintain" || level == "write", err
+}

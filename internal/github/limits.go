@@ -1,0 +1,131 @@
+package github
+
+import (
+	"bytes"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	secondaryPause  = time.Minute // what GitHub asks for when it names no time
+	longestBackOff  = 16 * time.Minute
+	longestRateWait = 61 * time.Minute
+)
+
+// RateLimitError says that GitHub did nothing and wants no call before Until.
+type RateLimitError struct{ Until time.Time }
+
+func (e *RateLimitError) Error() string {
+	return "GitHub's rate limit is spent until " + e.Until.UTC().Format(time.TimeOnly) + " UTC"
+}
+
+// limits is what GitHub has said about one credential's rate limits.
+type limits struct {
+	mu               sync.Mutex
+	asked            time.Time // GitHub wants no call before this
+	backedOff        time.Time // nor do we, but for cancels
+	struck           time.Time // when the last secondary limit came
+	strikes          int       // secondary limits in a row
+	struckMethod     string
+	remaining, limit int
+	counted          uint64
+}
+
+// hold returns the error with which a request is kept from being sent, or nil.
+func (l *limits) hold(request *http.Request, now time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if until := l.until(request); now.Before(until) {
+		return &RateLimitError{Until: until}
+	}
+	return nil
+}
+
+func (l *limits) until(request *http.Request) time.Time {
+	if isCancel(request) {
+		return l.asked
+	}
+	return later(l.asked, l.backedOff)
+}
+
+// observe takes in the reply to a request, and returns an error if it is a rate limit.
+func (l *limits) observe(request *http.Request, response *http.Response, body []byte, sent, now time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if response.StatusCode != http.StatusNotModified {
+		l.counted++
+	}
+	remaining, remainingErr := strconv.Atoi(response.Header.Get("X-Ratelimit-Remaining"))
+	limit, limitErr := strconv.Atoi(response.Header.Get("X-Ratelimit-Limit"))
+	if remainingErr == nil && limitErr == nil && !isGraphQL(request) {
+		l.remaining, l.limit = remaining, limit
+	}
+	// Requests that were in flight together meet one limit, not several.
+	fresh := sent.After(l.struck)
+	wait, primary := rateLimit(response, body, isGraphQL(request), now)
+	switch {
+	case wait == 0:
+		// Reads go on working under the limit on writes, and say nothing about it.
+		if fresh && (request.Method == http.MethodGet) == (l.struckMethod == http.MethodGet) {
+			l.strikes = 0
+		}
+		return nil
+	case primary && isGraphQL(request):
+		// GraphQL has a quota of its own.
+		return &RateLimitError{Until: now.Add(wait)}
+	case !primary && fresh:
+		l.backedOff = now.Add(min(wait<<min(l.strikes, 10), longestBackOff))
+		l.strikes, l.struck, l.struckMethod = l.strikes+1, now, request.Method
+	}
+	l.asked = later(l.asked, now.Add(wait))
+	return &RateLimitError{Until: l.until(request)}
+}
+
+// rateLimit tells a rate limit from a refusal with the same status. It returns
+// how long GitHub wants us to wait, or 0.
+func rateLimit(response *http.Response, body []byte, graphQL bool, now time.Time) (wait time.Duration, primary bool) {
+	forbidden := response.StatusCode == http.StatusForbidden
+	if !forbidden && response.StatusCode != http.StatusTooManyRequests && (!graphQL || !graphRateLimited(body)) {
+		return 0, false
+	}
+	wait = secondaryPause
+	text := bytes.ToLower(body)
+	seconds, retryErr := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32)
+	reset, resetErr := strconv.ParseInt(response.Header.Get("X-Ratelimit-Reset"), 10, 64)
+	switch {
+	case retryErr == nil:
+		wait = time.Duration(seconds) * time.Second
+	case resetErr == nil && response.Header.Get("X-Ratelimit-Remaining") == "0":
+		// The reset is by GitHub's clock.
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			now = date
+		}
+		wait, primary = time.Unix(reset, 0).Sub(now), true
+	case forbidden && !bytes.Contains(text, []byte("rate limit")) && !bytes.Contains(text, []byte("abuse detection")):
+		return 0, false
+	}
+	return min(max(wait, time.Second), longestRateWait), primary
+}
+
+func isCancel(request *http.Request) bool {
+	return request.Method == http.MethodPost &&
+		(strings.HasSuffix(request.URL.Path, "/cancel") || strings.HasSuffix(request.URL.Path, "/force-cancel"))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Quota returns the hourly quota as last seen, and how many replies have counted against it.
+func (c *Client) Quota() (remaining, limit int, counted uint64) {
+	l := &c.wire.limits
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.remaining, l.limit, l.counted
+}

@@ -1,0 +1,130 @@
+package github
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxSourceFile  = 4 << 20
+	maxSourceBytes = 256 << 20 // of the files kept; they are held deflated
+	maxSourceFiles = 50_000
+	maxTarBytes    = 2 << 30
+)
+
+// sourceKinds are the extensions of the files in which an engine reads flags and variables.
+var sourceKinds = []string{".py", ".pyi", ".rs", ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".hip", ".sh", ".toml"}
+
+var (
+	repoAddress = regexp.MustCompile(`^(?:[a-z+]+://[^/]+/|[^/@]+@[^/:]+:|[^/]+\.[^/]+/)?(\w[\w-]*/[\w.-]+?)(?:\.git)?/?$`)
+	revision    = regexp.MustCompile(`^\w[\w.+-]*(/\w[\w.+-]*)*$`)
+)
+
+// RepoOf returns the OWNER/NAME in a repository's web or clone address.
+func RepoOf(address string) (repo string, ok bool) {
+	match := repoAddress.FindStringSubmatch(address)
+	if match == nil || strings.Trim(path.Base(match[1]), ".") == "" {
+		return "", false
+	}
+	return match[1], true
+}
+
+// Source returns the source files of another repository on this GitHub, at a
+// commit or tag, in one download. A missing repository or revision is fs.ErrNotExist.
+func (c *Client) Source(ctx context.Context, repoURL, rev string) (fs.FS, error) {
+	// Both come from an image's labels, so anyone may have written them.
+	repo, ok := RepoOf(repoURL)
+	if !ok || !revision.MatchString(rev) {
+		return nil, fmt.Errorf("%q at %q is no repository and revision: %w", repoURL, rev, fs.ErrNotExist)
+	}
+	tarball, err := c.download(ctx, "repos/"+repo+"/tarball/"+escapeRef(rev))
+	if errors.Is(err, ErrGone) {
+		err = fs.ErrNotExist
+	}
+	var files fs.FS
+	if err == nil {
+		defer func() { _ = tarball.Close() }()
+		files, err = readSource(tarball)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s at %s: %w", repo, rev, err)
+	}
+	return files, nil
+}
+
+// readSource repacks a tarball's source files as a zip in memory, which is a
+// file system at a quarter of their size.
+func readSource(tarball io.Reader) (fs.FS, error) {
+	plain, err := gzip.NewReader(tarball)
+	if err != nil {
+		return nil, err
+	}
+	limited := &io.LimitedReader{R: plain, N: maxTarBytes}
+	var packed bytes.Buffer
+	kept := zip.NewWriter(&packed)
+	deflater, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only on a bad level
+	kept.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		deflater.Reset(w)
+		return deflater, nil
+	})
+	err = copySource(kept, tar.NewReader(limited))
+	if err == nil {
+		// The checksum comes last, and a part of the source would pass for flags removed.
+		_, err = io.Copy(io.Discard, limited)
+	}
+	if limited.N == 0 {
+		return nil, fmt.Errorf("the archive is larger than the limit of %d GiB", maxTarBytes>>30)
+	}
+	if err = errors.Join(err, kept.Close()); err != nil {
+		return nil, err
+	}
+	return zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len()))
+}
+
+func copySource(to *zip.Writer, from *tar.Reader) error {
+	var total int64
+	var data bytes.Buffer
+	for seen := map[string]bool{}; ; {
+		header, err := from.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		_, name, _ := strings.Cut(header.Name, "/") // below OWNER-NAME-SHA/
+		if header.Typeflag != tar.TypeReg || header.Size > maxSourceFile || seen[name] ||
+			!fs.ValidPath(name) || strings.Contains(name, `\`) || !slices.Contains(sourceKinds, path.Ext(name)) {
+			continue
+		}
+		seen[name] = true
+		if total += header.Size; total > maxSourceBytes || len(seen) > maxSourceFiles {
+			return fmt.Errorf("the source is larger than the limit of %d MiB or %d files", maxSourceBytes>>20, maxSourceFiles)
+		}
+		data.Reset()
+		if _, err := data.ReadFrom(from); err != nil {
+			return err
+		}
+		if bytes.IndexByte(data.Bytes(), 0) >= 0 {
+			continue
+		}
+		file, err := to.Create(name)
+		if err == nil {
+			_, err = data.WriteTo(file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
