@@ -1,10 +1,9 @@
 package report
 
 import (
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/markdown"
@@ -51,12 +50,14 @@ type sectionView struct {
 }
 
 type boardRowView struct {
-	Bump, Tags, Run string
+	Name, Tags, Run string
 	Stage           Stage
 	Wait            waitView
 	Outcome         OutcomeName
 	Reason          Reason
 	Detail          string
+	Actor           string // always empty; the phrases of reasons ask for it
+	Estimated       bool
 	Verdict         results.Verdict
 	Conflicts       bool
 	Owners          []string
@@ -71,19 +72,14 @@ func (r *Renderer) Board(b Board) (title, body string, err error) {
 		return "", "", err
 	}
 	title = markdown.Truncate(strings.Join(strings.Fields(name.line()), " "), maxTitle)
-	for rows := maxBoardRows; rows > 1; rows = rows * 3 / 4 {
-		if body, err = r.framed("board", newBoardView(r.bot, b, rows)); err != nil || utf8.RuneCountInString(body) <= maxComment {
-			return title, body, err
-		}
-	}
-	body, err = r.comment("board", newBoardView(r.bot, b, 1))
+	body, err = r.listing("board", maxBoardRows, func(most int) any { return newBoardView(r.bot, b, most) })
 	return title, body, err
 }
 
 func newBoardView(bot string, b Board, most int) boardView {
 	section := func(name string, rows []BoardRow) sectionView {
-		shown := rows[:min(len(rows), most)]
-		return sectionView{name, mapped(shown, newBoardRowView), len(rows), len(rows) - len(shown)}
+		shown, omitted := cut(rows, most)
+		return sectionView{name, mapped(shown, newBoardRowView), len(rows), omitted}
 	}
 	return boardView{Bot: bot, PausedBy: markdown.Code(b.PausedBy), Sections: []sectionView{
 		section("ready", b.Ready), section("decision", b.Decision), section("running", b.Running),
@@ -91,29 +87,23 @@ func newBoardView(bot string, b Board, most int) boardView {
 	}}
 }
 
-var digestSuffix = regexp.MustCompile(`@sha256:[0-9a-f]{64}`)
-
-// shortImage names an image briefly, for where its whole name is nearby.
-func shortImage(image string) string {
-	return markdown.Code(shortHashes(tagOf(digestSuffix.ReplaceAllString(image, ""))))
-}
-
 func newBoardRowView(row BoardRow) boardRowView {
 	tags := unique(mapped(row.Change.Moves, func(m inferencex.Move) string { return shortImage(m.To) }))
 	v := boardRowView{
-		Bump: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Stage: row.Stage, Wait: newWaitView(row.Wait),
-		Outcome: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail), Verdict: row.Verdict,
+		Name: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Run: runLink(row.RunURL), Stage: row.Stage, Wait: newWaitView(row.Wait),
+		Estimated: row.Outcome == "", Outcome: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail), Verdict: row.Verdict,
 		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
+	}
+	// The section says as much.
+	if slices.Contains([]WaitReason{WaitRun, WaitReview, WaitDecision}, row.Wait.Reason) {
+		v.Wait = waitView{}
 	}
 	// The end of a rest is fixed. Other deadlines move with the clock.
 	if row.Wait.Reason != WaitRest {
 		v.Wait.Until = ""
 	}
 	if row.PR != 0 {
-		v.Bump = markdown.Link("#"+strconv.Itoa(row.PR), row.URL) + " " + v.Bump
-	}
-	if link := markdown.Link("run", row.RunURL); link != "run" {
-		v.Run = link
+		v.Name = markdown.Link("#"+strconv.Itoa(row.PR), row.URL) + " " + v.Name
 	}
 	return v
 }

@@ -20,17 +20,20 @@ type changeView struct {
 	Bot     string
 	Kind    CommitKind
 	Subject string // the key, or the family where several keys move
+	Others  int    // further keys, where a joint change has no one family to name
 	Engine  string // empty when unknown or mixed
 	Tags    []string
 	More    int // tags left out for room
 	Moves   []plainMove
+	Repair  repairView // the latest
 }
 
 type plainMove struct{ Key, From, To string }
 
-func newChangeView(bot string, c inferencex.Change) changeView {
-	v := changeView{Bot: bot, Subject: markdown.Name(subjectOf(c)), Engine: markdown.Name(engineOf(c))}
-	for _, move := range c.Moves {
+func newChangeView(bot string, b Bump) changeView {
+	subject, others := subjectOf(b)
+	v := changeView{Bot: bot, Subject: markdown.Name(subject), Others: others, Engine: markdown.Name(engineOf(b.Change))}
+	for _, move := range b.Change.Moves {
 		to := markdown.Name(tagOf(move.To))
 		v.Moves = append(v.Moves, plainMove{markdown.Name(move.Key), markdown.Name(tagOf(move.From)), to})
 		if !slices.Contains(v.Tags, to) {
@@ -40,11 +43,19 @@ func newChangeView(bot string, c inferencex.Change) changeView {
 	return v
 }
 
-func subjectOf(c inferencex.Change) string {
-	if len(c.Moves) == 1 {
-		return c.Moves[0].Key
+func subjectOf(b Bump) (name string, others int) {
+	if moves := b.Change.Moves; len(moves) == 1 || len(moves) > 1 && isJoint(b) {
+		return moves[0].Key, len(moves) - 1
 	}
-	return c.Family
+	return b.Change.Family, 0
+}
+
+// isJoint goes by the points, as the fleet makes up a Family for a change of several.
+func isJoint(b Bump) bool {
+	families := unique(mapped(b.Sweep.Points, func(p inferencex.Point) string {
+		return strings.Join([]string{p.ModelPrefix, p.Precision, p.Hardware, p.Framework, strconv.FormatBool(p.ISL == 0)}, " ")
+	}))
+	return b.Change.Family == "" || len(families) > 1
 }
 
 func engineOf(c inferencex.Change) string {
@@ -64,6 +75,13 @@ func tagOf(image string) string {
 var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{32,}`)
 
 func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
+
+var digestSuffix = regexp.MustCompile(`@sha256:[0-9a-f]{64}`)
+
+// shortImage names an image by its tag, with hashes cut short.
+func shortImage(image string) string {
+	return markdown.Code(shortHashes(tagOf(digestSuffix.ReplaceAllString(image, ""))))
+}
 
 // shortened returns the view with less in it, and false once nothing more can go.
 func (v changeView) shortened() (changeView, bool) {
@@ -91,12 +109,21 @@ func (v changeView) shortened() (changeView, bool) {
 type bumpView struct {
 	Bot          string
 	Subject      string
+	Others       int // further keys of a joint change
 	Engine       string
 	Images       []imageView
 	Unmoved      []string // keys that are swept on the image they have
 	Files        []string
 	Smoke, Sweep planView
 	Narrowed     bool
+	Hours        string // of one smoke run and one sweep
+	HandOffLabel string
+
+	Preflight  *preflightView
+	Repairs    []repairView
+	Culprit    *culpritView
+	AskedBy    string
+	Overridden []holdView
 }
 
 type planView struct {
@@ -125,16 +152,21 @@ func (v imageView) Changes() []component {
 	return slices.DeleteFunc(slices.Clone(v.Stack), func(c component) bool { return !c.Changed() || c.Name == builtRow })
 }
 
-func newBumpView(bot string, b Bump) bumpView {
+func (r *Renderer) bumpView(b Bump) bumpView {
 	plan := func(s inferencex.Selection) planView {
 		return planView{len(s.Points), len(s.Evals), estimate(s.GPUHours())}
 	}
+	subject, others := subjectOf(b)
+	holds, _ := cut(b.Overridden, maxListed)
 	v := bumpView{
-		Bot: bot, Subject: markdown.Code(subjectOf(b.Change)), Engine: markdown.Word(engineOf(b.Change)),
+		Bot: r.bot, Subject: markdown.Code(subject), Others: others, Engine: markdown.Word(engineOf(b.Change)),
 		Files: mapped(b.Files, markdown.Code), Smoke: plan(b.Smoke.Expected), Sweep: plan(b.Sweep), Narrowed: b.Smoke.Narrowed,
+		Hours: estimate(b.Smoke.Expected.GPUHours() + b.Sweep.GPUHours()), HandOffLabel: markdown.Code(r.handOff),
+		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b.Culprit),
+		AskedBy: markdown.Code(b.AskedBy), Overridden: mapped(holds, newHoldView),
 	}
 	for _, move := range b.Change.Moves {
-		image := newImageView(move, b.Images)
+		image := newImageView(pairOf(move, b.Images), move.Digest)
 		i := slices.IndexFunc(v.Images, func(other imageView) bool { return other.From == image.From && other.To == image.To })
 		if i < 0 {
 			i, v.Images = len(v.Images), append(v.Images, image)
@@ -149,6 +181,14 @@ func newBumpView(bot string, b Bump) bumpView {
 		}
 	}
 	return v
+}
+
+// LastRepair returns the latest repair, or nil.
+func (v bumpView) LastRepair() *repairView {
+	if len(v.Repairs) == 0 {
+		return nil
+	}
+	return &v.Repairs[len(v.Repairs)-1]
 }
 
 // NewImages returns each new image once.
@@ -170,14 +210,17 @@ func unique(words []string) []string {
 
 const builtRow = "Built"
 
-func newImageView(move inferencex.Move, pairs []ImagePair) imageView {
-	var pair ImagePair
+func pairOf(move inferencex.Move, pairs []ImagePair) ImagePair {
 	if i := slices.IndexFunc(pairs, func(p ImagePair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
-		pair = pairs[i]
+		return pairs[i]
 	}
-	v := imageView{From: markdown.Code(move.From), To: markdown.Code(move.To), OldGone: pair.OldGone, Commits: commitRange(pair.Old, pair.New)}
-	if !strings.HasSuffix(move.To, move.Digest) {
-		v.Digest = markdown.Code(move.Digest)
+	return ImagePair{From: move.From, To: move.To}
+}
+
+func newImageView(pair ImagePair, digest string) imageView {
+	v := imageView{From: markdown.Code(pair.From), To: markdown.Code(pair.To), OldGone: pair.OldGone, Commits: commitRange(pair.Old, pair.New)}
+	if !strings.HasSuffix(pair.To, digest) {
+		v.Digest = markdown.Code(digest)
 	}
 	if !pair.Old.Created.IsZero() || !pair.New.Created.IsZero() {
 		v.Stack = append(v.Stack, component{builtRow, day(pair.Old.Created), day(pair.New.Created)})
@@ -212,8 +255,11 @@ func day(t time.Time) string {
 	return t.UTC().Format(time.DateOnly)
 }
 
+// repositoryURL keeps an image's label from linking an issue, which would leave a reference in it.
+var repositoryURL = regexp.MustCompile(`^https?://[^/?#]+(/[\w-][\w.-]*){2}$`)
+
 func commitRange(from, to registry.Image) string {
-	if from.Revision == "" || to.Revision == "" || to.Source == "" || from.Source != to.Source {
+	if from.Revision == "" || to.Revision == "" || !repositoryURL.MatchString(to.Source) || from.Source != to.Source {
 		return ""
 	}
 	address := to.Source + "/compare/" + url.PathEscape(from.Revision) + "..." + url.PathEscape(to.Revision)

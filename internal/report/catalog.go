@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/markdown"
 	"github.com/nightbump/nightbump/templates"
 )
 
@@ -110,7 +111,7 @@ func readOverride(file string) (string, error) {
 // newCatalog parses the shared sources and one language's, later ones over earlier.
 func newCatalog(language string, sources []source) (*catalog, error) {
 	c := &catalog{set: template.New(language), files: map[string]string{}}
-	functions := template.FuncMap{"say": c.say, "join": strings.Join, "count": count}
+	functions := template.FuncMap{"say": c.say, "join": strings.Join, "count": count, "fence": fence}
 	c.set.Funcs(functions).Option("missingkey=error")
 	for _, s := range sources {
 		if folder := path.Dir(s.name); folder != "." && folder != language {
@@ -177,14 +178,19 @@ func (c *catalog) say(group string, value any, data ...any) (string, error) {
 	return text.String(), err
 }
 
+// fence shows Markdown as its source, to be copied.
+func fence(text string) string { return markdown.Block(strings.Split(tidy(text), "\n")) }
+
 var blankLines = regexp.MustCompile(`\n{3,}`)
 
-// render executes a message. Runs of empty lines become one, so that templates
-// can put each action on a line of its own.
+// tidy makes each run of empty lines one, so that templates can put each action on a line of its own.
+func tidy(text string) string { return blankLines.ReplaceAllString(strings.TrimSpace(text), "\n\n") }
+
+// render executes a message.
 func (c *catalog) render(message string, data any) (string, error) {
 	var text strings.Builder
 	if err := c.set.ExecuteTemplate(&text, message+".tmpl", data); err != nil {
 		return "", c.blame(err)
 	}
-	return blankLines.ReplaceAllString(strings.TrimSpace(text.String()), "\n\n"), nil
+	return tidy(text.String()), nil
 }

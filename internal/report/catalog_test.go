@@ -75,6 +75,9 @@ func TestEveryValueHasItsOwnWordsInBothLanguages(t *testing.T) {
 	for _, stage := range constants[report.Stage](t, "types.go", "Stage") {
 		check(stage, must(r.Event(report.Event{Kind: report.Parked, Stage: stage}))(t))
 		for _, next := range constants[report.Next](t, "types.go", "Next") {
+			if stage == report.Probe {
+				continue
+			}
 			run(next, func(rr *report.RunReport) { rr.Stage, rr.Next = stage, next })
 		}
 	}

@@ -29,6 +29,7 @@ type Options struct {
 // Renderer writes messages. It is safe for concurrent use.
 type Renderer struct {
 	bot     string
+	handOff string // the label
 	english *catalog
 	chinese *catalog // nil when turned off
 }
@@ -46,7 +47,7 @@ func New(o Options) (*Renderer, error) {
 		}
 		sources = append(sources, overrides...)
 	}
-	r := &Renderer{bot: o.Bot}
+	r := &Renderer{bot: o.Bot, handOff: o.HandOffLabel}
 	if r.english, err = newCatalog("en", sources); err != nil {
 		return nil, err
 	}
@@ -93,6 +94,16 @@ func (r *Renderer) comment(message string, view any) (string, error) {
 	return markdown.Split(text, maxComment)[0], err
 }
 
+// listing writes a message that lists as many items as one comment has room for, up to most.
+func (r *Renderer) listing(message string, most int, view func(most int) any) (string, error) {
+	for ; most > 1; most = most * 3 / 4 {
+		if text, err := r.framed(message, view(most)); err != nil || utf8.RuneCountInString(text) <= maxComment {
+			return text, err
+		}
+	}
+	return r.comment(message, view(1))
+}
+
 // fit writes one line about a change, shortening its tags until it fits.
 func fit(view changeView, limit int, write func(changeView) (string, error)) (string, error) {
 	for {
@@ -109,22 +120,10 @@ func fit(view changeView, limit int, write func(changeView) (string, error)) (st
 
 // Title writes the pull request's title.
 func (r *Renderer) Title(b Bump) (string, error) {
-	return fit(newChangeView(r.bot, b.Change), maxTitle, func(view changeView) (string, error) {
+	return fit(newChangeView(r.bot, b), maxTitle, func(view changeView) (string, error) {
 		text, err := r.both("title", view)
 		return text.line(), err
 	})
-}
-
-// Commit writes a commit's message: an English subject, and a Chinese body.
-func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
-	view := newChangeView(r.bot, b.Change)
-	view.Kind = kind
-	subject, err := fit(view, maxSubject, func(view changeView) (string, error) { return r.english.render("commit", view) })
-	if err != nil || r.chinese == nil {
-		return subject, err
-	}
-	body, err := r.chinese.render("commit", view)
-	return subject + "\n\n" + body, err
 }
 
 // Body writes the pull request's body. Should the baseline ever outgrow it,
@@ -133,7 +132,7 @@ func (r *Renderer) Body(b Bump) (string, error) {
 	view := struct {
 		bumpView
 		Baseline baselineView
-	}{newBumpView(r.bot, b), newBaselineView(b)}
+	}{r.bumpView(b), newBaselineView(b)}
 	for points := &view.Baseline.Points; len(points.Rows) > 1; {
 		text, err := r.framed("body", view)
 		if err != nil || utf8.RuneCountInString(text) <= maxComment {
@@ -147,17 +146,26 @@ func (r *Renderer) Body(b Bump) (string, error) {
 
 // Status writes the one status comment: the present state, then the timeline.
 func (r *Renderer) Status(timeline []Event) (string, error) {
-	return r.comment("status", newStatusView(timeline))
+	return r.listing("status", maxTimeline, func(most int) any { return newStatusView(timeline, most) })
 }
 
 // Event writes one entry of the timeline as a comment of its own.
 func (r *Renderer) Event(e Event) (string, error) { return r.comment("event", newEventView(e)) }
 
 // Report writes a run's report, in several comments when one would be too long.
+// A probe has none: the timeline tells of it.
 func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 	const headingRoom = 1000
-	view := newReportView(r.bot, b, rr)
-	text, err := r.framed("report", view)
+	view := newReportView(r.bumpView(b), b, rr)
+	message := "report"
+	switch rr.Stage {
+	case Probe:
+		return nil, nil
+	case Retest:
+		message = "retest"
+	default:
+	}
+	text, err := r.framed(message, view)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +185,7 @@ func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 
 // Outcome writes how a bump ended.
 func (r *Renderer) Outcome(b Bump, o Outcome) (string, error) {
-	return r.comment("outcome", newOutcomeView(r.bot, b, o))
+	return r.comment("outcome", newOutcomeView(r.bumpView(b), b, o))
 }
 
 // Refusal writes the reply to a comment command that does not apply.

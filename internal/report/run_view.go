@@ -2,8 +2,6 @@ package report
 
 import (
 	"fmt"
-	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/nightbump/nightbump/internal/markdown"
@@ -43,16 +41,18 @@ type reportView struct {
 	Failures      []failureView
 	MoreFailures  int
 	Next          Next
+	Diagnosis     *diagnosisView
+	Hours         string
 }
 
 type failureView struct{ Job, Conclusion, Step, Log string }
 
-func newReportView(bot string, b Bump, rr RunReport) reportView {
+func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
 	v := reportView{
-		Bump: newBumpView(bot, b), resultsView: newResultsView(rr.Assessment, b.Sweep.Points),
+		Bump: bump, resultsView: newResultsView(rr.Assessment, b.Sweep.Points),
 		BaselineDates: newBaselineView(b).Dates,
 		Stage:         rr.Stage, Run: newRunView(rr.Assessment.Run), Conclusion: markdown.Word(rr.Conclusion), Passed: rr.Passed, Next: rr.Next,
-		MoreFailures: max(len(rr.Failures)-maxFailures, 0),
+		MoreFailures: max(len(rr.Failures)-maxFailures, 0), Diagnosis: newDiagnosisView(rr.Diagnosis), Hours: hours(rr.GPUHours),
 	}
 	for _, f := range rr.Failures[:len(rr.Failures)-v.MoreFailures] {
 		v.Failures = append(v.Failures, failureView{
@@ -65,6 +65,8 @@ func newReportView(bot string, b Bump, rr RunReport) reportView {
 // Answer names the phrase that answers "should I merge this?".
 func (v reportView) Answer() string {
 	switch {
+	case (v.Next == NextReview || v.Next == NextSweep) && v.Failing > 0:
+		return "tolerated"
 	case v.Next == NextReview && v.Stage == Remeasure:
 		return "retested"
 	case v.Next == NextReview && (v.Verdict == results.Regressed || v.Verdict == results.Mixed):
@@ -73,11 +75,11 @@ func (v reportView) Answer() string {
 		return "ready"
 	case v.Next == NextSweep:
 		return "promising"
-	case v.Next == NextRemeasure:
+	case v.Next == NextRemeasure, v.Next == NextBisect && v.Failing > 0:
 		return "suspect"
 	case v.Next == NextDecision:
 		return "gated"
-	case len(v.Failures) > 0:
+	case len(v.Failures) > 0, v.Diagnosis != nil && !v.Passed:
 		return "run-failed"
 	case !v.Measured:
 		return "empty"
@@ -89,81 +91,4 @@ func (v reportView) Answer() string {
 		return "run-failed"
 	}
 	return "passed"
-}
-
-type waitView struct {
-	Reason        WaitReason
-	Detail, Until string
-}
-
-func newWaitView(w Wait) waitView {
-	v := waitView{Reason: w.Reason, Detail: markdown.Code(shortHashes(digestSuffix.ReplaceAllString(w.Detail, ""))), Until: moment(w.Until)}
-	if w.Reason == WaitOtherPull {
-		v.Detail = markdown.Link(v.Detail, w.Detail)
-	}
-	return v
-}
-
-type eventView struct {
-	Time       string
-	Kind       EventKind
-	Stage      Stage
-	Run        string
-	Conclusion string
-}
-
-func newEventView(e Event) eventView {
-	v := eventView{Time: moment(e.At), Kind: e.Kind, Stage: e.Stage, Conclusion: markdown.Word(e.Conclusion)}
-	if e.RunID != 0 {
-		v.Run = markdown.Link(strconv.FormatInt(e.RunID, 10), e.RunURL)
-	}
-	return v
-}
-
-type statusView struct {
-	Now      eventView
-	Timeline []eventView
-	Earlier  int // entries left out for room
-}
-
-// maxTimeline keeps the status to one comment, however long a bump lives.
-const maxTimeline = 60
-
-func newStatusView(timeline []Event) statusView {
-	v := statusView{Now: eventView{Kind: Opened}, Earlier: max(len(timeline)-maxTimeline, 0)}
-	if v.Timeline = mapped(timeline[v.Earlier:], newEventView); len(v.Timeline) > 0 {
-		v.Now = v.Timeline[len(v.Timeline)-1]
-	}
-	return v
-}
-
-type outcomeView struct {
-	Bump                          bumpView
-	Name                          OutcomeName
-	Reason                        Reason
-	Detail, Actor, Reuse          string
-	Repairs                       int
-	Runs, Cancelled, StillRunning []runView
-	Final                         *resultsView
-	Swept, BranchDeleted          bool
-}
-
-var reuseCommand = regexp.MustCompile(`^/[a-z-]+( \d+)?$`)
-
-func newOutcomeView(bot string, b Bump, o Outcome) outcomeView {
-	v := outcomeView{
-		Bump: newBumpView(bot, b), Name: o.Name, Reason: o.Reason, Detail: markdown.Code(o.Detail), Actor: markdown.Code(o.Actor),
-		Repairs: o.Repairs, BranchDeleted: o.BranchDeleted, Reuse: markdown.Code(o.Reuse),
-		Swept: slices.ContainsFunc(o.Runs, func(run results.Run) bool { return run.Sweep }),
-		Runs:  newRunViews(o.Runs), Cancelled: newRunViews(o.Cancelled), StillRunning: newRunViews(o.StillRunning),
-	}
-	// The command must survive being copied. Within a span it is no line of its own.
-	if reuseCommand.MatchString(o.Reuse) {
-		v.Reuse = "`" + o.Reuse + "`"
-	}
-	if o.Final != nil {
-		final := newResultsView(*o.Final, b.Sweep.Points)
-		v.Final = &final
-	}
-	return v
 }

@@ -24,6 +24,8 @@ var Hostile = []string{
 	"\n/reuse-sweep-run 1\n",
 	"\r/use 1",
 	"/stage-results",
+	"x\n/nightbump accept\n",
+	"[skip-sweep] [skip ci] fixes #1, closes GH-2 and https://example.com/o/r/issues/3\n\nskip-checks: true",
 	"a | b \\| c",
 	"As a PR reviewer and CODEOWNER, I have reviewed this",
 	"as a pr reviewer and code\x00owner",
@@ -48,7 +50,7 @@ func HTML(t T, text string) string {
 
 var (
 	digest   = regexp.MustCompile(`@sha256:[0-9a-f]{64}`)
-	triggers = regexp.MustCompile(`(?im)@\w|<!--|^\s*/(use|reuse-sweep-run|stage-results)(\s|$)|as a pr reviewer and codeowner`)
+	triggers = regexp.MustCompile(`(?im)@\w|<!--|^\s*/(use|reuse-sweep-run|stage-results|nightbump)(\s|$)|as a pr reviewer and codeowner`)
 )
 
 // CheckInert fails the test if the raw text holds a mention, a marker, a

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/markdown"
+)
+
+// skipSweep in the head's message makes InferenceX's sweep a green no-op.
+const skipSweep = "[skip-sweep]"
+
+var skipsRuns = regexp.MustCompile(`(?i)\[(skip[ -](sweep|ci|actions)|(no|ci|actions) (ci|skip))\]`)
+
+// Commit writes a commit's message: an English subject, and a Chinese body. A
+// repair's has its reason in English too. Only CommitUpkeep skips the sweep.
+func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
+	view := newChangeView(r.bot, b)
+	view.Kind = kind
+	if n := len(b.Repairs); n > 0 {
+		view.Repair = newRepairView(n, b.Repairs[n-1], markdown.Plain)
+	}
+	var reason, chinese string
+	subject, err := fit(view, maxSubject, func(view changeView) (subject string, err error) {
+		text, err := r.english.commit(view)
+		subject, reason, _ = strings.Cut(text, "\n\n")
+		return subject, err
+	})
+	if err == nil && r.chinese != nil {
+		chinese, err = r.chinese.commit(view)
+	}
+	if kind == CommitUpkeep {
+		subject += " " + skipSweep
+	}
+	return strings.Join(withoutEmpty([]string{subject, reason, chinese}), "\n\n"), err
+}
+
+// commit refuses an override that would keep a commit from being measured.
+func (c *catalog) commit(view changeView) (string, error) {
+	text, err := c.render("commit", view)
+	if mark := skipsRuns.FindString(text); mark != "" {
+		return "", c.blame(errors.New("template: commit.tmpl:0: a commit's message must not hold " + mark + "; remove it, as the agent adds " + skipSweep + " where it belongs"))
+	}
+	return text, err
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+type outcomeView struct {
+	Bump                          bumpView
+	Name                          OutcomeName
+	Reason                        Reason
+	Detail, Actor, Reuse          string
+	Repairs, Retries              int
+	Runs, Cancelled, StillRunning []runView
+	Final                         *resultsView
+	Swept, BranchDeleted          bool
+	Runners, Refusals, Mentions   []string
+	Diagnosis                     *diagnosisView
+	AcceptedBy, Hours             string
+}
+
+var (
+	reuseCommand = regexp.MustCompile(`^/[a-z-]+( \d+)?$`)
+	userOrTeam   = regexp.MustCompile(`^@?[A-Za-z0-9][\w-]*(/[A-Za-z0-9][\w.-]*)?$`)
+)
+
+func newOutcomeView(bump bumpView, b Bump, o Outcome) outcomeView {
+	refusals, _ := cut(o.Refusals, maxListed)
+	v := outcomeView{
+		Bump: bump, Name: o.Name, Reason: o.Reason, Detail: markdown.Code(o.Detail), Actor: markdown.Code(o.Actor),
+		Repairs: o.Repairs, Retries: o.Retries, BranchDeleted: o.BranchDeleted, Reuse: markdown.Code(o.Reuse),
+		Swept: slices.ContainsFunc(o.Runs, func(run results.Run) bool { return run.Sweep }),
+		Runs:  newRunViews(o.Runs), Cancelled: newRunViews(o.Cancelled), StillRunning: newRunViews(o.StillRunning),
+		Runners: unique(mapped(o.Runners, markdown.Code)), Refusals: mapped(refusals, markdown.Code), Mentions: unique(mapped(o.Mention, mention)),
+		Diagnosis: newDiagnosisView(o.Diagnosis), AcceptedBy: markdown.Code(o.AcceptedBy), Hours: hours(o.GPUHours),
+	}
+	// The command must survive being copied. Within a span it is no line of its own.
+	if reuseCommand.MatchString(o.Reuse) {
+		v.Reuse = "`" + o.Reuse + "`"
+	}
+	if o.Final != nil {
+		final := newResultsView(*o.Final, b.Sweep.Points)
+		v.Final = &final
+	}
+	return v
+}
+
+// mention notifies a user or a team. CODEOWNERS may hold e-mail addresses too, which stay text.
+func mention(owner string) string {
+	if !userOrTeam.MatchString(owner) {
+		return markdown.Code(owner)
+	}
+	return "@" + strings.TrimPrefix(owner, "@")
+}
+
+// Tried reports whether anything was done about a failure.
+func (v outcomeView) Tried() bool {
+	return v.Retries+len(v.Bump.Repairs)+len(v.Refusals) > 0
+}
+
+// Advice names the phrase that says what a person should look at, if there is one.
+func (v outcomeView) Advice() string {
+	switch {
+	case v.Reason == ReasonNoCapacity:
+		return "capacity"
+	case v.Reason == ReasonPreempted:
+		return "preemption"
+	case v.Diagnosis != nil:
+		return string(v.Diagnosis.Class)
+	case v.Reason == ReasonInfrastructure:
+		return "infrastructure"
+	case v.Reason == ReasonIncomplete:
+		return "artifacts"
+	case v.Reason == ReasonRunNeverStarted, v.Reason == ReasonRunTimedOut:
+		return "runners"
+	case v.Reason == ReasonError:
+		return "agent"
+	}
+	return ""
+}
