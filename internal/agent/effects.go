@@ -37,6 +37,7 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 
 func (a *Agent) connectGitHub(ctx context.Context) (err error) {
 	options := a.secrets.github
+	options.ReadOnly = a.options.DryRun
 	a.effects.GitHub, err = github.Connect(ctx, options)
 	return err
 }

@@ -42,17 +42,21 @@ func readSecrets(options Options) (held secrets, err error) {
 }
 
 func (s secrets) redactor() secret.Redactor {
-	all := []string{s.github.Token, s.web, s.webhook, s.scheduler, s.cluster.APIKey}
+	all := []string{s.github.Token, string(s.github.AppKey), s.web, s.webhook, s.scheduler, s.cluster.APIKey, s.cluster.GRPCMeta["authorization"]}
 	if s.cluster.TLS != nil {
 		all = append(all, string(s.cluster.TLS.ClientKeyData))
 	}
-	all = append(all, s.cluster.GRPCMeta["authorization"])
 	return secret.NewRedactor(all...)
 }
 
 // GitHubOptions returns how to reach the repository, with the App's key or the token read.
 func GitHubOptions(settings config.Config, getenv func(string) string) (github.Options, error) {
 	options := github.Options{URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval}
+	if settings.GitHub.AppID != 0 {
+		key, err := secret.Read("github.app-key-file", settings.GitHub.AppKeyFile)
+		options.AppID, options.AppKey, options.TokenSource = int64(settings.GitHub.AppID), []byte(key), string(settings.GitHub.AppKeyFile)
+		return options, err
+	}
 	token, err := secret.Read("github.token-file", settings.GitHub.TokenFile)
 	options.Token = cmp.Or(token, strings.TrimSpace(getenv(tokenVariable)))
 	options.TokenSource = cmp.Or(string(settings.GitHub.TokenFile), tokenVariable)

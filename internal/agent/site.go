@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/web"
 )
 
 const (
@@ -72,7 +73,8 @@ func (a *Agent) serve(s *site, routes http.Handler, temporalAddress string) erro
 	if err != nil {
 		return err
 	}
-	s.serve(s.temporalUI, ui, a.options.Log)
+	// The UI has no login, but the guard still keeps other sites out of it.
+	s.serve(s.temporalUI, web.Guard(web.Options{}, ui), a.options.Log)
 	a.options.Log.Info("serving Temporal's UI, read-only", "url", urlOf(s.temporalUI))
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 const softMemoryLimit = 320 << 20
 
 func (a *app) serveCommand() *cobra.Command {
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the agent: find newer images, and take each to a validated pull request",
@@ -23,8 +24,13 @@ func (a *app) serveCommand() *cobra.Command {
 the repository, as the account that GITHUB_TOKEN belongs to or as a GitHub App,
 and serves the review queue. It never merges.
 
-Stopping it cancels nothing: each bump goes on from where it was at the next start.`,
+Stopping it cancels nothing: each bump goes on from where it was at the next start.
+
+With --dry-run it goes through discovery, the queue and each bump's preparation,
+logs what would start and why the rest waits, and writes nothing to GitHub. It
+uses neither the state directory nor an external cluster.`,
 		Example: `  GITHUB_TOKEN=... nightbump serve --repo SemiAnalysisAI/InferenceX --key 'dsv4-fp4-mi355x-vllm*'
+  GITHUB_TOKEN=... nightbump serve --repo SemiAnalysisAI/InferenceX --dry-run
   nightbump serve --config /tmp/world/nightbump.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +42,7 @@ Stopping it cancels nothing: each bump goes on from where it was at the next sta
 				debug.SetMemoryLimit(softMemoryLimit)
 			}
 			ctx, log := cmd.Context(), newLogger(a.stderr, settings.Log)
-			running, err := agent.Start(ctx, agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal, Log: log})
+			running, err := agent.Start(ctx, agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal, Log: log, DryRun: dryRun})
 			if err != nil {
 				return unlessStopped(ctx, err)
 			}
@@ -47,6 +53,7 @@ Stopping it cancels nothing: each bump goes on from where it was at the next sta
 	}
 	settingFlag(cmd, "repo", "repo", "the repository, as `OWNER/NAME`")
 	keyFlag(cmd, "bump only the config keys that match `GLOB` (repeatable)")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be started, and write nothing")
 	settingFlag(cmd, "state", "state", "keep the embedded server's data in `DIR` (default ~/.local/state/nightbump/OWNER/NAME)")
 	settingFlag(cmd, "temporal", "temporal.address", "use the Temporal cluster at `HOST:PORT` instead of the embedded server")
 	settingFlag(cmd, "temporal-ui", "temporal.ui", "serve Temporal's own UI, read-only, on the loopback `ADDR`")
