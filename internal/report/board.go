@@ -50,18 +50,14 @@ type sectionView struct {
 }
 
 type boardRowView struct {
-	Name, Tags, Run string
-	Stage           Stage
-	Wait            waitView
-	Outcome         OutcomeName
-	Reason          Reason
-	Detail          string
-	Actor           string // always empty; the phrases of reasons ask for it
-	Estimated       bool
-	Verdict         results.Verdict
-	Conflicts       bool
-	Owners          []string
-	Hours           string
+	Name, Tags, Run      string
+	Stage                Stage
+	Wait                 waitView
+	Outcome              outcomeView // its name, reason and detail
+	Verdict              results.Verdict
+	Conflicts, Estimated bool
+	Owners               []string
+	Hours                string
 }
 
 // Board writes the dashboard issue. The text depends on nothing but the board,
@@ -79,7 +75,7 @@ func (r *Renderer) Board(b Board) (title, body string, err error) {
 func newBoardView(bot string, b Board, most int) boardView {
 	section := func(name string, rows []BoardRow) sectionView {
 		shown, omitted := cut(rows, most)
-		return sectionView{name, mapped(shown, newBoardRowView), len(rows), omitted}
+		return sectionView{name, mapped(shown, func(row BoardRow) boardRowView { return newBoardRowView(bot, row) }), len(rows), omitted}
 	}
 	return boardView{Bot: bot, PausedBy: markdown.Code(b.PausedBy), Sections: []sectionView{
 		section("ready", b.Ready), section("decision", b.Decision), section("running", b.Running),
@@ -87,11 +83,12 @@ func newBoardView(bot string, b Board, most int) boardView {
 	}}
 }
 
-func newBoardRowView(row BoardRow) boardRowView {
+func newBoardRowView(bot string, row BoardRow) boardRowView {
 	tags := unique(mapped(row.Change.Moves, func(m inferencex.Move) string { return shortImage(m.To) }))
 	v := boardRowView{
 		Name: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Run: runLink(row.RunURL), Stage: row.Stage, Wait: newWaitView(row.Wait),
-		Estimated: row.Outcome == "", Outcome: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail), Verdict: row.Verdict,
+		Estimated: row.Outcome == "", Verdict: row.Verdict,
+		Outcome:   outcomeView{Bump: bumpView{Bot: bot}, Name: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail)},
 		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
 	}
 	// The section says as much.

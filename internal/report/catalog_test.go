@@ -13,8 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
 	"github.com/nightbump/nightbump/templates"
 )
 
@@ -84,6 +87,35 @@ func TestEveryValueHasItsOwnWordsInBothLanguages(t *testing.T) {
 	for _, kind := range constants[report.EventKind](t, "types.go", "EventKind") {
 		check(kind, must(r.Status([]report.Event{{Kind: kind}}))(t))
 	}
+	for _, reason := range constants[report.WaitReason](t, "types.go", "WaitReason") {
+		text := must(r.Status([]report.Event{{Kind: report.Waiting, Wait: report.Wait{Reason: reason, Until: noon}}}))(t)
+		if check(reason, text); strings.Count(text, "2026-10-27 12:00 UTC") != 4 {
+			t.Errorf("%s must show its deadline in the state and the timeline of both languages:\n%s", reason, text)
+		}
+	}
+	for _, class := range constants[triage.Class](t, "../triage/diagnosis.go", "Class") {
+		check(class, must(r.Outcome(b, report.Outcome{Name: report.Failed, Diagnosis: triage.Diagnosis{Class: class}}))(t))
+	}
+	body := func(value any, change func(*report.Bump)) {
+		t.Helper()
+		changed := b
+		change(&changed)
+		check(value, must(r.Body(changed))(t))
+	}
+	for _, source := range constants[report.RepairSource](t, "types.go", "RepairSource") {
+		body(source, func(b *report.Bump) { b.Repairs = []report.Repair{{Source: source}} })
+	}
+	for _, op := range constants[launch.Op](t, "../launch/edit.go", "Op") {
+		body(op, func(b *report.Bump) { b.Repairs = []report.Repair{{Edits: []launch.Edit{{Op: op, Name: "--a"}}}} })
+	}
+	for _, kind := range constants[preflight.HoldKind](t, "../preflight/report.go", "HoldKind") {
+		body(kind, func(b *report.Bump) { b.Overridden = []preflight.Hold{{Kind: kind}} })
+	}
+	for _, status := range constants[preflight.Status](t, "../preflight/report.go", "Status") {
+		body(status, func(b *report.Bump) {
+			b.Preflight = &preflight.Report{Findings: []preflight.Finding{{Kind: launch.Flag, Name: "--a", Status: status}}}
+		})
+	}
 	for _, name := range constants[report.OutcomeName](t, "types.go", "OutcomeName") {
 		check(name, must(r.Outcome(b, report.Outcome{Name: name}))(t))
 	}
@@ -148,7 +180,7 @@ func TestACopyOfTheBuiltInTemplatesIsAValidOverride(t *testing.T) {
 	if err := os.CopyFS(folder, templates.FS()); err != nil {
 		t.Fatal(err)
 	}
-	r := must(report.New(report.Options{Bot: "nightbump", Chinese: true, Overrides: folder}))(t)
+	r := must(report.New(report.Options{Bot: "nightbump", Chinese: true, HandOffLabel: "nightbump-handoff", Overrides: folder}))(t)
 	if diff := cmp.Diff(messages(t, newRenderer(t)), messages(t, r)); diff != "" {
 		t.Errorf("(-built-in +copy):\n%s", diff)
 	}
@@ -161,6 +193,8 @@ func TestAFaultyOverrideStopsStartUp(t *testing.T) {
 		`words.tmpl:1: executing "verdict.regressed" at <.Nope>`:       {"en/words.tmpl": `{{define "verdict.regressed"}}{{.Nope}}{{end}}`},
 		`bdy.tmpl: overrides no template; did you mean "en/body.tmpl"`: {"en/bdy.tmpl": "a"},
 		`which nothing uses; did you mean "next.review"`:               {"en/report.tmpl": `{{define "next.reveiw"}}a{{end}}`},
+		`wait.tmpl:1: executing "wait.canary" at <.Nope>`:              {"zh/wait.tmpl": `{{define "wait.canary"}}{{.Nope}}{{end}}`},
+		`commit.tmpl: a commit's message must not hold [Skip CI]`:      {"en/commit.tmpl": `{{define "commit.sync"}}Sync [Skip CI]{{end}}`},
 		`title.tmpl: is empty`:                                         {"en/title.tmpl": "\n"},
 		`title.tmpl: is not UTF-8`:                                     {"zh/title.tmpl": "\xbd\xab"},
 		`title.tmpl: must be a plain file of at most 256 KiB`:          {"en/title.tmpl": strings.Repeat("a", 257<<10)},

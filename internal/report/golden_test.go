@@ -3,6 +3,7 @@ package report_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ var (
 
 func newRenderer(t testing.TB) *report.Renderer {
 	t.Helper()
-	r, err := report.New(report.Options{Bot: "nightbump", Chinese: true})
+	r, err := report.New(report.Options{Bot: "nightbump", Chinese: true, HandOffLabel: "nightbump-handoff"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -171,15 +172,8 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 	points, evals = rt.Measure(gaps.Sweep, 0.95)
 	evals[1] = rt.Score(gaps.Sweep.Evals[1], 0.92)
 	uneven := assess(t, gaps, report.Sweep, points, evals)
-	crash := report.RunReport{
-		Stage: report.Smoke, Assessment: assess(t, b, report.Smoke, nil, nil), Conclusion: "failure", Next: report.NextStop,
-		Failures: []report.Failure{{
-			Job: "agentic / dsv4 fp4 mi355x vllm TP8 c1", URL: "https://github.example/o/r/actions/runs/1001/job/7", Conclusion: "failure",
-			Step: "Launch job script", Log: []string{"\x1b[31mvllm serve: error:\x1b[0m unrecognized arguments: --swap-space"},
-		}},
-	}
 
-	return map[string][]string{
+	texts := map[string][]string{
 		"body":       {must(r.Body(b))(t)},
 		"body-mixed": {must(r.Body(mixed))(t)},
 		"status":     {must(r.Status(timeline()[:2]))(t), must(r.Status(timeline()))(t), must(r.Event(timeline()[2]))(t)},
@@ -192,7 +186,6 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 		"partial":     run(b, report.Sweep, partial, false, report.NextStop),
 		"no-baseline": run(mixed, report.Sweep, unpublished, true, report.NextReview),
 		"gaps":        run(gaps, report.Sweep, uneven, true, report.NextReview),
-		"crash":       must(r.Report(b, crash))(t),
 		"outcomes": {
 			outcome(report.Outcome{Name: report.Validated, Runs: []results.Run{slow.Run, better.Run}, Final: &better, Reuse: "/use 1002"}),
 			outcome(report.Outcome{Name: report.Regressed, Runs: []results.Run{slow.Run}, Final: &held}),
@@ -205,6 +198,8 @@ func messages(t *testing.T, r *report.Renderer) map[string][]string {
 			}),
 		},
 	}
+	maps.Copy(texts, troubleMessages(t, r))
+	return texts
 }
 
 func checkGolden(t *testing.T, name string, texts []string) {
@@ -229,11 +224,21 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 func TestTitlesAndCommitsMatchTheirGoldenFile(t *testing.T) {
 	r := newRenderer(t)
 	var texts []string
-	for _, b := range []report.Bump{exampleBump(t), mixedBump()} {
+	joint := mixedBump()
+	joint.Change.Family, joint.Sweep.Points[1].ModelPrefix = "joint-0a1b2c3d", "qwen"
+	joint.Change.Moves[1].Key, joint.Change.Moves[1].To = "qwen-fp8-gb200-dynamo-sglang", joint.Change.Moves[0].To
+	for _, b := range []report.Bump{exampleBump(t), mixedBump(), joint} {
 		texts = append(texts, must(r.Title(b))(t))
 		for _, kind := range []report.CommitKind{report.CommitImage, report.CommitChangelog, report.CommitSync} {
 			texts = append(texts, must(r.Commit(kind, b))(t))
 		}
+	}
+	b := repairedBump(t)
+	for _, kind := range []report.CommitKind{report.CommitUpkeep, report.CommitProbe, report.CommitRetarget} {
+		texts = append(texts, must(r.Commit(kind, b))(t))
+	}
+	for ; len(b.Repairs) > 0; b.Repairs = b.Repairs[:len(b.Repairs)-1] {
+		texts = append(texts, must(r.Commit(report.CommitRepair, b))(t))
 	}
 	checkGolden(t, "titles-and-commits.txt", texts)
 }

@@ -1,13 +1,112 @@
 package report
 
 import (
+	"cmp"
+	"strings"
+	"time"
+
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/registry"
 )
 
-// rehearse writes every message about a made-up bump, so that a misspelt field
-// in an override stops start-up and not a bump that has spent GPU hours.
+// rehearse runs every message and every phrase on a made-up bump, so that a misspelt
+// field in an override stops start-up and not a bump that has spent GPU hours.
 func (r *Renderer) rehearse() error {
+	var first error
+	try := func(_ any, err error) { first = cmp.Or(first, err) }
+
+	full, a := sampleBump()
+	bare := Bump{Change: full.Change}
+	diagnosis, runs := full.Culprit.Diagnosis, []results.Run{{ID: 1}}
+	try(r.Comparison(a))
+	try(r.Refusal("stop", "login", "why"))
+	try(r.both("continued", continuedView{}))
+	for _, b := range []Bump{bare, full} {
+		try(r.Title(b))
+		try(r.Body(b))
+		for _, kind := range worded[CommitKind](r.english, "commit") {
+			try(r.Commit(kind, b))
+		}
+		for _, stage := range []Stage{Sweep, Retest} {
+			try(r.Report(b, RunReport{Stage: stage, Assessment: a, Next: NextReview, Passed: true, GPUHours: 1}))
+			try(r.Report(b, RunReport{Stage: stage, Next: NextStop, Failures: []Failure{{Job: "job", Step: "step"}}, Diagnosis: diagnosis}))
+		}
+	}
+	for _, name := range worded[OutcomeName](r.english, "outcome") {
+		try(r.Outcome(bare, Outcome{Name: name}))
+		try(r.Outcome(full, Outcome{
+			Name: name, Reason: ReasonStopped, Detail: "detail", Actor: "login", Final: &a, Runs: runs, Reuse: "/use 1",
+			Cancelled: runs, StillRunning: runs, Runners: []string{"runner"}, Diagnosis: diagnosis, Retries: 1,
+			Refusals: []string{"why"}, AcceptedBy: "login", Mention: []string{"@login"}, GPUHours: 1,
+		}))
+	}
+	wait := Wait{Reason: WaitRest, Detail: "detail", Until: time.Unix(1, 0)}
+	event := Event{At: wait.Until, Stage: Smoke, RunID: 1, Conclusion: "validated", Wait: wait, Actor: "login", Detail: "detail"}
+	for _, event.Kind = range worded[EventKind](r.english, "event") {
+		try(r.Event(Event{Kind: event.Kind}))
+		try(r.Status([]Event{event}))
+	}
+	rows := []BoardRow{
+		{Change: full.Change, Stage: Smoke, RunURL: sampleURL, Wait: wait, GPUHours: 1},
+		{PR: 1, Outcome: Failed, Reason: ReasonError, Detail: "detail", Verdict: a.Verdict, Mergeable: new(bool), Owners: []string{"@login"}},
+	}
+	_, _, err := r.Board(Board{Ready: rows, PausedBy: "login"})
+	try(nil, err)
+
+	// No one message reaches every phrase of these groups, so each is said alone, with the data that it gets.
+	view, cause := r.bumpView(full), results.Cause{Reason: results.NoBaseline, Got: "got", Want: "want", Detail: "detail"}
+	for _, group := range []struct {
+		names string
+		data  any
+	}{
+		{"advice class column conclusion hold metric next noise retest source stage title verdict", "value"},
+		{"answer", newReportView(view, full, RunReport{Assessment: a})},
+		{"breach", newResultsView(a, nil).Breaches[0].Breaches[0]},
+		{"drift", view.Preflight.Drifts[0]},
+		{"edit", view.Repairs[0].Edits[0]},
+		{"note", note{remark: remark{Cause: cause}}},
+		{"reason", newOutcomeView(view, full, Outcome{Actor: "login"})},
+		{"wait", newWaitView(wait)},
+		{"why", cause},
+	} {
+		for name := range strings.FieldsSeq(group.names) {
+			try(nil, r.english.sayAll(name, group.data))
+			if r.chinese != nil {
+				try(nil, r.chinese.sayAll(name, group.data))
+			}
+		}
+	}
+	return first
+}
+
+// worded lists the values that a group has phrases for.
+func worded[T ~string](c *catalog, group string) []T {
+	var values []T
+	for _, name := range c.names() {
+		if value, found := strings.CutPrefix(name, group+"."); found && value != "tmpl" {
+			values = append(values, T(value))
+		}
+	}
+	return values
+}
+
+func (c *catalog) sayAll(group string, data any) error {
+	for _, value := range worded[string](c, group) {
+		if _, err := c.say(group, value, data); err != nil {
+			return c.blame(err)
+		}
+	}
+	return nil
+}
+
+const sampleURL = "https://example.invalid/owner/name"
+
+// sampleBump has every optional part, and results that fail the gate.
+func sampleBump() (Bump, results.Assessment) {
 	sample := func(conc int, throughput float64) results.Sample {
 		return results.Sample{
 			Identity: inferencex.Identity{Conc: conc}, Image: "engine:1", Requests: 100, Errors: 1,
@@ -19,34 +118,27 @@ func (r *Renderer) rehearse() error {
 	after := results.Rows{Samples: []results.Sample{sample(1, 100), sample(2, 50), sample(4, 100)}, Scores: scores}
 	a := results.Compare(before, after, results.DefaultPolicy())
 
-	b := Bump{Change: inferencex.Change{Moves: []inferencex.Move{{Key: "key", From: "engine:1", To: "engine:2"}}}}
+	image := func(version string) registry.Image {
+		return registry.Image{Source: sampleURL, Revision: version, Stack: map[string]string{"CUDA": version}}
+	}
+	edit := launch.Edit{Op: launch.Remove, Kind: launch.Flag, Name: "--flag", NewName: "--new", Value: "1"}
+	b := Bump{
+		Change: inferencex.Change{Keys: []string{"key", "unmoved"}, Moves: []inferencex.Move{{Key: "key", From: "engine:1", To: "engine:2", Engine: "engine"}}},
+		Images: []ImagePair{{From: "engine:1", To: "engine:2", Old: image("1"), New: image("2"), OldGone: true}},
+		Files:  []string{"file"},
+		Preflight: &preflight.Report{
+			Findings:  []preflight.Finding{{Kind: launch.Flag, Name: "--flag", NewName: "--new", File: "file", Line: 1, Status: preflight.Removed, Repair: &edit}},
+			Unchecked: []preflight.Unchecked{{Image: "other:1", Reason: "why"}},
+		},
+		Repairs: []Repair{{Source: FromSignature, Edits: []launch.Edit{edit}, Files: []string{"file"}, Class: triage.Drift, Summary: "summary"}},
+		Culprit: &Culprit{
+			Candidate: "engine:4", LastGood: "engine:2", FirstBad: "engine:3", LastGoodImage: image("2"), FirstBadImage: image("3"),
+			Found: true, Point: "c2", Loss: &results.Delta{Change: -0.5}, RunURL: sampleURL,
+			Diagnosis: triage.Diagnosis{Class: triage.ImageBug, Signature: "signature", Job: "job", Runner: "runner", Lines: []string{"line"}},
+		},
+		AskedBy: "login", Overridden: []preflight.Hold{{Kind: preflight.EnginePatch, File: "file", Line: 1, Detail: "detail"}},
+	}
 	b.Sweep.Points = mapped(a.Points, func(p results.PointResult) inferencex.Point { return p.Point })
 	b.Baseline = results.NewBaseline(b.Sweep, results.Published{Current: before.Samples})
-
-	var first error
-	try := func(_ any, err error) {
-		if first == nil {
-			first = err
-		}
-	}
-	try(r.Title(b))
-	try(r.Body(b))
-	try(r.Comparison(a))
-	for _, kind := range []CommitKind{CommitImage, CommitChangelog, CommitSync} {
-		try(r.Commit(kind, b))
-	}
-	for _, kind := range []EventKind{Opened, Parked, Resumed, SweepRetried, Ended} {
-		e := Event{Kind: kind, Stage: Smoke, RunID: 1}
-		try(r.Event(e))
-		try(r.Status([]Event{e}))
-	}
-	for _, next := range []Next{NextSweep, NextRemeasure, NextReview, NextDecision, NextStop} {
-		try(r.Report(b, RunReport{Stage: Sweep, Assessment: a, Next: next, Passed: true}))
-		try(r.Report(b, RunReport{Stage: Smoke, Next: next, Failures: []Failure{{Job: "job"}}}))
-	}
-	for _, name := range []OutcomeName{Validated, Regressed, Failed, ClosedByMaintainer, Superseded, Deferred, HandedOff} {
-		try(r.Outcome(b, Outcome{Name: name}))
-		try(r.Outcome(b, Outcome{Name: name, Reason: ReasonError, Final: &a, Runs: []results.Run{{ID: 1}}, Reuse: "/use 1"}))
-	}
-	return first
+	return b, a
 }

@@ -171,10 +171,7 @@ func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 	}
 	parts := markdown.Split(text, maxComment-headingRoom)
 	for i := 1; i < len(parts); i++ {
-		heading, err := r.both("continued", struct {
-			Run         runView
-			Part, Parts int
-		}{view.Run, i + 1, len(parts)})
+		heading, err := r.both("continued", continuedView{view.Run, i + 1, len(parts)})
 		if err != nil {
 			return nil, err
 		}

@@ -45,6 +45,12 @@ type reportView struct {
 	Hours         string
 }
 
+// continuedView heads a further comment of a long report.
+type continuedView struct {
+	Run         runView
+	Part, Parts int
+}
+
 type failureView struct{ Job, Conclusion, Step, Log string }
 
 func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
