@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+// budget is the last day's GPU hours.
+type budget struct {
+	spent, reserved float64
+	eases           time.Time // when the oldest charge drops out
+}
+
+func (f *Fleet) budget(now time.Time) (total budget) {
+	count := func(charges []bump.Charge) {
+		for _, charge := range charges {
+			if ends := charge.At.Add(day); ends.After(now) && charge.GPUHours > 0 {
+				total.spent += charge.GPUHours
+				total.eases = sooner(total.eases, ends)
+			}
+		}
+	}
+	count(f.Charges)
+	for _, b := range f.Live {
+		count(b.Summary.Charges)
+		total.reserved += b.reserved()
+	}
+	return total
+}
+
+// reserved is what a bump has been promised and has not been charged for.
+func (b *live) reserved() float64 {
+	if !b.Costed {
+		return b.Entry.estimate()
+	}
+	run := b.Summary.Run
+	charged := slices.ContainsFunc(b.Summary.Charges, func(c bump.Charge) bool { return c.Number == run.Number })
+	if !charged && (run.Reserved || b.holdsClusters()) {
+		return b.Summary.Reserve + run.GPUHours
+	}
+	return b.Summary.Reserve
+}
+
+// affords reports whether hours fit beside all that is spent, reserved or set
+// aside for something that has waited longer.
+func (p *pass) affords(hours float64) bool {
+	const rounding = 1e-6
+	if p.budget.spent+p.budget.reserved+p.setAside+hours <= p.limits.GPUHoursPerDay+rounding {
+		return true
+	}
+	p.wakeAt(p.budget.eases)
+	return false
+}
+
+// deadlocked reports whether no wait can make room in the budget: nothing has
+// been spent for a day, and each reservation is of a bump that waits for a permit.
+func (p *pass) deadlocked() bool {
+	return p.budget.spent == 0 && !slices.ContainsFunc(p.Live, func(b *live) bool {
+		return b.reserved() > 0 && b.active() && (!b.wantsPermit() || b.Summary.Run.Reserved && !b.stalled())
+	})
+}
+
+// sooner takes the zero time for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

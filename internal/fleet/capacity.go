@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const (
+	clusterPrefix = "cluster:"
+	// maxReadingAge turns away a reading that waited out the agent's absence.
+	maxReadingAge = 2 * time.Minute
+)
+
+// Capacity is one reading of the scheduler. Bad or stale data gives one with no cluster.
+type Capacity struct {
+	At time.Time
+	// Free is the nodes that we may take on each cluster: none where people's jobs wait.
+	Free map[string]int
+}
+
+// reading is the last Capacity, less what has been permitted since.
+type reading struct {
+	Capacity
+	received time.Time
+}
+
+// Need is room that something waits for.
+type Need struct {
+	Labels [][]string // for each runner label, the names that the scheduler may know it by
+	Nodes  int
+	Short  string // the cluster that lacked it
+}
+
+// Short returns a cluster that has no room for a need, or "". A broad label's
+// job may land on any cluster that the scheduler has of it, so all must have room.
+func (c Capacity) Short(need Need) string {
+	for _, names := range need.Labels {
+		known := false
+		for _, name := range names {
+			free, listed := c.Free[name]
+			if listed && free < max(need.Nodes, 1) {
+				return name
+			}
+			known = known || listed
+		}
+		if !known {
+			return names[0]
+		}
+	}
+	return ""
+}
+
+// SetCapacity takes a reading that the watch has sent.
+func (f *Fleet) SetCapacity(capacity Capacity, now time.Time) {
+	if now.Sub(capacity.At) > maxReadingAge {
+		capacity.Free = nil
+	}
+	f.capacity, f.settled = reading{capacity, now}, false
+}
+
+// CapacityRead takes the answer to Steps.ReadCapacity.
+func (f *Fleet) CapacityRead(capacity Capacity, now time.Time) {
+	f.reading = false
+	f.SetCapacity(capacity, now)
+}
+
+// ClusterName returns a runner label or a scheduler's name as the fleet names a cluster.
+func ClusterName(label string) string { return strings.TrimPrefix(label, clusterPrefix) }
+
+// clusters returns those that jobs with these labels can land on.
+func (f *Fleet) clusters(labels []string) (clusters []string) {
+	for _, label := range labels {
+		reached := f.Setup.Clusters[label]
+		if reached == nil && label != "" {
+			reached = []string{ClusterName(label)}
+		}
+		for _, cluster := range reached {
+			clusters = addOnce(clusters, cluster)
+		}
+	}
+	return clusters
+}
+
+// room returns what keeps a run from the scheduler's nodes. Only a fresh
+// reading lets one through; what was short stays so until the watch sends another.
+func (p *pass) room(labels []string, nodes int, earlier report.Wait) report.Wait {
+	if !p.Setup.Scheduler {
+		return report.Wait{}
+	}
+	need := Need{Nodes: nodes}
+	for _, label := range labels {
+		need.Labels = append(need.Labels, addOnce(p.clusters([]string{label}), ClusterName(label)))
+	}
+	switch {
+	case !p.capacity.received.IsZero() && p.now.Sub(p.capacity.received) <= min(p.Setup.Settings.Timing.Poll, time.Minute):
+		if need.Short = p.capacity.Short(need); need.Short == "" {
+			return report.Wait{}
+		}
+	case earlier.Reason == report.WaitCapacity:
+		need.Short = earlier.Detail
+	default:
+		p.steps.ReadCapacity = p.steps.ReadCapacity || !p.reading
+		p.reading = true
+		return report.Wait{Reason: report.WaitTurn}
+	}
+	same := func(other Need) bool {
+		return other.Nodes == need.Nodes && other.Short == need.Short && slices.EqualFunc(other.Labels, need.Labels, slices.Equal)
+	}
+	if !slices.ContainsFunc(p.needs, same) {
+		p.needs = append(p.needs, need)
+	}
+	return report.Wait{Reason: report.WaitCapacity, Detail: need.Short}
+}
+
+// takeNodes keeps two runs from being permitted on the same free nodes.
+func (f *Fleet) takeNodes(clusters []string, nodes int) {
+	for _, cluster := range clusters {
+		if _, listed := f.capacity.Free[cluster]; listed {
+			f.capacity.Free[cluster] -= max(nodes, 1)
+		}
+	}
+}

@@ -1,0 +1,200 @@
+// Package fleet decides which bumps and runs of one repository may start. It
+// does no I/O and reads no clock: the fleet workflow tells it what has happened
+// and carries out the Steps that Plan returns.
+package fleet
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const day = 24 * time.Hour
+
+// Fleet is the whole state. Its exported fields are what the workflow carries
+// when it continues as new; only this package reads them.
+type Fleet struct {
+	Setup      Setup
+	Discovered time.Time      `json:",omitzero"`
+	Pins       []bump.PinView `json:",omitempty"`
+
+	Queue  []*queued     `json:",omitempty"` // in order
+	Live   []*live       `json:",omitempty"` // by name
+	Ended  []ended       `json:",omitempty"` // latest first
+	Keys   []*keyRecord  `json:",omitempty"` // by key
+	Memory []bump.Memory `json:",omitempty"` // oldest first
+	Claims []Claim       `json:",omitempty"`
+
+	Charges    []bump.Charge `json:",omitempty"` // of ended bumps, for a day
+	SpentEnded float64       `json:",omitempty"`
+	TimeIn     map[bump.State]time.Duration
+
+	Paused   *bump.Command  `json:",omitempty"`
+	Commands []bump.Command `json:",omitempty"` // that were carried out
+	Answers  []answer       `json:",omitempty"` // to the latest commands, refused ones too
+	Outbox   []Signal       `json:",omitempty"`
+	Replies  []Reply        `json:",omitempty"`
+	Cursor   *int64         `json:",omitempty"` // the last comment read for commands
+
+	// Halt keeps the queue for the next discovery, after a fault that would end every bump.
+	Halt    report.Wait `json:",omitzero"`
+	Recall  chore
+	Census  chore
+	Orphans []OwnPull `json:",omitempty"` // still to be recovered
+
+	capacity reading
+	// An activity does not outlive the run of the workflow that started it, so these are not carried.
+	resolving, reading, replying bool
+	// Plan has nothing to do before wake, unless something has happened.
+	settled bool
+	wake    time.Time
+	needs   []Need
+}
+
+// facts are what orders, prices and describes a bump, apart from its change.
+type facts struct {
+	Expired    bool `json:",omitempty"` // the registry has deleted a pin that it moves
+	DaysBehind int  `json:",omitempty"`
+	Priority   int  `json:",omitempty"`
+	Hardware   []string
+	Estimate   float64 // GPU hours of one smoke run and one sweep
+}
+
+// queued is a proposal that waits.
+type queued struct {
+	Proposal
+	Ask      Ask `json:",omitzero"`
+	Since    time.Time
+	Resolved time.Time `json:",omitzero"`
+	// Unavoidable holds the bad digests for which resolving found no substitute.
+	Unavoidable []string    `json:",omitempty"`
+	Setback     report.Wait `json:",omitzero"` // it is not tried again before Until
+	Wait        report.Wait `json:",omitzero"`
+	Requeued    bool        `json:",omitempty"` // after it was superseded; once between discoveries
+}
+
+// live is a bump that has a workflow.
+type live struct {
+	Summary  bump.Summary
+	Entry    queued // as it was admitted; mostly empty for a bump that was found running
+	Admitted time.Time
+	Since    time.Time // in its state
+	Costed   bool      `json:",omitempty"` // its summaries say what it will spend
+	Learnt   int       `json:",omitempty"` // lessons
+
+	Requested time.Time   `json:",omitzero"` // its Run
+	Permit    bump.Permit `json:",omitzero"` // the latest answer
+}
+
+// ended is what is kept of a bump for people to see.
+type ended struct {
+	bump.Summary
+	facts
+	Ask Ask `json:",omitzero"`
+}
+
+func (q *queued) name() string { return q.Change.Family }
+func (q *queued) asked() bool  { return q.Ask.By != "" }
+func (b *live) name() string   { return b.Summary.Change.Family }
+func (b *live) active() bool   { return b.Summary.State != bump.Awaiting }
+
+func (f *Fleet) locate(name string) (int, bool) {
+	return slices.BinarySearchFunc(f.Live, name, func(b *live, name string) int { return cmp.Compare(b.name(), name) })
+}
+
+func (f *Fleet) live(name string) *live {
+	if i, found := f.locate(name); found {
+		return f.Live[i]
+	}
+	return nil
+}
+
+func (f *Fleet) queued(name string) *queued {
+	return first(f.Queue, func(q *queued) bool { return q.name() == name })
+}
+
+// holder returns the bump that has the lock on any of the keys.
+func (f *Fleet) holder(keys []string) *live {
+	return first(f.Live, func(b *live) bool { return overlap(b.Summary.Change.Keys, keys) })
+}
+
+// enlist gives a bump its slot and the locks on its keys.
+func (f *Fleet) enlist(summary bump.Summary, entry queued, now time.Time) *live {
+	b := &live{Summary: summary, Entry: entry, Admitted: now, Since: now}
+	i, _ := f.locate(b.name())
+	f.Live = slices.Insert(f.Live, i, b)
+	f.dequeue(summary.Change.Family, summary.Change.Keys)
+	return b
+}
+
+func (f *Fleet) dequeue(name string, keys []string) {
+	f.Queue = slices.DeleteFunc(f.Queue, func(q *queued) bool { return q.name() == name || overlap(q.Change.Keys, keys) })
+	f.settled = false
+}
+
+func (f *Fleet) countTime(state bump.State, since, now time.Time) {
+	if f.TimeIn == nil {
+		f.TimeIn = map[bump.State]time.Duration{}
+	}
+	f.TimeIn[state] += now.Sub(since)
+}
+
+// since dates a wait from when it first had its present reason.
+func since(wait, earlier report.Wait, now time.Time) report.Wait {
+	if wait.Since = now; wait.Reason == earlier.Reason && wait.Detail == earlier.Detail {
+		wait.Since = earlier.Since
+	}
+	return wait
+}
+
+func first[T any](items []*T, matches func(*T) bool) *T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(item string) bool { return slices.Contains(b, item) })
+}
+
+func latest[T any](items []T, most int) []T { return items[max(len(items)-most, 0):] }
+
+func addOnce[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// trueFirst orders true before false.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+func shortHash(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:5])
+}
+
+// clip bounds a text that comes from outside.
+func clip(text string) string {
+	const longest = 400
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
+}

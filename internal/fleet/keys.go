@@ -1,0 +1,128 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const (
+	// maxLeftImages is ample, as only an image that is still the newest can be proposed again.
+	maxLeftImages = 12
+	maxKeys       = 1000
+)
+
+// keyRecord is what outlasts the bumps of one key.
+type keyRecord struct {
+	Key string
+	// Left holds hashes of the images that people closed, and of those that the
+	// default branch has pinned: one of these is a candidate only after a rollback.
+	Left    []string           `json:",omitempty"`
+	Outcome report.OutcomeName `json:",omitempty"` // that it rests after
+	At      time.Time          `json:",omitzero"`
+}
+
+func (f *Fleet) findKey(key string) (int, bool) {
+	return slices.BinarySearchFunc(f.Keys, key, func(r *keyRecord, key string) int { return cmp.Compare(r.Key, key) })
+}
+
+func (f *Fleet) keyRecord(key string) *keyRecord {
+	i, found := f.findKey(key)
+	if found {
+		return f.Keys[i]
+	}
+	record := &keyRecord{Key: key}
+	if len(f.Keys) >= maxKeys {
+		oldest := slices.MinFunc(f.Keys, func(a, b *keyRecord) int { return a.At.Compare(b.At) })
+		f.Keys = slices.DeleteFunc(f.Keys, func(r *keyRecord) bool { return r == oldest })
+		i, _ = f.findKey(key)
+	}
+	f.Keys = slices.Insert(f.Keys, i, record)
+	return record
+}
+
+func (f *Fleet) leave(key, image string) {
+	record := f.keyRecord(key)
+	record.Left = latest(addOnce(record.Left, shortHash(image)), maxLeftImages)
+}
+
+// splitImage returns an image's last name with its tag, and its digest, however it is spelt.
+func splitImage(image string) (tagged, digest string) {
+	if at := strings.Index(image, "sha256:"); at > 0 {
+		image, digest = image[:at-1], image[at:]
+	}
+	return image[strings.LastIndexAny(image, "/#")+1:], digest
+}
+
+// notePinChanges remembers the images that the default branch has left since the last discovery.
+func (f *Fleet) notePinChanges(pins []bump.PinView) {
+	before := map[string]string{}
+	for _, pin := range f.Pins {
+		before[pin.Key] = pin.Current
+	}
+	for _, pin := range pins {
+		if old := before[pin.Key]; old != "" && old != pin.Current {
+			tagged, digest := splitImage(old)
+			f.leave(pin.Key, cmp.Or(digest, tagged))
+		}
+	}
+}
+
+// rejected reports whether people have closed or rolled back a move's image.
+func (f *Fleet) rejected(move inferencex.Move, subject Subject) bool {
+	i, found := f.findKey(move.Key)
+	if subject.RolledBack || !found || f.Keys[i].Left == nil {
+		return subject.RolledBack
+	}
+	tagged, _ := splitImage(move.To)
+	return overlap(f.Keys[i].Left, []string{shortHash(move.Digest), shortHash(tagged)})
+}
+
+// noteOutcome applies what an outcome means for later bumps. Doing so twice changes nothing.
+func (f *Fleet) noteOutcome(change inferencex.Change, outcome report.OutcomeName, at time.Time) {
+	if outcome == report.ClosedByMaintainer || outcome == bump.Merged {
+		for _, move := range change.Moves {
+			tagged, _ := splitImage(move.To)
+			f.leave(move.Key, cmp.Or(move.Digest, tagged))
+		}
+	}
+	if f.restAfter(outcome) == 0 {
+		return
+	}
+	for _, key := range change.Keys {
+		if record := f.keyRecord(key); at.Add(f.restAfter(outcome)).After(record.At.Add(f.restAfter(record.Outcome))) {
+			record.Outcome, record.At = outcome, at
+		}
+	}
+}
+
+func (f *Fleet) restAfter(outcome report.OutcomeName) time.Duration {
+	switch timing := f.Setup.Settings.Timing; outcome {
+	case report.Failed, report.Deferred:
+		return timing.Rest
+	case report.ClosedByMaintainer:
+		return timing.RestClosed
+	case bump.Merged:
+		return timing.RestMerged
+	default:
+		return 0
+	}
+}
+
+// rest returns the longest rest that any of the keys is still in.
+func (f *Fleet) rest(keys []string, now time.Time) (wait report.Wait) {
+	for _, key := range keys {
+		if i, found := f.findKey(key); found {
+			record := f.Keys[i]
+			if until := record.At.Add(f.restAfter(record.Outcome)); until.After(now) && until.After(wait.Until) {
+				wait = report.Wait{Reason: report.WaitRest, Detail: string(record.Outcome), Until: until}
+			}
+		}
+	}
+	return wait
+}

@@ -1,0 +1,14 @@
+package fleet
+
+// Names that Temporal stores. A running fleet depends on them.
+const (
+	OfferSignal    = "offer"    // with an Offer
+	ClaimsSignal   = "claims"   // with every Claim
+	CapacitySignal = "capacity" // with a Capacity
+	CursorSignal   = "cursor"   // with the ID of the last comment read
+
+	CommandUpdate = "command" // takes a bump.Command and gives a *bump.Refusal, or nil
+
+	OverviewQuery  = "overview"  // for a bump.Overview
+	WatchlistQuery = "watchlist" // for a Watchlist
+)

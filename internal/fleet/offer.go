@@ -1,0 +1,139 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// Setup is what the fleet knows of the config and the repository.
+type Setup struct {
+	Settings    bump.Settings
+	RepoURL     string
+	Scheduler   bool                // its status can be read
+	LowPriority bool                // the scheduler puts people's jobs before ours
+	Clusters    map[string][]string // that each runner label reaches
+}
+
+// Offer is what one discovery hands to the fleet.
+type Offer struct {
+	Setup
+	Read      time.Time // when the discovery began
+	Proposals []Proposal
+	Pins      []bump.PinView
+}
+
+// Proposal is a bump that could start, with all that admitting it turns on.
+type Proposal struct {
+	Change   inferencex.Change
+	Subjects []Subject // one for each move
+
+	Expired    bool `json:",omitempty"`
+	DaysBehind int  `json:",omitempty"`
+	Priority   int  `json:",omitempty"`
+
+	Smoke, Sweep float64  // GPU hours
+	Runners      []string // labels
+	Nodes        int      // that its largest job takes
+
+	Owners []string         `json:",omitempty"`
+	Holds  []preflight.Hold `json:",omitempty"`
+	// Problem is why it cannot be priced or checked.
+	Problem string `json:",omitempty"`
+}
+
+// Subject is what one moved key runs.
+type Subject struct {
+	Key, Hardware, ModelPrefix string
+	// RolledBack is set where the changelog shows that the key has left the new image before.
+	RolledBack bool `json:",omitempty"`
+	// Older is set where the new image may not be the newest of its line.
+	Older bool `json:",omitempty"`
+}
+
+func (p *Proposal) estimate() float64 { return p.Smoke + p.Sweep }
+
+func (p *Proposal) subject(key string) Subject {
+	if i := slices.IndexFunc(p.Subjects, func(s Subject) bool { return s.Key == key }); i >= 0 {
+		return p.Subjects[i]
+	}
+	return Subject{Key: key}
+}
+
+func (p *Proposal) facts() facts {
+	f := facts{Expired: p.Expired, DaysBehind: p.DaysBehind, Priority: p.Priority, Estimate: p.estimate()}
+	for _, subject := range p.Subjects {
+		f.Hardware = addOnce(f.Hardware, subject.Hardware)
+	}
+	return f
+}
+
+// Accept takes a discovery. It replaces the queue, but for what people asked for.
+func (f *Fleet) Accept(offer Offer, now time.Time) {
+	if offer.Read.Before(f.Discovered) {
+		return // overtaken by a later one
+	}
+	f.notePinChanges(offer.Pins)
+	f.Setup, f.Pins, f.Discovered, f.Halt = offer.Setup, offer.Pins, offer.Read, report.Wait{}
+	f.Recall.Due, f.Census.Due = true, true
+
+	earlier, taken := map[string]*queued{}, map[string]bool{}
+	take := func(keys []string) {
+		for _, key := range keys {
+			taken[key] = true
+		}
+	}
+	var queue []*queued
+	for _, q := range f.Queue {
+		if earlier[q.name()] = q; q.asked() {
+			queue = append(queue, q)
+			take(q.Change.Keys)
+		}
+	}
+	for _, b := range f.Live {
+		take(b.Summary.Change.Keys)
+	}
+	for _, proposal := range offer.Proposals {
+		if b := f.live(proposal.Change.Family); b != nil {
+			if b.Entry.Subjects == nil {
+				b.Entry.Proposal = proposal
+			}
+			continue
+		}
+		if slices.ContainsFunc(proposal.Change.Keys, func(key string) bool { return taken[key] }) {
+			continue
+		}
+		q := &queued{Proposal: proposal, Since: now, Resolved: offer.Read}
+		if old := earlier[q.name()]; old != nil {
+			q.Since, q.Wait = old.Since, old.Wait
+		}
+		queue = append(queue, q)
+	}
+	f.Queue = queue
+	f.sortQueue()
+}
+
+func (f *Fleet) enqueue(q *queued) {
+	f.dequeue(q.name(), q.Change.Keys)
+	f.Queue = append(f.Queue, q)
+	f.sortQueue()
+}
+
+func (f *Fleet) sortQueue() {
+	slices.SortStableFunc(f.Queue, func(a, b *queued) int {
+		return cmp.Or(
+			trueFirst(a.asked(), b.asked()),
+			a.Ask.At.Compare(b.Ask.At),
+			cmp.Compare(b.Priority, a.Priority),
+			trueFirst(a.Expired, b.Expired),
+			cmp.Compare(b.DaysBehind, a.DaysBehind),
+			a.Since.Compare(b.Since),
+		)
+	})
+	f.settled = false
+}

@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// Steps are what the workflow must do next. Each read has a method that takes
+// its answer, and is not asked for again until that has been called.
+type Steps struct {
+	Starts  []bump.Start
+	Signals []Signal // to be sent after the starts
+
+	Resolve      *Query       // Resolved
+	ReadCapacity bool         // CapacityRead
+	Census       *Roll        // Counted
+	Recall       *RecallQuery // Recalled
+	Reply        *Reply       // Replied
+
+	Wake time.Time // when to plan again at the latest; zero for never
+}
+
+// Signal is a permit or a command for a bump.
+type Signal struct {
+	Family  string
+	Permit  *bump.Permit  `json:",omitempty"`
+	Command *bump.Command `json:",omitempty"`
+}
+
+// pass is one look at everything that waits.
+type pass struct {
+	*Fleet
+	now    time.Time
+	limits config.Limits
+	steps  Steps
+
+	budget   budget
+	setAside float64                  // GPU hours, for what is first in line
+	lessons  map[string][]bump.Lesson // by digest
+	resting  map[string]time.Time     // by cluster
+}
+
+// Plan decides all that can be decided now. It costs nothing when nothing that
+// it reads has changed.
+func (f *Fleet) Plan(now time.Time) Steps {
+	if f.settled && (f.wake.IsZero() || now.Before(f.wake)) {
+		return Steps{Wake: f.wake}
+	}
+	f.Memory = slices.DeleteFunc(f.Memory, func(m bump.Memory) bool { return !now.Before(m.Expires) })
+	f.Charges = slices.DeleteFunc(f.Charges, func(c bump.Charge) bool { return !now.Before(c.At.Add(day)) })
+	p := &pass{Fleet: f, now: now, limits: f.limits(), lessons: map[string][]bump.Lesson{}, resting: f.restingClusters(now)}
+	for i := range f.Memory {
+		m := &f.Memory[i]
+		p.lessons[m.Digest] = append(p.lessons[m.Digest], m.Lesson)
+		p.wakeAt(m.Expires)
+	}
+	f.needs = nil
+	p.survey()
+	p.recover()
+	p.budget = f.budget(now)
+	p.permit()
+	p.admit()
+	if len(f.Replies) > 0 && !f.replying {
+		p.steps.Reply, f.replying = new(f.Replies[0]), true
+	}
+	p.steps.Signals, f.Outbox = f.Outbox, nil
+	f.settled, f.wake = true, p.steps.Wake
+	return p.steps
+}
+
+// oneAtATime reports whether nothing but our own restraint leaves the clusters to people.
+func (f *Fleet) oneAtATime() bool { return !f.Setup.Scheduler && !f.Setup.LowPriority }
+
+func (f *Fleet) limits() config.Limits {
+	limits := f.Setup.Settings.Limits
+	if f.oneAtATime() {
+		limits.ActiveBumps = min(limits.ActiveBumps, 1)
+	}
+	return limits
+}
+
+func (p *pass) wakeAt(t time.Time) {
+	if t.After(p.now) {
+		p.steps.Wake = sooner(p.steps.Wake, t)
+	}
+}
+
+func (p *pass) pause() report.Wait {
+	if p.Paused == nil {
+		return report.Wait{}
+	}
+	return report.Wait{Reason: report.WaitPaused, Detail: p.Paused.By}
+}
+
+func (p *pass) clusterRest(clusters []string) report.Wait {
+	for _, cluster := range clusters {
+		if until, rests := p.resting[cluster]; rests {
+			return report.Wait{Reason: report.WaitClusterRest, Detail: cluster, Until: until}
+		}
+	}
+	return report.Wait{}
+}
+
+// load counts runs, or bumps that will have some, by cluster.
+type load map[string]int
+
+func (l load) add(clusters []string) {
+	for _, cluster := range clusters {
+		l[cluster]++
+	}
+}
+
+func (l load) full(clusters []string, limit int) report.Wait {
+	for _, cluster := range clusters {
+		if l[cluster] >= limit {
+			return report.Wait{Reason: report.WaitCluster, Detail: cluster}
+		}
+	}
+	return report.Wait{}
+}

@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+// Overview is the fleet as people see it.
+func (f *Fleet) Overview(now time.Time) bump.Overview {
+	budget := f.budget(now)
+	o := bump.Overview{
+		Repo: f.Setup.Settings.Repo, RepoURL: f.Setup.RepoURL, DryRun: f.Setup.Settings.DryRun,
+		Discovered: f.Discovered, Paused: f.Paused, Limits: f.limits(), OneAtATime: f.oneAtATime() && !f.Discovered.IsZero(),
+		Spent: budget.spent, Reserved: budget.reserved, SpentEver: f.SpentEnded,
+		Bumps: make([]bump.Entry, 0, len(f.Live)+len(f.Queue)+len(f.Ended)),
+		Pins:  f.Pins, Commands: f.Commands, TimeIn: map[bump.State]time.Duration{},
+	}
+	for _, state := range []bump.State{bump.Queued, bump.Working, bump.Parked, bump.Awaiting} {
+		o.TimeIn[state] = f.TimeIn[state]
+	}
+	o.Memory = slices.DeleteFunc(slices.Clone(f.Memory), func(m bump.Memory) bool { return !now.Before(m.Expires) })
+	hardware := map[string]string{}
+	for i := range f.Pins {
+		hardware[f.Pins[i].Key] = f.Pins[i].Hardware
+	}
+	add := func(summary bump.Summary, about facts, since time.Time) {
+		if about.Hardware == nil { // it was found on GitHub
+			for _, key := range summary.Change.Keys {
+				if hardware[key] != "" {
+					about.Hardware = addOnce(about.Hardware, hardware[key])
+				}
+			}
+		}
+		o.Bumps = append(o.Bumps, bump.Entry{
+			Summary: summary, Since: since,
+			Hardware: about.Hardware, Estimate: about.Estimate, DaysBehind: about.DaysBehind, Expired: about.Expired, Priority: about.Priority,
+		})
+	}
+	for _, b := range f.Live {
+		add(b.Summary, b.Entry.facts(), b.Since)
+		o.SpentEver += b.Summary.GPUHours()
+	}
+	for _, q := range f.Queue {
+		add(bump.Summary{Change: q.Change, State: bump.Queued, Wait: q.Wait, Owners: q.Owners, Updated: q.Wait.Since}, q.facts(), q.Since)
+	}
+	for _, e := range f.Ended {
+		add(e.Summary, e.facts, e.Updated)
+	}
+	return o
+}
+
+// Watchlist is all that the poll of GitHub and the scheduler needs to know.
+type Watchlist struct {
+	Bumps []Watched `json:",omitempty"`
+	Needs []Need    `json:",omitempty"`
+	// Claims is the ClaimsDigest of those that the fleet has. It is empty while they do not matter.
+	Claims string `json:",omitempty"`
+	// Ready is set once the fleet knows its pull requests, and so can answer commands on them.
+	Ready  bool
+	Cursor *int64 `json:",omitempty"`
+}
+
+// Watched is a bump that has a pull request.
+type Watched struct {
+	Family  string
+	PR      int
+	Watch   bump.Watch `json:",omitzero"`
+	Closing bool       `json:",omitempty"` // it knows that it is at its end
+}
+
+// Watchlist returns what to poll.
+func (f *Fleet) Watchlist() Watchlist {
+	list := Watchlist{Needs: f.needs, Cursor: f.Cursor, Ready: !f.Recall.Done.IsZero() && !f.Census.Done.IsZero()}
+	for _, b := range f.Live {
+		if s := &b.Summary; s.PR != 0 {
+			list.Bumps = append(list.Bumps, Watched{Family: b.name(), PR: s.PR, Watch: s.Watch, Closing: bump.Closes(s.Outcome)})
+		}
+	}
+	if len(f.Queue) > 0 {
+		list.Claims = list.ClaimsDigest(f.Claims)
+	}
+	return list
+}
+
+// ClaimsDigest differs for two lists of claims that would hold different bumps.
+// The pull requests of bumps under way do not count, as those have their locks.
+func (w Watchlist) ClaimsDigest(claims []Claim) string {
+	ours := map[int]bool{}
+	for _, b := range w.Bumps {
+		ours[b.PR] = true
+	}
+	var parts []string
+	for _, claim := range claims {
+		if !ours[claim.PR] {
+			parts = append(parts, claim.Key+" "+strconv.Itoa(claim.PR))
+		}
+	}
+	slices.Sort(parts)
+	return shortHash(parts...)
+}
