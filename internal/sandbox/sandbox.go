@@ -35,6 +35,10 @@ type Options struct {
 	Scenario string // one of Scenarios; empty for the first
 	Checkout string // a tree to copy in place of the built-in one
 	BotLogin string // "nightbump-bot" unless set
+	// App makes the bot an installation of a GitHub App, whose slug is BotLogin.
+	// Its tokens last for TokenLife, or an hour.
+	App       bool
+	TokenLife time.Duration
 }
 
 // World is a running sandbox.
@@ -48,12 +52,17 @@ type World struct {
 
 	BotLogin, BotToken               string
 	MaintainerLogin, MaintainerToken string
+	VisitorLogin, VisitorToken       string // may read and comment, no more
 	SchedulerKey                     string
+	// With Options.App, these take the place of BotToken.
+	AppID  int64
+	AppKey []byte // in PEM
 
 	// Hub and Images let a test change the world in ways that no API offers.
 	Hub    *hub.Hub
 	Images *images.Registry
 
+	app     *hub.App
 	closers []func() error
 	closed  sync.Once
 }
@@ -73,6 +82,13 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		Repo: repo, Images: images.NewRegistry(), SchedulerKey: rand.Text(),
 		BotLogin: cmp.Or(o.BotLogin, "nightbump-bot"), BotToken: "sandbox_" + rand.Text(),
 		MaintainerLogin: "maintainer", MaintainerToken: "sandbox_" + rand.Text(),
+		VisitorLogin: "visitor", VisitorToken: "sandbox_" + rand.Text(),
+	}
+	if o.App {
+		if w.app, w.AppKey, err = hub.NewApp(w.BotLogin, cmp.Or(o.TokenLife, time.Hour)); err != nil {
+			return nil, err
+		}
+		w.AppID, w.BotLogin, w.BotToken = hub.AppID, w.app.Login(), ""
 	}
 	if w.Git, err = claim(o.Dir); err != nil {
 		return nil, err
@@ -191,7 +207,9 @@ func (w *World) serve(git *gitstore.Store, fleet *cluster.Cluster, history *dash
 		Repo: repo, Git: git, URL: w.GitHub, StorageURL: storageURL,
 		Bot:        hub.Account{Login: w.BotLogin, Token: w.BotToken},
 		Maintainer: hub.Account{Login: w.MaintainerLogin, Token: w.MaintainerToken, Admin: true},
-		Workflows:  fleet.Workflows(), CheckMerge: fleet.CheckMerge,
+		Visitor:    hub.Account{Login: w.VisitorLogin, Token: w.VisitorToken, ReadOnly: true},
+		App:        w.app, Labels: cluster.Labels(),
+		Workflows: fleet.Workflows(), CheckMerge: fleet.CheckMerge,
 		Timing: hub.Timing{Queue: 200 * time.Millisecond, Listed: 300 * time.Millisecond, Indexed: time.Second, Stopping: 200 * time.Millisecond},
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,6 +31,11 @@ var (
 	reuseComment = regexp.MustCompile(`(?m)^\s*/reuse-sweep-run(\s+\d+)?\s*$`)
 	useComment   = regexp.MustCompile(`(?m)^\s*/use\s+\d+\s*$`)
 )
+
+// Labels returns the labels that the workflows act on, which the repository has from the start.
+func Labels() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(primaryLabels)), modifierLabels, priorityLabels)
+}
 
 // request is an event as the conditions of run-sweep.yml read it.
 type request struct {

@@ -152,11 +152,7 @@ func (a *Attempt) execute(ahead []*Attempt) {
 	})
 }
 
-func (a *Attempt) locked(do func()) {
-	a.hub.mu.Lock()
-	defer a.hub.mu.Unlock()
-	do()
-}
+func (a *Attempt) locked(do func()) { a.hub.locked(do) }
 
 func (a *Attempt) announce(action string) {
 	a.hub.announce("workflow_run", a.actor, func(v view) object {

@@ -78,6 +78,10 @@ func ifMissing(err, instead error) error {
 }
 
 func (h *Hub) handle(pattern string, next handler) {
+	h.serve(pattern, func(c *call) []byte { return h.answer(c, next) })
+}
+
+func (h *Hub) serve(pattern string, answer func(*call) []byte) {
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		c := &call{Request: r, view: h.viewFrom("http://" + r.Host), status: http.StatusOK, reply: w.Header()}
 		var err error
@@ -85,16 +89,15 @@ func (h *Hub) handle(pattern string, next handler) {
 			http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 			return
 		}
-		body := h.answer(c, next)
+		var body []byte
+		h.locked(func() { body = answer(c) })
 		w.WriteHeader(c.status)
 		_, _ = w.Write(body) // the client may have gone
 	})
 }
 
 func (h *Hub) answer(c *call, next handler) []byte {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if c.user = h.authenticate(c.Request); c.user == nil {
+	if c.user = h.authenticate(c.token()); c.user == nil {
 		if c.Header.Get("Authorization") == "" {
 			return c.encode(nil, refuse(http.StatusUnauthorized, "Requires authentication"))
 		}
@@ -107,18 +110,32 @@ func (h *Hub) answer(c *call, next handler) []byte {
 	quota, free := &c.user.quota, c.URL.Path == "/rate_limit"
 	quota.renew(time.Now())
 	defer quota.report(c.reply)
-	if quota.remaining() == 0 && !free {
-		return c.encode(nil, refuse(http.StatusForbidden, "API rate limit exceeded for user ID %d.", c.user.id))
+	if !free {
+		if err := c.limited(time.Now()); err != nil {
+			quota.usage.Limited++
+			return c.encode(nil, err)
+		}
 	}
 	body := c.encode(next(c))
 	if c.Method == http.MethodGet && c.status == http.StatusOK && c.unchanged(body) {
 		c.status = http.StatusNotModified
+		quota.usage.NotModified++
 		return nil
 	}
 	if !free {
 		quota.used++
+		quota.usage.Counted++
 	}
 	return body
+}
+
+// token returns the request's credential, or "".
+func (c *call) token() string {
+	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "bearer") && !strings.EqualFold(scheme, "token") {
+		return ""
+	}
+	return token
 }
 
 func (c *call) encode(body any, err error) []byte {
@@ -152,7 +169,7 @@ func (c *call) encode(body any, err error) []byte {
 // unchanged sets the ETag, which differs from token to token, and reports
 // whether the client has it already.
 func (c *call) unchanged(body []byte) bool {
-	tag := fmt.Sprintf(`"%x"`, sha256.Sum256(slices.Concat([]byte(c.user.Token), body)))
+	tag := fmt.Sprintf(`"%x"`, sha256.Sum256(slices.Concat([]byte(c.token()), body)))
 	c.reply.Set("ETag", "W/"+tag)
 	c.reply.Set("Cache-Control", "private, max-age=60, s-maxage=60")
 	return strings.Contains(c.Header.Get("If-None-Match"), tag)

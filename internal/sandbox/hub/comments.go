@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +22,7 @@ func (v view) comment(m *comment) object {
 		"id": m.id, "node_id": nodeID("IC", m.id), "body": m.body,
 		"user": v.account(m.author), "author_association": m.author.association(),
 		"url": v.api("/issues/comments/%d", m.id), "issue_url": v.api("/issues/%d", m.pull.number),
-		"html_url":   v.web("/pull/%d#issuecomment-%d", m.pull.number, m.id),
+		"html_url":   fmt.Sprintf("%s#issuecomment-%d", v.webPage(m.pull), m.id),
 		"created_at": stamp(m.created), "updated_at": stamp(m.updated),
 	}
 }
@@ -41,6 +43,24 @@ func (c *call) commentBody() (string, error) {
 func (h *Hub) listComments(c *call, p *pull) (any, error) {
 	since, err := c.instant("since")
 	comments := slices.DeleteFunc(slices.Clone(p.comments), func(m *comment) bool { return m.updated.Before(since) })
+	return each(page(c, comments), c.comment), err
+}
+
+// listAllComments ignores direction unless sort is given too, as GitHub does.
+func (h *Hub) listAllComments(c *call) (any, error) {
+	since, err := c.instant("since")
+	var comments []*comment
+	for _, p := range h.pulls {
+		comments = append(comments, p.comments...)
+	}
+	comments = slices.DeleteFunc(comments, func(m *comment) bool { return m.updated.Before(since) })
+	slices.SortFunc(comments, func(a, b *comment) int { return cmp.Compare(a.id, b.id) })
+	if c.query("sort") == "updated" {
+		slices.SortStableFunc(comments, func(a, b *comment) int { return a.updated.Compare(b.updated) })
+	}
+	if c.query("sort") != "" && c.query("direction") == "desc" {
+		slices.Reverse(comments)
+	}
 	return each(page(c, comments), c.comment), err
 }
 

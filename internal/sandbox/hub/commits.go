@@ -32,7 +32,7 @@ func (v view) commit(c gitstore.Commit) object {
 
 // credit returns the user whose address a signature has, or nil.
 func (h *Hub) credit(s gitstore.Signature) *user {
-	for _, u := range h.users() {
+	for _, u := range h.users {
 		if u.wrote(s.Email) {
 			return u
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,11 +18,12 @@ import (
 // DefaultBranch is protected: only an admin moves it.
 const DefaultBranch = "main"
 
-// Account is a user with write access.
+// Account is a user, with write access unless it says otherwise.
 type Account struct {
-	Login string
-	Token string
-	Admin bool
+	Login    string
+	Token    string
+	Admin    bool
+	ReadOnly bool // may read, comment and open issues, like anyone on a public repository
 }
 
 // Timing is how far GitHub lags behind what has happened.
@@ -40,6 +42,10 @@ type Config struct {
 	StorageURL string // where Storage is served
 	Bot        Account
 	Maintainer Account // also whoever pushes straight to the bare repository
+	Visitor    Account // optional
+	App        *App    // if set, the bot is this App's installation and not Bot
+	Labels     []string
+	Sources    Sources // optional
 	Timing     Timing
 	Workflows  map[string]Workflow // by file name
 	// CheckMerge, if set, can refuse to merge a pull request, given its URL,
@@ -53,6 +59,7 @@ type Hub struct {
 	mux        *http.ServeMux
 	bot        *user
 	maintainer *user
+	users      []*user
 	created    time.Time
 	signingKey []byte
 
@@ -63,10 +70,13 @@ type Hub struct {
 	mu     sync.Mutex // guards all that follows, and all that it points to
 	serial int64
 	refs   map[string]string
-	pulls  []*pull
+	pulls  []*pull // and plain issues, which share their numbers
 	labels []string
 	runs   []*run
 	hooks  []*hook
+
+	tokens         map[string]time.Time // of the App's installation, with their expiry
+	cancelsIgnored bool
 }
 
 // New returns a Hub for a repository that already has its default branch.
@@ -84,6 +94,15 @@ func New(c Config) (*Hub, error) {
 		signingKey: []byte(rand.Text()),
 		serial:     50_000_000_000, // beyond 32 bits, like GitHub's IDs
 		refs:       refs,
+		labels:     slices.Clone(c.Labels),
+		tokens:     map[string]time.Time{},
+	}
+	if c.App != nil {
+		h.bot.Account, h.bot.installation = Account{Login: c.App.Login()}, true
+	}
+	h.users = []*user{h.bot, h.maintainer}
+	if c.Visitor.Login != "" {
+		h.users = append(h.users, &user{Account: c.Visitor, id: 103, quota: quota{limit: requestLimit}})
 	}
 	h.closing, h.stop = context.WithCancel(context.Background())
 	h.route()
@@ -119,6 +138,12 @@ func (h *Hub) spawn(work func()) {
 	}
 }
 
+func (h *Hub) locked(do func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	do()
+}
+
 func (h *Hub) nextID() int64 {
 	h.serial++
 	return h.serial
@@ -128,8 +153,6 @@ func (h *Hub) owner() string {
 	owner, _, _ := strings.Cut(h.Repo, "/")
 	return owner
 }
-
-func (h *Hub) users() []*user { return []*user{h.bot, h.maintainer} }
 
 // sleep reports whether d passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {

@@ -62,7 +62,7 @@ func fields(reply st.Reply, paths ...string) string {
 	return strings.Join(paths, " ")
 }
 
-func start(t *testing.T, timing hub.Timing) fixture {
+func start(t *testing.T, timing hub.Timing, adjust ...func(*hub.Config)) fixture {
 	t.Helper()
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "repo.git")
@@ -76,11 +76,16 @@ func start(t *testing.T, timing hub.Timing) fixture {
 	check(t, git.Import("main", "Start", gitstore.Signature{Name: "m", Email: "m@example.com", Date: time.Now().Add(-time.Hour)}, files))
 
 	api, storage := httptest.NewUnstartedServer(nil), httptest.NewUnstartedServer(nil)
-	h, err := hub.New(hub.Config{
+	config := hub.Config{
 		Repo: "o/r", Git: git, Timing: timing, Workflows: map[string]hub.Workflow{"test.yml": flaky{}},
 		URL: "http://" + api.Listener.Addr().String(), StorageURL: "http://" + storage.Listener.Addr().String(),
 		Bot: hub.Account{Login: "bot", Token: "b"}, Maintainer: hub.Account{Login: "maintainer", Token: "m", Admin: true},
-	})
+		Visitor: hub.Account{Login: "visitor", Token: "v", ReadOnly: true},
+	}
+	for _, change := range adjust {
+		change(&config)
+	}
+	h, err := hub.New(config)
 	check(t, err)
 	t.Cleanup(func() { check(t, h.Close()) })
 	for server, handler := range map[*httptest.Server]http.Handler{api: h, storage: h.Storage()} {
@@ -91,6 +96,12 @@ func start(t *testing.T, timing hub.Timing) fixture {
 	client := func(url, token string) st.Client { return st.Client{TB: t, API: url, Repo: "o/r", Token: token} }
 	proxy := st.Conforming(t, api.URL)
 	return fixture{h, dir, client(api.URL, "b"), client(proxy, "b"), client(proxy, "m")}
+}
+
+// as returns a client with another credential.
+func (f fixture) as(token string) st.Client {
+	f.bot.Token = token
+	return f.bot
 }
 
 // pull opens pull request 1, which adds a line to the log.

@@ -19,21 +19,47 @@ func (v view) conversation(p *pull) object {
 		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.number, "state": p.state(), "draft": p.draft, "locked": false,
 		"title": p.title, "body": orNull(p.body), "labels": each(p.labels, v.label), "assignee": nil, "milestone": nil,
 		"user": v.account(p.author), "author_association": p.author.association(),
-		"html_url": v.web("/pull/%d", p.number), "comments_url": v.api("/issues/%d/comments", p.number),
+		"html_url": v.webPage(p), "comments_url": v.api("/issues/%d/comments", p.number),
 		"created_at": stamp(p.created), "updated_at": stamp(p.updated), "closed_at": stamp(p.closed),
 	}
 }
 
 func (v view) issue(p *pull) object {
-	self, html := v.api("/issues/%d", p.number), v.web("/pull/%d", p.number)
-	return with(v.conversation(p), object{
+	self, html := v.api("/issues/%d", p.number), v.webPage(p)
+	o := with(v.conversation(p), object{
 		"url": self, "events_url": self + "/events", "labels_url": self + "/labels", "repository_url": v.api(""),
 		"comments": len(p.comments),
-		"pull_request": object{
-			"url": v.api("/pulls/%d", p.number), "html_url": html, "diff_url": html + ".diff", "patch_url": html + ".patch",
-			"merged_at": stamp(p.mergedAt()),
-		},
 	})
+	if p.plain() {
+		delete(o, "draft")
+		return with(o, object{"node_id": nodeID("I", p.id)})
+	}
+	return with(o, object{"pull_request": object{
+		"url": v.api("/pulls/%d", p.number), "html_url": html, "diff_url": html + ".diff", "patch_url": html + ".patch",
+		"merged_at": stamp(p.mergedAt()),
+	}})
+}
+
+func (v view) webPage(p *pull) string {
+	if p.plain() {
+		return v.web("/issues/%d", p.number)
+	}
+	return v.web("/pull/%d", p.number)
+}
+
+func (h *Hub) createIssue(c *call) (any, error) {
+	var in struct{ Title, Body string }
+	if err := c.decode(&in); err != nil {
+		return nil, err
+	}
+	if err := checkText(in.Title, in.Body); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	p := &pull{id: h.nextID(), number: len(h.pulls) + 1, author: c.user, created: now, updated: now, title: in.Title, body: in.Body}
+	h.pulls = append(h.pulls, p)
+	h.announcePull(c.user, p, "opened", "")
+	return c.created(c.issue(p))
 }
 
 func (h *Hub) getIssue(c *call, p *pull) (any, error) { return c.issue(p), nil }
@@ -96,6 +122,16 @@ func (v view) label(name string) object {
 		"id": id, "node_id": nodeID("LA", id), "url": v.api("/labels/%s", url.PathEscape(name)),
 		"name": name, "color": labelColor, "description": "", "default": false, "archived_at": nil, "archived_by": nil,
 	}
+}
+
+func (h *Hub) listRepoLabels(c *call) (any, error) { return each(page(c, h.labels), c.label), nil }
+
+func (h *Hub) getLabel(c *call) (any, error) {
+	at := indexFold(h.labels, c.PathValue("name"))
+	if at < 0 {
+		return nil, errNotFound
+	}
+	return c.label(h.labels[at]), nil
 }
 
 func (h *Hub) listLabels(c *call, p *pull) (any, error) {

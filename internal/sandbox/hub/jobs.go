@@ -32,7 +32,23 @@ type Result struct {
 	FailedStep string // empty on success
 	Log        []string
 	Uploads    []Upload
+	// CutShort makes the job end cancelled, though nobody cancelled its run.
+	CutShort Interruption
 }
+
+// Interruption is why a job was cut short. Only its annotation tells.
+type Interruption string
+
+// The interruptions.
+const (
+	Preempted Interruption = "The operation was canceled."
+	TimedOut  Interruption = "The job has exceeded the maximum execution time of 8h20m0s"
+)
+
+const (
+	cancelledLine = "##[error]The operation was canceled."
+	exitMessage   = "Process completed with exit code 1."
+)
 
 // failureTakes bounds the life of a job that fails: servers mostly die at start-up.
 const failureTakes = 200 * time.Millisecond
@@ -51,6 +67,7 @@ type job struct {
 	started, ended time.Time
 	conclusion     Conclusion
 	failedStep     string
+	annotation     string
 	log            []byte // nil until it ends, and for good if it was skipped
 }
 
@@ -92,7 +109,8 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 	a.locked(func() {
 		for _, j := range running {
 			if j.ended.IsZero() {
-				j.end(Cancelled, []string{"##[error]The operation was canceled."})
+				j.end(Cancelled, []string{cancelledLine})
+				j.annotation = string(Preempted)
 			}
 		}
 		conclusion = conclude(all)
@@ -133,10 +151,15 @@ func (a *Attempt) finish(jobs []*job, results map[*job]Result) (conclusion Concl
 			for _, upload := range result.Uploads {
 				a.upload(upload)
 			}
-			if j.failedStep = result.FailedStep; j.failedStep == "" {
+			switch j.failedStep = result.FailedStep; {
+			case result.CutShort != "":
+				j.annotation = string(result.CutShort)
+				j.end(Cancelled, append(result.Log, cancelledLine))
+			case j.failedStep != "":
+				j.annotation = exitMessage
+				j.end(Failure, append(result.Log, "##[error]"+exitMessage))
+			default:
 				j.end(Success, result.Log)
-			} else {
-				j.end(Failure, append(result.Log, "##[error]Process completed with exit code 1."))
 			}
 		}
 		conclusion = conclude(jobs)
@@ -205,6 +228,21 @@ func (h *Hub) listJobs(c *call, a *Attempt) (any, error) {
 		jobs = a.run.allJobs()
 	}
 	return object{"total_count": len(jobs), "jobs": each(page(c, jobs), c.job)}, nil
+}
+
+// listAnnotations takes a job's ID, which is its check run's too.
+func (h *Hub) listAnnotations(c *call) (any, error) {
+	j := h.findJob(c.number("id"))
+	switch {
+	case j == nil:
+		return nil, errNotFound
+	case j.annotation == "":
+		return []object{}, nil
+	}
+	return []object{{
+		"path": ".github", "blob_href": c.web("/blob/%s/.github", j.attempt.run.commit.SHA), "start_line": 1, "end_line": 1, "start_column": nil, "end_column": nil,
+		"annotation_level": "failure", "title": "", "message": j.annotation, "raw_details": "",
+	}}, nil
 }
 
 func (r *run) allJobs() []*job {

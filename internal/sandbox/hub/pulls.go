@@ -18,6 +18,7 @@ const (
 	mostPullFiles = 3000
 )
 
+// pull is a pull request or, without branches, a plain issue.
 type pull struct {
 	id               int64
 	number           int
@@ -37,8 +38,9 @@ type pull struct {
 	askedAbout               [2]string // the base and head whose mergeability is known
 }
 
-func (p *pull) open() bool { return p.closed.IsZero() }
-func (p *pull) touch()     { p.updated = time.Now() }
+func (p *pull) open() bool  { return p.closed.IsZero() }
+func (p *pull) plain() bool { return p.head == "" }
+func (p *pull) touch()      { p.updated = time.Now() }
 
 func (p *pull) state() string {
 	if p.open() {
@@ -106,7 +108,7 @@ func (h *Hub) createPull(c *call) (any, error) {
 func (h *Hub) listPulls(c *call) (any, error) {
 	owner, branch, qualified := strings.Cut(c.query("head"), ":") // a bare branch is silently ignored
 	pulls, err := h.selectPulls(c, func(p *pull) bool {
-		return (!qualified || strings.EqualFold(owner, h.owner()) && branch == p.head) && p.base == cmp.Or(c.query("base"), p.base)
+		return !p.plain() && (!qualified || strings.EqualFold(owner, h.owner()) && branch == p.head) && p.base == cmp.Or(c.query("base"), p.base)
 	})
 	return each(pulls, c.simplePull), err
 }
@@ -160,6 +162,7 @@ func (h *Hub) edit(c *call, p *pull) error {
 	switch {
 	case in.State != "open" && in.State != "closed":
 		return invalidField("PullRequest", "state")
+	case p.plain():
 	case reopening && p.mergedBy != nil:
 		return invalid("PullRequest", "state cannot be changed. The pull request has been merged.")
 	case reopening && h.tip(p.head) == "":
@@ -185,8 +188,10 @@ func (h *Hub) edit(c *call, p *pull) error {
 	}
 	p.closed = time.Time{}
 	h.record(c.user, p, "reopened", nil)
-	if err := h.follow(p); err != nil {
-		return err
+	if !p.plain() {
+		if err := h.follow(p); err != nil {
+			return err
+		}
 	}
 	return h.pullEvent(c.user, p, "reopened", "")
 }
@@ -205,6 +210,10 @@ func (h *Hub) pullEvent(by *user, p *pull, action, label string) error {
 }
 
 func (h *Hub) announcePull(by *user, p *pull, action, label string) {
+	if p.plain() {
+		h.announce("issues", by, func(v view) object { return object{"action": action, "issue": v.issue(p)} })
+		return
+	}
 	h.announce("pull_request", by, func(v view) object {
 		payload := object{"action": action, "number": p.number, "pull_request": with(v.simplePull(p), object{"merged": p.mergedBy != nil})}
 		if label != "" {

@@ -1,11 +1,23 @@
 package hub
 
-import "strings"
+import (
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// openToAll is the writes that need no write access.
+var openToAll = []string{"POST /issues", "POST /issues/{number}/comments"}
 
 func (h *Hub) route() {
 	h.handle("GET /user", h.getUser)
+	h.handle("GET /users/{login}", h.getNamedUser)
+	h.handle("GET /repos/{owner}/{repo}/tarball/{ref...}", h.redirectToTarball)
+	h.handleAsApp("GET /app", h.getApp)
+	h.handleAsApp("GET /repos/{owner}/{repo}/installation", h.onRepo(h.getInstallation))
+	h.handleAsApp("POST /app/installations/{id}/access_tokens", h.createToken)
 	h.handle("GET /rate_limit", h.getRateLimit)
-	h.handle("POST /graphql", h.graphQL)
+	h.handle("POST /graphql", writersOnly(h.graphQL))
 	h.handle("/", func(*call) (any, error) { return nil, errNotFound })
 
 	for pattern, handler := range map[string]handler{
@@ -42,18 +54,23 @@ func (h *Hub) route() {
 		"PUT /pulls/{number}/merge":    h.onPull(h.mergePull),
 
 		"GET /issues":                              h.listIssues,
-		"GET /issues/{number}":                     h.onPull(h.getIssue),
-		"PATCH /issues/{number}":                   h.onPull(h.editIssue),
-		"GET /issues/{number}/events":              h.onPull(h.listEvents),
-		"GET /issues/{number}/comments":            h.onPull(h.listComments),
-		"POST /issues/{number}/comments":           h.onPull(h.createComment),
+		"POST /issues":                             h.createIssue,
+		"GET /issues/comments":                     h.listAllComments,
+		"GET /labels":                              h.listRepoLabels,
+		"GET /labels/{name...}":                    h.getLabel,
+		"GET /issues/{number}":                     h.onIssue(h.getIssue),
+		"PATCH /issues/{number}":                   h.onIssue(h.editIssue),
+		"GET /issues/{number}/events":              h.onIssue(h.listEvents),
+		"GET /issues/{number}/comments":            h.onIssue(h.listComments),
+		"POST /issues/{number}/comments":           h.onIssue(h.createComment),
 		"PATCH /issues/comments/{id}":              h.editComment,
 		"DELETE /issues/comments/{id}":             h.deleteComment,
-		"GET /issues/{number}/labels":              h.onPull(h.listLabels),
-		"POST /issues/{number}/labels":             h.onPull(h.addLabels),
-		"DELETE /issues/{number}/labels/{name...}": h.onPull(h.removeLabel),
+		"GET /issues/{number}/labels":              h.onIssue(h.listLabels),
+		"POST /issues/{number}/labels":             h.onIssue(h.addLabels),
+		"DELETE /issues/{number}/labels/{name...}": h.onIssue(h.removeLabel),
 
 		"POST /actions/workflows/{workflow}/dispatches":  h.dispatch,
+		"GET /actions/workflows/{workflow}":              h.getWorkflow,
 		"GET /actions/workflows/{workflow}/runs":         h.listRuns,
 		"GET /actions/runs":                              h.listRuns,
 		"GET /actions/runs/{id}":                         h.onAttempt(h.getRun),
@@ -66,6 +83,7 @@ func (h *Hub) route() {
 		"POST /actions/runs/{id}/rerun":                  h.onAttempt(h.rerunAll),
 		"POST /actions/runs/{id}/rerun-failed-jobs":      h.onAttempt(h.rerunFailed),
 		"GET /actions/jobs/{id}/logs":                    h.redirectToLog,
+		"GET /check-runs/{id}/annotations":               h.listAnnotations,
 		"GET /actions/artifacts/{id}/zip":                h.redirectToArtifact,
 
 		"GET /hooks":         adminOnly(h.listHooks),
@@ -73,6 +91,9 @@ func (h *Hub) route() {
 		"DELETE /hooks/{id}": adminOnly(h.deleteHook),
 	} {
 		method, path, _ := strings.Cut(pattern, " ")
+		if method != http.MethodGet && !slices.Contains(openToAll, pattern) {
+			handler = writersOnly(handler)
+		}
 		h.handle(method+" /repos/{owner}/{repo}"+path, h.onRepo(handler))
 	}
 }
@@ -90,6 +111,15 @@ func (h *Hub) onRepo(next handler) handler {
 }
 
 func (h *Hub) onPull(next func(*call, *pull) (any, error)) handler {
+	return h.onIssue(func(c *call, p *pull) (any, error) {
+		if p.plain() {
+			return nil, errNotFound
+		}
+		return next(c, p)
+	})
+}
+
+func (h *Hub) onIssue(next func(*call, *pull) (any, error)) handler {
 	return func(c *call) (any, error) {
 		number := c.number("number")
 		if number < 1 || number > int64(len(h.pulls)) {
@@ -115,6 +145,15 @@ func (h *Hub) onAttempt(next func(*call, *Attempt) (any, error)) handler {
 			return nil, errNotFound
 		}
 		return next(c, r.attempts[number-1])
+	}
+}
+
+func writersOnly(next handler) handler {
+	return func(c *call) (any, error) {
+		if c.user.ReadOnly {
+			return nil, refuse(http.StatusForbidden, "Resource not accessible by personal access token")
+		}
+		return next(c)
 	}
 }
 

@@ -143,7 +143,16 @@ func parseMoment(text string) (span, bool) {
 	return span{}, text == "*"
 }
 
-func (h *Hub) cancelRun(c *call, a *Attempt) (any, error) { return h.stopRun(c, a, a.cancel) }
+func (h *Hub) cancelRun(c *call, a *Attempt) (any, error) {
+	if h.cancelsIgnored {
+		return h.stopRun(c, a, func() {})
+	}
+	return h.stopRun(c, a, a.cancel)
+}
+
+// IgnoreCancels makes runs accept a cancel and go on, as they do on a runner
+// that hangs. A forced cancel still ends them.
+func (h *Hub) IgnoreCancels(ignore bool) { h.locked(func() { h.cancelsIgnored = ignore }) }
 
 func (h *Hub) forceCancelRun(c *call, a *Attempt) (any, error) { return h.stopRun(c, a, a.kill) }
 
@@ -177,11 +186,18 @@ func (h *Hub) rerunAll(c *call, a *Attempt) (any, error) {
 }
 
 func (h *Hub) rerunFailed(c *call, a *Attempt) (any, error) {
-	if err := a.checkRerun(); err != nil {
+	if err := a.rerunFailed(c.user); err != nil {
 		return nil, err
 	}
+	return c.created(object{})
+}
+
+func (a *Attempt) rerunFailed(by *user) error {
+	if err := a.checkRerun(); err != nil {
+		return err
+	}
 	if a.conclusion == Success || a.conclusion == Skipped {
-		return nil, refuse(http.StatusForbidden, "This workflow run cannot be retried")
+		return refuse(http.StatusForbidden, "This workflow run cannot be retried")
 	}
 	passed := map[jobKey]*job{}
 	for _, j := range a.jobs {
@@ -189,6 +205,6 @@ func (h *Hub) rerunFailed(c *call, a *Attempt) (any, error) {
 			passed[j.key] = j
 		}
 	}
-	h.startAttempt(c.user, a.run, passed)
-	return c.created(object{})
+	a.hub.startAttempt(by, a.run, passed)
+	return nil
 }

@@ -123,7 +123,7 @@ func (h *Hub) redirectToArtifact(c *call) (any, error) {
 	case f.expired():
 		return nil, refuse(http.StatusGone, "Artifact has expired")
 	default:
-		return h.redirect(c, f.id)
+		return h.redirect(c, blobPath(f.id))
 	}
 }
 
@@ -131,17 +131,19 @@ func (h *Hub) redirectToLog(c *call) (any, error) {
 	if h.findJob(c.number("id")) == nil {
 		return nil, errNotFound
 	}
-	return h.redirect(c, c.number("id"))
+	return h.redirect(c, blobPath(c.number("id")))
 }
 
-func (h *Hub) redirect(c *call, id int64) (any, error) {
+func blobPath(id int64) string { return fmt.Sprintf("/blobs/%d", id) }
+
+func (h *Hub) redirect(c *call, path string) (any, error) {
 	c.status = http.StatusFound
-	c.reply.Set("Location", h.signedLink(id, time.Now().Add(linkLife).Unix()))
+	c.reply.Set("Location", h.signedLink(path, time.Now().Add(linkLife).Unix()))
 	return nil, nil
 }
 
-func (h *Hub) signedLink(id, expiry int64) string {
-	link := fmt.Sprintf("/blobs/%d?se=%d", id, expiry)
+func (h *Hub) signedLink(path string, expiry int64) string {
+	link := fmt.Sprintf("%s?se=%d", path, expiry)
 	return h.StorageURL + link + "&sig=" + sign(h.signingKey, []byte(link))
 }
 
@@ -149,26 +151,31 @@ func (h *Hub) signedLink(id, expiry int64) string {
 // request that carries the API's token along.
 func (h *Hub) Storage() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /blobs/{id}", func(w http.ResponseWriter, r *http.Request) {
-		id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
-		expiry, _ := strconv.ParseInt(r.URL.Query().Get("se"), 10, 64)
-		signed := hmac.Equal([]byte(h.StorageURL+r.URL.RequestURI()), []byte(h.signedLink(id, expiry)))
-		switch data, contentType := h.stored(id); {
-		case r.Header.Get("Authorization") != "":
-			http.Error(w, "InvalidAuthenticationInfo", http.StatusBadRequest)
-		case !signed || time.Now().Unix() > expiry:
-			http.Error(w, "AuthenticationFailed", http.StatusForbidden)
-		case data == nil:
-			http.Error(w, "BlobNotFound", http.StatusNotFound)
-		default:
-			w.Header().Set("Content-Type", contentType)
-			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
-		}
-	})
+	for pattern, find := range map[string]func(*http.Request) (data []byte, contentType string){
+		"GET /blobs/{id}":                    h.stored,
+		"GET /tarballs/{owner}/{repo}/{sha}": h.tarball,
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			expiry, _ := strconv.ParseInt(r.URL.Query().Get("se"), 10, 64)
+			signed := hmac.Equal([]byte(h.StorageURL+r.URL.RequestURI()), []byte(h.signedLink(r.URL.Path, expiry)))
+			switch data, contentType := find(r); {
+			case r.Header.Get("Authorization") != "":
+				http.Error(w, "InvalidAuthenticationInfo", http.StatusBadRequest)
+			case !signed || time.Now().Unix() > expiry:
+				http.Error(w, "AuthenticationFailed", http.StatusForbidden)
+			case data == nil:
+				http.Error(w, "BlobNotFound", http.StatusNotFound)
+			default:
+				w.Header().Set("Content-Type", contentType)
+				http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+			}
+		})
+	}
 	return mux
 }
 
-func (h *Hub) stored(id int64) (data []byte, contentType string) {
+func (h *Hub) stored(r *http.Request) (data []byte, contentType string) {
+	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if f := h.findArtifact(id); f != nil {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -57,6 +58,20 @@ func (h *Hub) findWorkflow(c *call) (string, error) {
 		}
 	}
 	return "", errNotFound
+}
+
+func (h *Hub) getWorkflow(c *call) (any, error) {
+	file, err := h.findWorkflow(c)
+	if err != nil {
+		return nil, err
+	}
+	d, _ := h.definition(h.tip(DefaultBranch), file) // a broken one is listed under its path
+	id := h.workflowID(file)
+	return object{
+		"id": id, "node_id": nodeID("W", id), "name": cmp.Or(d.name, workflowDir+file), "path": workflowDir + file, "state": "active",
+		"url": c.api("/actions/workflows/%d", id), "html_url": c.web("/actions/workflows/%s", file), "badge_url": c.web("/actions/workflows/%s/badge.svg", file),
+		"created_at": stamp(h.created), "updated_at": stamp(h.created),
+	}, nil
 }
 
 func (h *Hub) definition(tree, file string) (definition, error) {
@@ -118,7 +133,7 @@ func (h *Hub) dispatch(c *call) (any, error) {
 // trigger starts the workflows that listen for an action on a pull request.
 // One that conflicts with its base starts nothing, and nothing says so.
 func (h *Hub) trigger(by *user, p *pull, action, label string) error {
-	if !p.open() {
+	if !p.open() || p.plain() {
 		return nil
 	}
 	base := h.tip(p.base)

@@ -39,6 +39,9 @@ func (v view) account(u *user) object {
 	if u == nil {
 		return nil
 	}
+	if u.installation {
+		return v.login(u.Login, u.id, "Bot")
+	}
 	return v.login(u.Login, u.id, "User")
 }
 

@@ -26,12 +26,23 @@ import (
 
 var (
 	// undescribed is what GitHub has and the excerpt of its description leaves out.
-	undescribed = regexp.MustCompile(`^(POST /graphql|\w+ /repos/[^/]+/[^/]+/(hooks(/\d+)?|contents/?)|` +
-		`(GET /repos/[^/]+/[^/]+/(pulls/\d+/commits|issues/\d+/labels))|PUT .*/pulls/\d+/merge|POST .*/pulls/\d+/reviews|` +
-		`PATCH .*/issues/\d+|DELETE .*/issues/comments/\d+)$`)
+	undescribed = routes(
+		"POST /graphql", "GET /users/NAME",
+		"GET REPO/contents/?", "GET REPO/tarball/.+",
+		"GET REPO/pulls/N/commits", "POST REPO/pulls/N/reviews", "PUT REPO/pulls/N/merge",
+		"POST REPO/issues", "PATCH REPO/issues/N", "GET REPO/issues/comments", "DELETE REPO/issues/comments/N",
+		"GET REPO/issues/N/labels", "GET REPO/labels(/.+)?",
+		"GET REPO/actions/workflows/NAME", "GET REPO/check-runs/N/annotations",
+		"(GET|POST) REPO/hooks", "DELETE REPO/hooks/N",
+	)
 	// manySegments ends in a parameter that may hold slashes, which the router takes only as %2F.
 	manySegments = regexp.MustCompile(`^(/repos/[^/]+/[^/]+/(?:git/(?:ref|refs|matching-refs|trees)|contents|commits|compare)/)(.+)$`)
 )
+
+func routes(patterns ...string) *regexp.Regexp {
+	spell := strings.NewReplacer("REPO", `/repos/[^/]+/[^/]+`, "/NAME", `/[^/]+`, "/N", `/\d+`)
+	return regexp.MustCompile("^(" + spell.Replace(strings.Join(patterns, "|")) + ")$")
+}
 
 // Conforming returns the URL of a proxy for the API at github. It fails tb on
 // any request or reply that breaks GitHub's OpenAPI description. Without the

@@ -1,0 +1,53 @@
+package hub
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+)
+
+// Sources finds a tag or commit of another repository, named owner/name. It
+// returns the commit's whole SHA and its files, or no files.
+type Sources func(repo, rev string) (sha string, files map[string][]byte)
+
+func (h *Hub) redirectToTarball(c *call) (any, error) {
+	if h.Sources == nil {
+		return nil, errNotFound
+	}
+	repo := c.PathValue("owner") + "/" + c.PathValue("repo")
+	sha, files := h.Sources(repo, c.PathValue("ref"))
+	if files == nil {
+		return nil, errNotFound
+	}
+	return h.redirect(c, "/tarballs/"+repo+"/"+sha)
+}
+
+// tarball packs a commit as git archive does: a header that names the commit,
+// then everything under one folder.
+func (h *Hub) tarball(r *http.Request) (data []byte, contentType string) {
+	if h.Sources == nil {
+		return nil, ""
+	}
+	owner, name := r.PathValue("owner"), r.PathValue("repo")
+	sha, files := h.Sources(owner+"/"+name, r.PathValue("sha"))
+	if files == nil {
+		return nil, ""
+	}
+	var out bytes.Buffer // takes every write
+	zipped := gzip.NewWriter(&out)
+	archive := tar.NewWriter(zipped)
+	root := fmt.Sprintf("%s-%s-%.7s/", owner, name, sha)
+	_ = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, Name: "pax_global_header", PAXRecords: map[string]string{"comment": sha}})
+	_ = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: root, Mode: 0o775})
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		_ = archive.WriteHeader(&tar.Header{Name: root + file, Mode: 0o664, Size: int64(len(files[file]))})
+		_, _ = archive.Write(files[file])
+	}
+	_ = archive.Close()
+	_ = zipped.Close()
+	return out.Bytes(), "application/x-gzip"
+}
