@@ -77,7 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` (default nightbump.yaml, if there is one)")
 	root.AddCommand(
-		a.serveCommand(), a.demoCommand(), a.sandboxCommand(),
+		a.initCommand(), a.doctorCommand(), a.serveCommand(), a.demoCommand(), a.sandboxCommand(),
 		a.planCommand(), a.editCommand(), a.checkCommand(), a.matrixCommand(), a.compareCommand(),
 		a.versionCommand(),
 	)
