@@ -7,6 +7,8 @@ import (
 	"github.com/nightbump/nightbump/internal/check"
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/inferencex/repotest"
+	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -123,6 +125,12 @@ func TestTheAgentsOwnTextPasses(t *testing.T) {
 				From: move.From, To: move.To, Old: build("v0.4.0", "v0.1.22"), New: build("v0.4.1", "v0.1.26"),
 			})
 		}
+		// A body also names the images that a bisection gave up, and the commits of the pre-flight.
+		move := change.Moves[0]
+		posted.Culprit = &report.Culprit{Candidate: "lmsysorg/sglang:v0.9.2", FirstBad: "lmsysorg/sglang:v0.9.1", LastGood: move.To, Found: true}
+		posted.Repairs = []report.Repair{{Source: report.FromCommand, Summary: "Moved the image to lmsysorg/sglang:v0.9.3"}}
+		posted.Preflight = &preflight.Report{Findings: []preflight.Finding{{Kind: launch.Flag, Name: "--a", Status: preflight.Renamed, NewName: "--b"}}}
+		posted.Images[0].Old.Revision, posted.Images[0].New.Revision = strings.Repeat("1a", 20), strings.Repeat("2b", 20)
 		bump := bumpOf(base, base.With(files))
 		bump.Title, bump.Body = must(renderer.Title(posted))(t), must(renderer.Body(posted))(t)
 		for _, f := range must(check.Offline(bump))(t) {

@@ -26,6 +26,7 @@ type changeView struct {
 	More    int // tags left out for room
 	Moves   []plainMove
 	Repair  repairView // the latest
+	Settled bool       // a bisection found a good image
 }
 
 type plainMove struct{ Key, From, To string }
@@ -162,7 +163,7 @@ func (r *Renderer) bumpView(b Bump) bumpView {
 		Bot: r.bot, Subject: markdown.Code(subject), Others: others, Engine: markdown.Word(engineOf(b.Change)),
 		Files: mapped(b.Files, markdown.Code), Smoke: plan(b.Smoke.Expected), Sweep: plan(b.Sweep), Narrowed: b.Smoke.Narrowed,
 		Hours: estimate(b.Smoke.Expected.GPUHours() + b.Sweep.GPUHours()), HandOffLabel: markdown.Code(r.handOff),
-		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b.Culprit),
+		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b),
 		AskedBy: markdown.Code(b.AskedBy), Overridden: mapped(holds, newHoldView),
 	}
 	for _, move := range b.Change.Moves {

@@ -17,7 +17,7 @@ var skipsRuns = regexp.MustCompile(`(?i)\[(skip[ -](sweep|ci|actions)|(no|ci|act
 // repair's has its reason in English too. Only CommitUpkeep skips the sweep.
 func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
 	view := newChangeView(r.bot, b)
-	view.Kind = kind
+	view.Kind, view.Settled = kind, b.Culprit != nil && b.Culprit.Found
 	if n := len(b.Repairs); n > 0 {
 		view.Repair = newRepairView(n, b.Repairs[n-1], markdown.Plain)
 	}

@@ -32,12 +32,13 @@ type culpritView struct {
 	Between, Probes               int
 	Commits                       string // a link; empty when either end is unknown
 	Stack                         []component
-	Point, Run                    string
+	Config, Point, Run            string
 	Diagnosis                     *diagnosisView
 	Loss                          *trendView
 }
 
-func newCulpritView(c *Culprit) *culpritView {
+func newCulpritView(b Bump) *culpritView {
+	c := b.Culprit
 	if c == nil {
 		return nil
 	}
@@ -49,6 +50,10 @@ func newCulpritView(c *Culprit) *culpritView {
 		GoodTag: shortImage(c.LastGood), BadTag: shortImage(c.FirstBad), Found: c.Found, Between: c.Between, Probes: c.Probes,
 		Commits: images.Commits, Stack: images.Changes(), Point: markdown.Code(c.Point), Run: runLink(c.RunURL),
 		Diagnosis: newDiagnosisView(diagnosis),
+	}
+	// Of a joint change, it is not known which key failed.
+	if subject, others := subjectOf(b); others == 0 {
+		v.Config = markdown.Code(subject)
 	}
 	if c.Loss != nil {
 		v.Loss = &trendView{c.Loss.Metric, change(c.Loss.Change)}

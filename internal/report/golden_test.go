@@ -237,6 +237,7 @@ func TestTitlesAndCommitsMatchTheirGoldenFile(t *testing.T) {
 	for _, kind := range []report.CommitKind{report.CommitUpkeep, report.CommitProbe, report.CommitRetarget} {
 		texts = append(texts, must(r.Commit(kind, b))(t))
 	}
+	texts = append(texts, must(r.Commit(report.CommitRetarget, bisectedBump(t)))(t))
 	for ; len(b.Repairs) > 0; b.Repairs = b.Repairs[:len(b.Repairs)-1] {
 		texts = append(texts, must(r.Commit(report.CommitRepair, b))(t))
 	}

@@ -137,7 +137,7 @@ func checkFamily(t *testing.T, r *report.Renderer, name string, sweep inferencex
 		checkPostable(t, text)
 		longest = max(longest, utf8.RuneCountInString(text))
 	}
-	if title := must(r.Title(b))(t); utf8.RuneCountInString(title) > 256 || !strings.Contains(title, "镜像更新至") {
+	if title := must(r.Title(b))(t); utf8.RuneCountInString(title) > 256 || !strings.Contains(title, "镜像更新至") || strings.Contains(title, "more key") {
 		t.Errorf("%s has the title %q", name, title)
 	}
 

@@ -43,7 +43,11 @@ func newEventView(e Event) eventView {
 		v.Detail = shortImage(e.Detail)
 	}
 	if e.RunID != 0 {
-		v.Run = markdown.Link(strconv.FormatInt(e.RunID, 10), e.RunURL)
+		label := strconv.FormatInt(e.RunID, 10)
+		if e.Attempt > 1 {
+			label += " / attempt " + strconv.Itoa(e.Attempt)
+		}
+		v.Run = markdown.Link(label, e.RunURL)
 	}
 	return v
 }
@@ -58,7 +62,7 @@ type statusView struct {
 const maxTimeline = 60
 
 // incidental events leave a bump where it was.
-var incidental = []EventKind{KeptCurrent, Duplicate, Asked}
+var incidental = []EventKind{KeptCurrent, Duplicate, Asked, SyncDeclined}
 
 func newStatusView(timeline []Event, most int) statusView {
 	v := statusView{Now: eventView{Kind: Opened}, Earlier: max(len(timeline)-most, 0)}

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ func troubledTimeline() []report.Event {
 		{Kind: report.Parked, Stage: report.Smoke, RunID: 1001, Wait: until(74)},
 		{Kind: report.Duplicate, Stage: report.Smoke, RunID: 1000},
 		{Kind: report.Preempted, Stage: report.Smoke, RunID: 1001, Wait: until(5)},
-		{Kind: report.Rerun, Stage: report.Smoke, RunID: 1001},
+		{Kind: report.Rerun, Stage: report.Smoke, RunID: 1001, Attempt: 2},
 		{Kind: report.Repaired, Detail: strings.Repeat("5e", 20)},
 		{Kind: report.Unrepaired, Detail: "the edit installs a package"},
 		{Kind: report.Probing, Detail: nightly("3")},
@@ -95,10 +96,11 @@ func troubledTimeline() []report.Event {
 		{Kind: report.Ended, Conclusion: string(report.Validated)},
 		{Kind: report.SyncHeld, Actor: "maintainer"},
 		{Kind: report.Asked, Actor: "maintainer", Detail: "sync"},
+		{Kind: report.SyncDeclined},
 		{Kind: report.KeptCurrent},
 	}
 	for i := range events {
-		events[i].At, events[i].RunURL = noon.Add(time.Duration(i)*time.Hour), runsURL+"1"
+		events[i].At, events[i].RunURL = noon.Add(time.Duration(i)*time.Hour), fmt.Sprint(runsURL, events[i].RunID)
 	}
 	return events
 }

@@ -120,6 +120,8 @@ const (
 	Duplicate   EventKind = "duplicate"    // a second run of one dispatch was cancelled
 	Asked       EventKind = "asked"        // Actor gave the command in Detail
 	Recovered   EventKind = "recovered"    // the agent lost its state and took the pull request up again
+
+	SyncDeclined EventKind = "sync-declined" // it was asked for, but a push would cancel a running sweep
 )
 
 // WaitReason is why a bump does not go on.
@@ -169,6 +171,7 @@ type Event struct {
 	Kind       EventKind
 	Stage      Stage
 	RunID      int64
+	Attempt    int `json:",omitempty"`
 	RunURL     string
 	Conclusion string // the outcome's name, for Ended
 	Wait       Wait   `json:",omitzero"` // for Waiting; Parked and Preempted set Until
