@@ -2,7 +2,11 @@
 // the settings of a family's launch files to the engine's source.
 package preflight
 
-import "github.com/nightbump/nightbump/internal/launch"
+import (
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/launch"
+)
 
 // Status is what became of a setting between the old and the new engine.
 type Status string
@@ -24,9 +28,14 @@ type Finding struct {
 	Line    int         `json:"line"`
 	Status  Status      `json:"status"`
 	NewName string      `json:"new_name,omitempty"`
+	// Note is the evidence for a rename, or what else a reader should know.
+	Note string `json:"note,omitempty"`
 	// Repair is set where a mechanical edit is safe.
 	Repair *launch.Edit `json:"repair,omitempty"`
 }
+
+// IsAlarm reports whether the setting worked before and does not now.
+func (f Finding) IsAlarm() bool { return f.Status != Valid && f.Status != Unknown }
 
 // Unchecked is an image whose engine source could not be read. It blocks nothing.
 type Unchecked struct {
@@ -38,6 +47,16 @@ type Unchecked struct {
 type Report struct {
 	Findings  []Finding   `json:"findings"`
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
+}
+
+// Edits returns the distinct repairs.
+func (r Report) Edits() (edits []launch.Edit) {
+	for _, f := range r.Findings {
+		if f.Repair != nil && !slices.Contains(edits, *f.Repair) {
+			edits = append(edits, *f.Repair)
+		}
+	}
+	return edits
 }
 
 // HoldKind is why sign-off would reject a bump, however well it ran.
