@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/state"
 )
 
 // CheckSettings tries what Start does with the settings and the files that they name, but for secrets.
@@ -27,10 +26,8 @@ func CheckListen(options Options) error {
 
 // CheckState tries the embedded server's state directory without creating it, and returns its path.
 func CheckState(options Options) (path string, err error) {
-	if path = string(options.Config.State); path == "" {
-		if path, err = state.Default(options.Config.Repo, options.Getenv); err != nil {
-			return "", err
-		}
+	if path, err = statePath(options); err != nil {
+		return "", err
 	}
 	a := &Agent{options: options}
 	if _, err = a.openState(path); err != nil {

@@ -43,12 +43,9 @@ func (a *Agent) reserveTemporal() (reservation, error) {
 	if settings.Temporal.Address != "" {
 		return reservation{connect: func(ctx context.Context) (string, error) { return a.connect(ctx, a.secrets.cluster) }}, nil
 	}
-	path := string(settings.State)
-	if path == "" {
-		var err error
-		if path, err = state.Default(settings.Repo, a.options.Getenv); err != nil {
-			return reservation{}, err
-		}
+	path, err := statePath(a.options)
+	if err != nil {
+		return reservation{}, err
 	}
 	dir, err := a.openState(path)
 	if err != nil {
@@ -58,6 +55,13 @@ func (a *Agent) reserveTemporal() (reservation, error) {
 		resumes: !dir.Fresh(),
 		connect: func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, dir) },
 	}, nil
+}
+
+func statePath(options Options) (string, error) {
+	if options.Config.State != "" {
+		return string(options.Config.State), nil
+	}
+	return state.Default(options.Config.Repo, options.Getenv)
 }
 
 func (a *Agent) openState(path string) (*state.Dir, error) {

@@ -1,11 +1,14 @@
 package embedded
 
 import (
+	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"sync/atomic"
 
 	"go.temporal.io/server/common/log/tag"
+	"go.temporal.io/server/service/history/shard"
 )
 
 // serverLog passes on the server's errors. Its lower levels are noisy in
@@ -24,10 +27,15 @@ func (l *serverLog) Error(message string, tags ...tag.Tag) {
 		return
 	}
 	var attributes []any
+	level := slog.LevelError
 	for _, t := range tags {
+		// Its queues may read before the shard is acquired, and then try again.
+		if fmt.Sprint(t.Value()) == shard.ErrShardStatusUnknown.Error() {
+			level = slog.LevelDebug
+		}
 		attributes = append(attributes, t.Key(), t.Value())
 	}
-	l.log.Error("temporal server: "+message, attributes...)
+	l.log.Log(context.Background(), level, "temporal server: "+message, attributes...)
 }
 
 func (l *serverLog) DPanic(message string, tags ...tag.Tag) { l.Error(message, tags...) }
