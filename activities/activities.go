@@ -12,6 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/dashboard"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/scheduler"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -23,7 +24,11 @@ type Activities struct {
 	Registry  *registry.Client
 	Dashboard *dashboard.Client
 	Renderer  *report.Renderer
+	Scheduler *scheduler.Client // nil without one
 	Temporal  client.Client
 	Log       *slog.Logger
 	DryRun    bool
+
+	pulls pullCache
+	board boardCache
 }

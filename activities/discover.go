@@ -7,17 +7,20 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/plan"
 )
 
 // Discover finds the families on the default branch that have a newer image.
 // A pin that cannot be resolved is logged and stops no other.
-func (a *Activities) Discover(ctx context.Context) (bump.Offer, error) {
+func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 	tip, repo, err := a.tip(ctx)
 	if err != nil {
-		return bump.Offer{}, err
+		return fleet.Offer{}, err
+	}
+	appraiser, err := a.newAppraiser(repo)
+	if err != nil {
+		return fleet.Offer{}, err
 	}
 	settings := a.Config
 	var unmatched error
@@ -26,10 +29,16 @@ func (a *Activities) Discover(ctx context.Context) (bump.Offer, error) {
 	}
 	found, err := plan.Make(ctx, plan.Request{Repo: repo, Client: a.Registry, Config: settings, Now: time.Now()})
 	if err != nil {
-		return bump.Offer{}, err
+		return fleet.Offer{}, err
 	}
+	offer := fleet.Offer{Setup: fleet.Setup{
+		Settings: bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun), RepoURL: a.GitHub.WebURL, Clusters: repo.Clusters(),
+		Scheduler: a.Scheduler != nil, LowPriority: fleet.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
+	}}
 	var blocked []string
 	for _, pin := range found.Pins {
+		source, _ := repo.Pin(pin.Key)
+		offer.Pins = append(offer.Pins, bump.PinView{Pin: pin, Hardware: source.Hardware, Owners: appraiser.ownersOf(pin.Key)})
 		switch {
 		case pin.Error != nil:
 			a.Log.Warn("could not resolve a pin", "key", pin.Key, "error", *pin.Error)
@@ -42,41 +51,23 @@ func (a *Activities) Discover(ctx context.Context) (bump.Offer, error) {
 	}
 	proposals, err := found.Proposals(repo)
 	if err != nil {
-		return bump.Offer{}, err
+		return fleet.Offer{}, err
+	}
+	for _, proposal := range proposals {
+		appraised, err := appraiser.appraise(proposal)
+		if err != nil {
+			return fleet.Offer{}, err
+		}
+		offer.Proposals = append(offer.Proposals, appraised)
 	}
 	a.Log.Info("read the pins and their registries", "commit", short(tip.Commit), "pins", len(found.Pins), "stale-families", len(proposals))
-	return bump.Offer{
-		Proposals: proposals,
-		Settings: bump.Settings{
-			Repo: a.GitHub.Repo(), Bot: a.Config.Bot, Limits: a.Config.Limits, Timing: a.Config.Timing, Policy: a.Config.Policy,
-		},
-	}, nil
+	return offer, nil
 }
 
-// Offer hands proposals to the fleet, and starts it if need be.
-func (a *Activities) Offer(ctx context.Context, offer bump.Offer) error {
+// Offer hands a discovery to the fleet, and starts that if need be.
+func (a *Activities) Offer(ctx context.Context, offer fleet.Offer) error {
 	repo := offer.Settings.Repo
-	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), bump.OfferSignal, offer,
-		client.StartWorkflowOptions{TaskQueue: bump.TaskQueue(repo)}, bump.FleetWorkflow, bump.Fleet{})
+	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), fleet.OfferSignal, offer,
+		client.StartWorkflowOptions{TaskQueue: bump.TaskQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})
 	return err
 }
-
-func (a *Activities) tip(ctx context.Context) (*github.Snapshot, *inferencex.Repo, error) {
-	snapshot, err := a.GitHub.Tip(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	repo, err := inferencex.Load(snapshot.Files)
-	return snapshot, repo, err
-}
-
-func (a *Activities) repoAt(ctx context.Context, commit string) (*github.Snapshot, *inferencex.Repo, error) {
-	snapshot, err := a.GitHub.Snapshot(ctx, commit)
-	if err != nil {
-		return nil, nil, err
-	}
-	repo, err := inferencex.Load(snapshot.Files)
-	return snapshot, repo, err
-}
-
-func short(commit string) string { return commit[:min(len(commit), 12)] }

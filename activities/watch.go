@@ -4,25 +4,26 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
 )
 
-// Watch polls GitHub for all waiting bumps until it is cancelled, and wakes
-// those whose pull request or run is no longer as they last saw it. Its reads
-// are conditional, so a quiet poll costs no quota.
+// Watch polls for all bumps until it is cancelled, and signals only what has
+// changed. Its reads are conditional, so a quiet poll costs no quota.
 func (a *Activities) Watch(ctx context.Context) error {
+	p := &poller{Watcher: NewWatcher(a)}
+	defer p.chores.Wait()
+	polling, cancel := context.WithCancel(ctx)
+	defer cancel()
 	for ticks := time.Tick(a.Config.Timing.Poll); ; {
-		if err := a.poll(ctx); err != nil && ctx.Err() == nil {
-			a.Log.Warn("could not poll GitHub", "error", err)
-		}
+		p.start(polling, &p.closes, "the open pull requests", p.poll)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -34,73 +35,104 @@ func (a *Activities) Watch(ctx context.Context) error {
 	}
 }
 
-func (a *Activities) poll(ctx context.Context) error {
-	repo := a.GitHub.Repo()
-	bumps, err := Summaries(ctx, a.Temporal, repo)
+// poller runs each kind of read apart, so that one that is slow or failing holds up no other.
+type poller struct {
+	*Watcher
+	chores                                             sync.WaitGroup
+	closes, changes, others, comments, capacity, board atomic.Bool // under way
+}
+
+func (p *poller) start(ctx context.Context, busy *atomic.Bool, what string, read func(context.Context) error) {
+	if !busy.CompareAndSwap(false, true) {
+		return
+	}
+	p.chores.Go(func() {
+		defer busy.Store(false)
+		if err := read(ctx); err != nil && ctx.Err() == nil {
+			p.a.Log.Warn("could not poll "+what, "error", err)
+		}
+	})
+}
+
+func (p *poller) poll(ctx context.Context) error {
+	list, err := p.watchlist(ctx)
 	if err != nil {
 		return err
 	}
-	bumps = slices.DeleteFunc(bumps, func(s bump.Summary) bool { return s.Watch.Seen == "" })
-	if len(bumps) == 0 {
+	p.start(ctx, &p.comments, "the comments", func(ctx context.Context) error { return p.readComments(ctx, list) })
+	if len(list.Needs) > 0 {
+		p.start(ctx, &p.capacity, "the scheduler", func(ctx context.Context) error { return p.readCapacity(ctx, list.Needs) })
+	}
+	if p.a.Config.Bot.DashboardIssue && !p.a.DryRun && list.Ready {
+		p.start(ctx, &p.board, "the dashboard issue", func(ctx context.Context) error { return p.a.drawBoard(ctx, time.Now()) })
+	}
+	if len(list.Bumps) == 0 && list.Claims == "" {
 		return nil
 	}
-	pulls, err := a.GitHub.OpenPulls(ctx)
+	open, err := p.a.GitHub.OpenPulls(ctx)
 	if err != nil {
 		return err
 	}
-	open := map[int]github.Pull{}
+	pulls := byNumber(open)
+	err = p.wakeClosed(ctx, list.Bumps, pulls)
+	p.start(ctx, &p.changes, "the runs", func(ctx context.Context) error { return p.wakeChanged(ctx, list.Bumps, pulls) })
+	p.start(ctx, &p.others, "others' pull requests", func(ctx context.Context) error { return p.readClaims(ctx, list, open) })
+	return err
+}
+
+func byNumber(pulls []github.Pull) map[int]github.Pull {
+	index := make(map[int]github.Pull, len(pulls))
 	for _, pull := range pulls {
-		open[pull.Number] = pull
+		index[pull.Number] = pull
 	}
-	var failures []error
-	for _, waiting := range bumps {
-		now := bump.Observation{Pull: open[waiting.PR]}
-		if waiting.Watch.RunID != 0 && now.Pull.Open {
-			if now.Run, err = a.GitHub.Run(ctx, waiting.Watch.RunID); err != nil {
-				failures = append(failures, err)
-				continue
-			}
-		}
-		if now.Fingerprint(a.Config.Bot) != waiting.Watch.Seen {
-			err := a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(repo, waiting.Change.Family), "", bump.ChangedSignal, nil)
-			if !notFound(err) {
-				failures = append(failures, err)
-			}
-		}
-	}
-	return errors.Join(failures...)
+	return index
 }
 
-// Summaries asks a repository's fleet about its bumps. Before the first
-// discovery there is no fleet, and so there are none.
-func Summaries(ctx context.Context, temporal client.Client, repo string) (bumps []bump.Summary, err error) {
-	answer, err := temporal.QueryWorkflow(ctx, bump.FleetID(repo), "", bump.BumpsQuery)
+func (w *Watcher) readCapacity(ctx context.Context, needs []fleet.Need) error {
+	capacity, err := w.a.ReadCapacity(ctx)
+	if err != nil || !slices.ContainsFunc(needs, func(need fleet.Need) bool { return capacity.Short(need) != need.Short }) {
+		return err
+	}
+	return w.tellFleet(ctx, fleet.CapacitySignal, capacity)
+}
+
+func (w *Watcher) readClaims(ctx context.Context, list fleet.Watchlist, open []github.Pull) error {
+	if list.Claims == "" {
+		return nil
+	}
+	claims, err := w.a.claims(ctx, open)
+	if err != nil || list.ClaimsDigest(claims) == list.Claims {
+		return err
+	}
+	return w.tellFleet(ctx, fleet.ClaimsSignal, claims)
+}
+
+func (w *Watcher) tellFleet(ctx context.Context, signal string, news any) error {
+	return w.a.Temporal.SignalWorkflow(ctx, bump.FleetID(w.a.GitHub.Repo()), "", signal, news)
+}
+
+func (w *Watcher) watchlist(ctx context.Context) (list fleet.Watchlist, err error) {
+	err = queryFleet(ctx, w.a, fleet.WatchlistQuery, &list)
+	return list, err
+}
+
+// Overview asks the fleet how it stands. It is empty before the first discovery.
+func Overview(ctx context.Context, a *Activities) (overview bump.Overview, err error) {
+	err = queryFleet(ctx, a, fleet.OverviewQuery, &overview)
+	overview.Repo, overview.RepoURL, overview.DryRun = a.GitHub.Repo(), a.GitHub.WebURL, a.DryRun
+	return overview, err
+}
+
+func queryFleet(ctx context.Context, a *Activities, query string, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	answer, err := a.Temporal.QueryWorkflow(ctx, bump.FleetID(a.GitHub.Repo()), "", query)
 	if notFound(err) {
-		return nil, nil
-	} else if err == nil {
-		err = answer.Get(&bumps)
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return bumps, err
-}
-
-// Stopped returns those of the families that have no running bump.
-func (a *Activities) Stopped(ctx context.Context, families []string) ([]string, error) {
-	var stopped []string
-	for _, family := range families {
-		found, err := a.Temporal.DescribeWorkflowExecution(ctx, bump.WorkflowID(a.GitHub.Repo(), family), "")
-		if err != nil && !notFound(err) {
-			return nil, err
-		}
-		if found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-			stopped = append(stopped, family)
-		}
-	}
-	return stopped, nil
-}
-
-func notFound(err error) bool {
-	_, ok := errors.AsType[*serviceerror.NotFound](err)
-	return ok
+	return answer.Get(result)
 }
 
 // Observe reads a bump's pull request and run.

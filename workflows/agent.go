@@ -47,6 +47,20 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 	if err := w.Start(); err != nil {
 		return nil, fmt.Errorf("starting the worker: %w", err)
 	}
+	urgent := worker.New(effects.Temporal, bump.UrgentQueue(repo), worker.Options{
+		Interceptors:          []interceptor.WorkerInterceptor{activities.Guard()},
+		WorkerStopTimeout:     stopGrace,
+		DisableWorkflowWorker: true,
+	})
+	urgent.RegisterActivity(effects)
+	if err := urgent.Start(); err != nil {
+		w.Stop()
+		return nil, fmt.Errorf("starting the worker: %w", err)
+	}
+	stop = func() {
+		urgent.Stop()
+		w.Stop()
+	}
 	_, err = effects.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:        bump.DiscoveryID(repo),
 		TaskQueue: bump.TaskQueue(repo),
@@ -57,17 +71,17 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		err = schedule(ctx, effects.Temporal.ScheduleClient(), repo, effects.Config.Timing.Discovery)
 	}
 	if err != nil {
-		w.Stop()
+		stop()
 		return nil, fmt.Errorf("scheduling discovery: %w", err)
 	}
-	return w.Stop, nil
+	return stop, nil
 }
 
 func register(r interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }) {
 	r.RegisterWorkflowWithOptions(discovery, workflow.RegisterOptions{Name: discoveryWorkflow})
-	r.RegisterWorkflowWithOptions(fleet, workflow.RegisterOptions{Name: bump.FleetWorkflow})
+	r.RegisterWorkflowWithOptions(runFleet, workflow.RegisterOptions{Name: bump.FleetWorkflow})
 	r.RegisterWorkflowWithOptions(runBump, workflow.RegisterOptions{Name: bumpWorkflow})
 }
 

@@ -3,15 +3,17 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/fleet"
 )
 
 // discovery finds the stale families and hands them to the fleet.
 func discovery(ctx workflow.Context) error {
 	ctx = trying(ctx, briefly)
-	var offer bump.Offer
+	began := workflow.Now(ctx)
+	var offer fleet.Offer
 	if err := workflow.ExecuteActivity(ctx, do.Discover).Get(ctx, &offer); err != nil {
 		return err
 	}
+	offer.Read = began
 	return act(ctx, do.Offer, offer)
 }

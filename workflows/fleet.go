@@ -4,86 +4,131 @@ import (
 	"errors"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/fleet"
 )
 
-// watchLifetime is only there because Temporal wants a limit; the watch is then started again.
-const watchLifetime = 365 * 24 * time.Hour
+const (
+	// watchLifetime is only there because Temporal wants a limit; the watch is then started again.
+	watchLifetime = 365 * 24 * time.Hour
+	// longestFleetHistory keeps the replay after a restart to a fraction of a second.
+	longestFleetHistory = 2000
+	// lookupAttempts is few, as a person waits for the answer.
+	lookupAttempts = 3
+)
 
-// fleet holds one repository's queue and limits, and keeps the one poll of GitHub going.
-func fleet(ctx workflow.Context, state bump.Fleet) error {
+// steward is one run of the fleet workflow.
+type steward struct {
+	state    *fleet.Fleet
+	inboxes  []inbox
+	stirred  bool      // something has happened since the last plan
+	alarm    time.Time // of the timer that is set
+	unset    workflow.CancelFunc
+	watching bool
+	reads    int // under way
+}
+
+// inbox is a signal channel, and what takes one signal from it.
+type inbox struct {
+	channel workflow.ReceiveChannel
+	take    func() bool
+}
+
+// runFleet tells one repository's fleet what happens, and does what it decides.
+func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 	ctx = trying(ctx, briefly)
-	if err := workflow.SetQueryHandler(ctx, bump.BumpsQuery, func() ([]bump.Summary, error) { return state.Bumps, nil }); err != nil {
+	s := &steward{state: &state}
+	if err := s.listen(ctx); err != nil {
 		return err
 	}
+	for {
+		s.stirred = false
+		for _, box := range s.inboxes {
+			for box.take() { //nolint:revive // draining is the work
+			}
+		}
+		// Nothing has blocked since the signals were drained, so none is lost. The next run plans afresh.
+		if s.mayContinue(ctx) {
+			return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, state)
+		}
+		s.watch(ctx)
+		s.carryOut(ctx, state.Plan(workflow.Now(ctx)))
+		if err := workflow.Await(ctx, s.hasNews); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *steward) listen(ctx workflow.Context) error {
+	// Summaries go first: a bump that has ended frees its family for the offer.
+	s.inboxes = []inbox{
+		receive(ctx, bump.SummarySignal, s.state.Record),
+		receive(ctx, fleet.OfferSignal, s.state.Accept),
+		receive(ctx, fleet.CapacitySignal, s.state.SetCapacity),
+		receive(ctx, fleet.ClaimsSignal, func(claims []fleet.Claim, _ time.Time) { s.state.SetClaims(claims) }),
+		receive(ctx, fleet.CursorSignal, func(id int64, _ time.Time) { s.state.SetCursor(id) }),
+	}
+	return errors.Join(
+		workflow.SetQueryHandler(ctx, fleet.OverviewQuery, func() (bump.Overview, error) { return s.state.Overview(workflow.Now(ctx)), nil }),
+		workflow.SetQueryHandler(ctx, fleet.WatchlistQuery, func() (fleet.Watchlist, error) { return s.state.Watchlist(), nil }),
+		workflow.SetUpdateHandler(ctx, fleet.CommandUpdate, s.obey),
+	)
+}
+
+func receive[T any](ctx workflow.Context, signal string, handle func(T, time.Time)) inbox {
+	channel := workflow.GetSignalChannel(ctx, signal)
+	return inbox{channel, func() bool {
+		var news T
+		received := channel.ReceiveAsync(&news)
+		if received {
+			handle(news, workflow.Now(ctx))
+		}
+		return received
+	}}
+}
+
+func (s *steward) hasNews() bool {
+	for _, box := range s.inboxes {
+		if box.channel.Len() > 0 {
+			return true
+		}
+	}
+	return s.stirred
+}
+
+func (s *steward) mayContinue(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	long := info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > longestFleetHistory && s.reads == 0
+	return long && s.watching && workflow.AllHandlersFinished(ctx) && !s.state.Replying()
+}
+
+// watch starts the one poll of GitHub, which ends with this run.
+func (s *steward) watch(ctx workflow.Context) {
+	repo := s.state.Repo()
+	if s.watching || repo == "" {
+		return
+	}
+	s.watching = true
 	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:           bump.UrgentQueue(repo),
 		StartToCloseTimeout: watchLifetime,
 		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{BackoffCoefficient: 1},
 	}), do.Watch)
-
-	news := workflow.NewSelector(ctx)
-	news.AddReceive(workflow.GetSignalChannel(ctx, bump.SummarySignal), func(c workflow.ReceiveChannel, _ bool) {
-		var summary bump.Summary
-		if c.ReceiveAsync(&summary) {
-			state.Record(summary)
-		}
-	})
-	news.AddReceive(workflow.GetSignalChannel(ctx, bump.OfferSignal), func(c workflow.ReceiveChannel, _ bool) {
-		var offer bump.Offer
-		if c.ReceiveAsync(&offer) {
-			reconcile(ctx, &state)
-			state.Accept(offer, workflow.Now(ctx))
-		}
-	})
-	news.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
-
-	// A signal that is not read before continuing as new is lost.
-	for !workflow.GetInfo(ctx).GetContinueAsNewSuggested() || news.HasPending() {
-		if news.Select(ctx); ctx.Err() != nil {
-			return ctx.Err()
-		}
-		for proposal, ok := state.Admit(workflow.Now(ctx)); ok; proposal, ok = state.Admit(workflow.Now(ctx)) {
-			launch(ctx, &state, proposal)
-		}
-	}
-	return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, state)
 }
 
-// reconcile frees the slots of bumps that were terminated or have failed.
-func reconcile(ctx workflow.Context, state *bump.Fleet) {
-	live := state.Live()
-	if len(live) == 0 {
-		return
+func (s *steward) obey(ctx workflow.Context, command bump.Command) (*bump.Refusal, error) {
+	defer func() { s.stirred = true }()
+	var found fleet.Found
+	if query := s.state.Lookup(command, workflow.Now(ctx)); query != nil {
+		resolution, err := ask(trying(ctx, lookupAttempts), do.Resolve, *query)
+		if err != nil {
+			return nil, errors.New(cause(err))
+		}
+		found = resolution.Found[0]
 	}
-	stopped, err := ask(ctx, do.Stopped, live)
-	if err != nil {
-		workflow.GetLogger(ctx).Warn("could not tell which bumps are running", "error", cause(err))
-	}
-	for _, family := range stopped {
-		state.Lose(family, workflow.Now(ctx))
-	}
-}
-
-// launch starts a bump that outlives this run of the fleet.
-func launch(ctx workflow.Context, state *bump.Fleet, proposal plan.Proposal) {
-	family := proposal.Change.Family
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:        bump.WorkflowID(state.Settings.Repo, family),
-		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON,
-	})
-	child := workflow.ExecuteChildWorkflow(ctx, bumpWorkflow, ledger{Settings: state.Settings, Change: proposal.Change})
-	err := child.GetChildWorkflowExecution().Get(ctx, nil)
-	// One that runs already keeps the slot, until it reports or is found to have stopped.
-	var running *temporal.ChildWorkflowExecutionAlreadyStartedError
-	if err != nil && !errors.As(err, &running) {
-		workflow.GetLogger(ctx).Error("could not start a bump", "family", family, "error", err)
-		state.Lose(family, workflow.Now(ctx))
-	}
+	return s.state.Obey(command, found, workflow.Now(ctx)), nil
 }

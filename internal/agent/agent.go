@@ -129,7 +129,12 @@ func (a *Agent) URL() string { return a.url }
 
 // Bumps returns the fleet's summary of each family's latest bump.
 func (a *Agent) Bumps(ctx context.Context) ([]bump.Summary, error) {
-	return activities.Summaries(ctx, a.effects.Temporal, a.effects.GitHub.Repo())
+	overview, err := activities.Overview(ctx, a.effects)
+	var bumps []bump.Summary
+	for _, entry := range overview.Bumps {
+		bumps = append(bumps, entry.Summary)
+	}
+	return bumps, err
 }
 
 func (a *Agent) onStop(cleanup func()) {

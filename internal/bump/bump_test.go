@@ -3,15 +3,12 @@ package bump
 import (
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -96,65 +93,6 @@ func TestFault(t *testing.T) {
 		if got := Fault(test.conclusion, test.failures, test.assessment); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
-	}
-}
-
-func TestFleetOrderLimitsAndRest(t *testing.T) {
-	now := time.Date(2026, 10, 27, 0, 0, 0, 0, time.UTC)
-	proposal := func(family string, days int, expired bool) plan.Proposal {
-		return plan.Proposal{Change: inferencex.Change{Family: family, Moves: []inferencex.Move{{Key: family}}}, DaysBehind: days, Expired: expired}
-	}
-	offer := Offer{
-		Settings:  Settings{Limits: config.Limits{ActiveBumps: 2, AwaitingPeople: 3}, Timing: config.Timing{Rest: time.Hour}},
-		Proposals: []plan.Proposal{proposal("fresh", 1, false), proposal("old", 30, false), proposal("deleted", 2, true), proposal("last", 0, false)},
-	}
-	var fleet Fleet
-	admits := func(want ...string) {
-		t.Helper()
-		var got []string
-		for p, ok := fleet.Admit(now); ok; p, ok = fleet.Admit(now) {
-			got = append(got, p.Change.Family)
-		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Fatalf("admitted (-want +got):\n%s", diff)
-		}
-	}
-	record := func(family string, state State, outcome report.OutcomeName) {
-		fleet.Record(Summary{Change: inferencex.Change{Family: family}, State: state, Outcome: outcome, PR: 1, Updated: now})
-	}
-	fleet.Accept(offer, now)
-	admits("deleted", "old")
-	record("deleted", Awaiting, report.Validated)
-	record("old", Awaiting, report.Validated)
-	admits("fresh")
-	record("deleted", Ended, report.ClosedByMaintainer)
-	record("old", Ended, report.Superseded)
-	fleet.Accept(offer, now)
-	admits("old")
-	record("fresh", Ended, report.Failed)
-	fleet.Accept(offer, now.Add(time.Hour))
-	admits("deleted")
-	record("deleted", Ended, report.Deferred)
-	admits()
-}
-
-func TestRejectedImageDoesNotReturnWithASibling(t *testing.T) {
-	closed := inferencex.Change{Family: "f", Moves: []inferencex.Move{{Key: "a", Digest: "1"}, {Key: "b", Digest: "1"}}}
-	var fleet Fleet
-	fleet.Record(Summary{Change: closed, State: Ended, Outcome: report.ClosedByMaintainer})
-	offer := func(change inferencex.Change) (queued string) {
-		fleet.Accept(Offer{Proposals: []plan.Proposal{{Change: change}}}, time.Time{})
-		for _, p := range fleet.Queue {
-			queued += "queued " + strings.Join(Images(p.Change), " ")
-		}
-		return queued
-	}
-	if got := offer(closed); got != "" {
-		t.Errorf("the same candidate: %s", got)
-	}
-	closed.Moves[1].Digest = "2"
-	if got := offer(closed); got != "queued b@2" {
-		t.Errorf("with a newer sibling: %q", got)
 	}
 }
 

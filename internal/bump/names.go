@@ -16,10 +16,8 @@ import (
 // Names that Temporal stores. Running workflows depend on them.
 const (
 	FleetWorkflow = "Fleet"
-	OfferSignal   = "offer"
 	SummarySignal = "summary"
 	ChangedSignal = "changed"
-	BumpsQuery    = "bumps"
 
 	ClosedSignal  = "closed"  // to a bump: its pull request seems not to be open
 	PermitSignal  = "permit"  // to a bump, with a Permit

@@ -58,3 +58,9 @@ func Closes(outcome report.OutcomeName) bool {
 		return false
 	}
 }
+
+// Marked reports whether a text ends in any marker of ours.
+func Marked(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasPrefix(text[strings.LastIndexByte(text, '\n')+1:], markerOpen) && strings.HasSuffix(text, markerClose)
+}

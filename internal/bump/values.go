@@ -6,7 +6,6 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -31,12 +30,6 @@ func SettingsOf(repo string, c config.Config, dryRun bool) Settings {
 		Repo: repo, Bot: c.Bot, Limits: c.Limits, Timing: c.Timing, Policy: c.Policy, DryRun: dryRun,
 		Preflight: c.Repair.Preflight, Canary: c.Repair.Canary, Bisect: c.Repair.Bisect, RepairCommand: len(c.Repair.Command) > 0,
 	}
-}
-
-// Offer is what one discovery hands to the fleet.
-type Offer struct {
-	Settings  Settings
-	Proposals []plan.Proposal
 }
 
 // Proposal asks whether a change can become a pull request now.

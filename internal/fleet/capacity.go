@@ -67,15 +67,15 @@ func (f *Fleet) CapacityRead(capacity Capacity, now time.Time) {
 	f.SetCapacity(capacity, now)
 }
 
-// ClusterName returns a runner label or a scheduler's name as the fleet names a cluster.
-func ClusterName(label string) string { return strings.TrimPrefix(label, clusterPrefix) }
+// clusterName returns a runner label as the scheduler names a cluster.
+func clusterName(label string) string { return strings.TrimPrefix(label, clusterPrefix) }
 
 // clusters returns those that jobs with these labels can land on.
 func (f *Fleet) clusters(labels []string) (clusters []string) {
 	for _, label := range labels {
 		reached := f.Setup.Clusters[label]
 		if reached == nil && label != "" {
-			reached = []string{ClusterName(label)}
+			reached = []string{clusterName(label)}
 		}
 		for _, cluster := range reached {
 			clusters = addOnce(clusters, cluster)
@@ -92,7 +92,7 @@ func (p *pass) room(labels []string, nodes int, earlier report.Wait) report.Wait
 	}
 	need := Need{Nodes: nodes}
 	for _, label := range labels {
-		need.Labels = append(need.Labels, addOnce(p.clusters([]string{label}), ClusterName(label)))
+		need.Labels = append(need.Labels, addOnce(p.clusters([]string{label}), clusterName(label)))
 	}
 	switch {
 	case !p.capacity.received.IsZero() && p.now.Sub(p.capacity.received) <= min(p.Setup.Settings.Timing.Poll, time.Minute):

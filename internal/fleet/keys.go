@@ -126,3 +126,10 @@ func (f *Fleet) rest(keys []string, now time.Time) (wait report.Wait) {
 	}
 	return wait
 }
+
+// SameTag reports whether two images have one name and tag, whatever their digests.
+func SameTag(a, b string) bool {
+	a, _ = splitImage(a)
+	b, _ = splitImage(b)
+	return a == b
+}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -136,4 +137,9 @@ func (f *Fleet) sortQueue() {
 		)
 	})
 	f.settled = false
+}
+
+// HasLowPriority reports whether InferenceX queues the sweeps of this author and branch prefix behind people's.
+func HasLowPriority(login, branchPrefix string) bool {
+	return strings.EqualFold(login, "Klaud-Cold") && strings.HasPrefix(branchPrefix, "klaud/auto-")
 }

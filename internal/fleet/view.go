@@ -101,3 +101,6 @@ func (w Watchlist) ClaimsDigest(claims []Claim) string {
 	slices.Sort(parts)
 	return shortHash(parts...)
 }
+
+// Repo returns the repository's name, or "" before the first discovery.
+func (f *Fleet) Repo() string { return f.Setup.Settings.Repo }

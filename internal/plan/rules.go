@@ -12,10 +12,11 @@ import (
 
 // rule is the settings in force for one key.
 type rule struct {
-	channel registry.Channel
-	ignore  bool
-	minAge  time.Duration
-	digest  config.DigestMode
+	channel  registry.Channel
+	ignore   bool
+	minAge   time.Duration
+	digest   config.DigestMode
+	priority int
 }
 
 // ruleFor takes each field from the last matching rule that sets it.
@@ -34,9 +35,22 @@ func ruleFor(c config.Config, key string) rule {
 		if given.Ignore != nil {
 			r.ignore = *given.Ignore
 		}
+		if given.Priority != nil {
+			r.priority = *given.Priority
+		}
 		if given.MinAge != nil {
 			r.minAge = *given.MinAge
 		}
 	}
 	return r
+}
+
+// Priority returns what the rules make of a key's place in the queue; higher goes first.
+func Priority(c config.Config, key string) int { return ruleFor(c, key).priority }
+
+// Asked returns the settings for keys that a person has asked for: no rule
+// ignores them, and they follow the channel, if one is given.
+func Asked(c config.Config, keys []string, channel config.Channel) config.Config {
+	c.Keys, c.Rules = keys, append(slices.Clone(c.Rules), config.Rule{Keys: []string{"*"}, Ignore: new(false), Channel: channel})
+	return c
 }

@@ -1,0 +1,108 @@
+package activities
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/owners"
+	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/preflight"
+)
+
+// appraiser adds to a proposal what the repository says of it.
+type appraiser struct {
+	config config.Config
+	repo   *inferencex.Repo
+	owners owners.File
+}
+
+func (a *Activities) newAppraiser(repo *inferencex.Repo) (appraiser, error) {
+	file, err := owners.Load(repo.FS())
+	if isInputError(err) {
+		a.Log.Warn("could not read the code owners", "error", err)
+		err = nil
+	}
+	return appraiser{config: a.Config, repo: repo, owners: file}, err
+}
+
+// isInputError tells a fault in someone's file from a failure to read it.
+func isInputError(err error) bool {
+	_, ok := errors.AsType[*input.Error](err)
+	return ok
+}
+
+func (x appraiser) ownersOf(keys ...string) []string {
+	var paths []string
+	for _, key := range keys {
+		pin, _ := x.repo.Pin(key)
+		paths = append(append(paths, pin.File), x.repo.RecipeFiles(key)...)
+	}
+	return x.owners.Of(paths...)
+}
+
+// appraise puts a fault of the family's own files in the proposal, so that it stops no other.
+func (x appraiser) appraise(found plan.Proposal) (fleet.Proposal, error) {
+	p := fleet.Proposal{Change: found.Change, Expired: found.Expired, DaysBehind: found.DaysBehind}
+	var moved []string
+	var priorities []int
+	for _, move := range p.Change.Moves {
+		pin, _ := x.repo.Pin(move.Key)
+		rolledBack, err := x.rolledBack(p.Change, move)
+		if err != nil && !isInputError(err) { // a broken changelog is the bump's to report
+			return p, err
+		}
+		p.Subjects = append(p.Subjects, fleet.Subject{Key: pin.Key, Hardware: pin.Hardware, ModelPrefix: pin.ModelPrefix, RolledBack: rolledBack})
+		moved, priorities = append(moved, move.Key), append(priorities, plan.Priority(x.config, move.Key))
+	}
+	p.Owners, p.Priority = x.ownersOf(moved...), slices.Max(priorities)
+	err := x.price(&p)
+	if err == nil {
+		p.Holds, err = x.holds(p.Change)
+	}
+	if isInputError(err) {
+		p.Problem, err = err.Error(), nil
+	}
+	return p, err
+}
+
+// price works on the old images: they cost the same, and editing each family would take a parse of the configs.
+func (x appraiser) price(p *fleet.Proposal) error {
+	matrix, err := x.repo.Matrix(p.Change.Keys, inferencex.Filter{})
+	if err != nil {
+		return err
+	}
+	p.Sweep = matrix.Selection().GPUHours()
+	p.Runners, p.Nodes = x.repo.Demand(matrix)
+	smoke, err := x.repo.Smoke(p.Change)
+	p.Smoke = smoke.Expected.GPUHours()
+	return err
+}
+
+func (x appraiser) holds(change inferencex.Change) ([]preflight.Hold, error) {
+	holds, err := preflight.Holds(x.repo, change)
+	if !x.config.Repair.Preflight {
+		holds = slices.DeleteFunc(holds, func(hold preflight.Hold) bool { return hold.Kind != preflight.Blocked })
+	}
+	return holds, err
+}
+
+// rolledBack reports whether the changelog shows that a key has left a move's
+// image: by an entry for the way back, or by one for this very move, reverted since.
+func (x appraiser) rolledBack(change inferencex.Change, move inferencex.Move) (bool, error) {
+	records, err := x.repo.Records(move.Key)
+	back := inferencex.Move{From: move.To, To: move.From, Engine: move.Engine}
+	return slices.ContainsFunc(records, func(record inferencex.Record) bool {
+		if record.UndoneBy(move) {
+			return true
+		}
+		// An entry names the whole family, so it may be for a sibling that moved without this key.
+		return record.UndoneBy(back) && !slices.ContainsFunc(change.Keys, func(key string) bool {
+			pin, _ := x.repo.Pin(key)
+			return fleet.SameTag(pin.Image, move.To)
+		})
+	}), err
+}

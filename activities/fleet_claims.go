@@ -1,0 +1,115 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
+)
+
+// pullCache spares a worker from reading again what cannot have changed.
+type pullCache struct {
+	sync.Mutex
+	moved    map[revision][]string // keys
+	outcomes sync.Map              // of closed ones, by number
+}
+
+type revision struct {
+	pr   int
+	head string
+}
+
+// imageLine matches a changed line that may set an image, by its field or through an anchor.
+var imageLine = regexp.MustCompile(`(?m)^[-+].*(image|<<|[\w.-][/#][\w./-]+[:@]\w)`)
+
+// changeOf returns what a pull request of ours changes. The bot may share its login with a person.
+func (a *Activities) changeOf(pull github.Pull) (inferencex.Change, bool) {
+	// The list of closed ones names no branch.
+	ourBranch := pull.Branch == "" || strings.HasPrefix(pull.Branch, a.Config.Bot.BranchPrefix)
+	if pull.Author != a.GitHub.Login || pull.FromFork || !ourBranch {
+		return inferencex.Change{}, false
+	}
+	return bump.ChangeIn(pull.Body)
+}
+
+// claims returns the pins that the open pull requests move. It goes on after a
+// failure, so that the next call has less to read.
+func (a *Activities) claims(ctx context.Context, open []github.Pull) (claims []fleet.Claim, err error) {
+	cache := &a.pulls
+	cache.Lock()
+	defer cache.Unlock()
+	if cache.moved == nil {
+		cache.moved = map[revision][]string{}
+	}
+	current := map[revision]bool{}
+	for _, pull := range open {
+		at := revision{pull.Number, pull.Head}
+		current[at] = true
+		keys, known := cache.moved[at]
+		if change, ours := a.changeOf(pull); ours {
+			keys = change.Keys
+		} else if pull.Base != a.GitHub.DefaultBranch {
+			continue
+		} else if !known {
+			var failure error
+			if keys, failure = a.movedKeys(ctx, pull); failure != nil {
+				err = errors.Join(err, fmt.Errorf("reading pull request %d: %w", pull.Number, failure))
+				continue
+			}
+			cache.moved[at] = keys
+		}
+		for _, key := range keys {
+			claims = append(claims, fleet.Claim{Key: key, PR: pull.Number, URL: pull.URL})
+		}
+	}
+	maps.DeleteFunc(cache.moved, func(at revision, _ []string) bool { return !current[at] })
+	// One claim holds a key, and the oldest is the steadiest.
+	slices.SortFunc(claims, func(a, b fleet.Claim) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.PR, b.PR)) })
+	return slices.CompactFunc(claims, func(a, b fleet.Claim) bool { return a.Key == b.Key }), err
+}
+
+// movedKeys compares the configs at both ends of a pull request, as its patch
+// cannot tell which of the keys that share an image has moved.
+func (a *Activities) movedKeys(ctx context.Context, pull github.Pull) (keys []string, err error) {
+	defer func() {
+		// One that does not parse, or has no history in common, cannot be merged as it is.
+		if status := github.Status(err); isInputError(err) || status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
+			keys, err = nil, nil
+		}
+	}()
+	files, err := a.GitHub.PullFiles(ctx, pull.Number)
+	if err != nil || !slices.ContainsFunc(files, func(file github.ChangedFile) bool {
+		return inferencex.IsMasterConfig(file.Path) && (file.Patch == "" || imageLine.MatchString(file.Patch))
+	}) {
+		return nil, err
+	}
+	base, _, err := a.GitHub.Ahead(ctx, pull.Head)
+	if err != nil {
+		return nil, err
+	}
+	_, before, err := a.repoAt(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	_, after, err := a.repoAt(ctx, pull.Head)
+	if err != nil {
+		return nil, err
+	}
+	for _, pin := range after.Pins() {
+		if old, existed := before.Pin(pin.Key); existed && old.Image != pin.Image {
+			keys = append(keys, pin.Key)
+		}
+	}
+	return keys, nil
+}

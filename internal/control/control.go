@@ -1,0 +1,93 @@
+// Package control is the running agent as people and webhooks reach it. Any
+// worker can answer, as all state is in Temporal and on GitHub.
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const queryTimeout = 10 * time.Second
+
+// Control reads and steers one repository's fleet. It is safe for concurrent use.
+type Control struct {
+	effects *activities.Activities
+	// Closes free GPUs, so they wait behind nothing else.
+	closes, changes, chores *lane
+
+	stop  context.CancelFunc
+	lanes sync.WaitGroup
+}
+
+// New returns a Control, which Close releases.
+func New(effects *activities.Activities) *Control {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Control{effects: effects, closes: newLane(0), changes: newLane(settle), chores: newLane(settle), stop: stop}
+	watcher := activities.NewWatcher(effects)
+	for _, l := range []*lane{c.closes, c.changes, c.chores} {
+		c.lanes.Go(func() { l.run(ctx, watcher.Look, effects.Log) })
+	}
+	// After a crash the poll resumes only once Temporal has missed its heartbeats.
+	c.changes.add(activities.Hints{All: true})
+	return c
+}
+
+// Close ends the reads that hints have started.
+func (c *Control) Close() {
+	c.stop()
+	c.lanes.Wait()
+}
+
+// Overview returns the fleet as it stands. It is empty before the first discovery.
+func (c *Control) Overview(ctx context.Context) (bump.Overview, error) {
+	return activities.Overview(ctx, c.effects)
+}
+
+// Detail returns a bump of the overview in full. One that has no workflow, yet
+// or any more, is only its summary.
+func (c *Control) Detail(ctx context.Context, summary bump.Summary) (bump.Detail, error) {
+	detail := bump.Detail{Summary: summary, Bump: report.Bump{Change: summary.Change}}
+	if summary.Execution == "" {
+		return detail, nil
+	}
+	execution := summary.Execution
+	if summary.State != bump.Ended {
+		execution = "" // it may have continued as new
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	id := bump.WorkflowID(c.effects.GitHub.Repo(), summary.Change.Family)
+	answer, err := c.effects.Temporal.QueryWorkflow(ctx, id, execution, bump.DetailQuery)
+	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+		return detail, nil
+	} else if err != nil {
+		return detail, err
+	}
+	err = answer.Get(&detail)
+	if summary.State == bump.Ended {
+		detail.Summary = summary // a workflow that was terminated never learnt of it
+	}
+	return detail, err
+}
+
+// Diff returns a pull request's unified diff.
+func (c *Control) Diff(ctx context.Context, pr int) (string, error) {
+	return c.effects.GitHub.Diff(ctx, pr)
+}
+
+// Command carries out a command. One that does not apply gives a *bump.Refusal.
+func (c *Control) Command(ctx context.Context, command bump.Command) error {
+	if command.ID == "" {
+		command.ID = rand.Text()
+	}
+	return activities.Submit(ctx, c.effects, command)
+}
