@@ -64,7 +64,7 @@ func (a *app) demo(ctx context.Context, scenario string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	world, err := startSandbox(ctx, sandbox.Options{Dir: dir, Scenario: scenario})
+	world, _, err := startSandbox(ctx, sandbox.Options{Dir: dir, Scenario: scenario}, sandbox.Handout{})
 	if err != nil {
 		return err
 	}

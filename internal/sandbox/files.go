@@ -24,6 +24,10 @@ const (
 // seed is the first commit's files.
 type seed map[string]gitstore.File
 
+func (s seed) extend(name string, data []byte) {
+	s[name] = gitstore.File{Mode: gitstore.ModeFile, Data: append(s[name].Data, data...)}
+}
+
 // readSeed reads a checkout, or the built-in tree, and adds the workflows that it lacks.
 func readSeed(checkout string) (seed, error) {
 	root := os.DirFS(checkout)

@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 	"github.com/nightbump/nightbump/internal/sandbox/dashboard"
+	"github.com/nightbump/nightbump/internal/sandbox/engine"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
@@ -34,7 +34,10 @@ type Options struct {
 	Dir      string // receives the bare repository
 	Scenario string // one of Scenarios; empty for the first
 	Checkout string // a tree to copy in place of the built-in one
-	BotLogin string // "nightbump-bot" unless set
+	Families int    // how many are stale, all in the same scenario; 0 for the scenario's own number
+	// SchedulerReruns is how long after a preempted sweep the scheduler reruns it; 0 for never.
+	SchedulerReruns time.Duration
+	BotLogin        string // "nightbump-bot" unless set
 	// App makes the bot an installation of a GitHub App, whose slug is BotLogin.
 	// Its tokens last for TokenLife, or an hour.
 	App       bool
@@ -58,19 +61,21 @@ type World struct {
 	AppID  int64
 	AppKey []byte // in PEM
 
-	// Hub and Images let a test change the world in ways that no API offers.
-	Hub    *hub.Hub
-	Images *images.Registry
+	// These let a test change the world in ways that no API offers.
+	Hub     *hub.Hub
+	Images  *images.Registry
+	Cluster *cluster.Cluster
 
-	app     *hub.App
-	closers []func() error
-	closed  sync.Once
+	population population
+	app        *hub.App
+	closers    []func() error
+	closed     sync.Once
 }
 
 // Start builds a world and serves it until Close; ctx bounds only the start.
 // Options that cannot work are an *input.Error, and a failure leaves no repository behind.
 func Start(ctx context.Context, o Options) (*World, error) {
-	s, err := findScenario(o.Scenario)
+	p, err := populate(o, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +83,11 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.addTo(files); err != nil {
+		return nil, err
+	}
 	w := &World{
-		Repo: repo, Images: images.NewRegistry(), SchedulerKey: rand.Text(),
+		population: p, Repo: repo, Images: images.NewRegistry(), SchedulerKey: rand.Text(),
 		BotLogin: cmp.Or(o.BotLogin, "nightbump-bot"), BotToken: "sandbox_" + rand.Text(),
 		MaintainerLogin: "maintainer", MaintainerToken: "sandbox_" + rand.Text(),
 		VisitorLogin: "visitor", VisitorToken: "sandbox_" + rand.Text(),
@@ -93,11 +101,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	if w.Git, err = claim(o.Dir); err != nil {
 		return nil, err
 	}
-	catalogue := s.builtinImages
-	if o.Checkout != "" {
-		catalogue = s.checkoutImages
-	}
-	if err := w.build(ctx, s, files, catalogue); err != nil {
+	if err := w.build(ctx, o, files); err != nil {
 		return nil, errors.Join(err, w.Close(), os.RemoveAll(w.Git))
 	}
 	return w, nil
@@ -133,39 +137,43 @@ func claim(dir string) (string, error) {
 	return git, nil
 }
 
-func (w *World) build(ctx context.Context, s scenario, files seed, catalogue func([]images.Build, time.Time) []images.Build) error {
-	now := time.Now()
+func (w *World) build(ctx context.Context, o Options, files seed) error {
+	now := w.population.now
 	git, err := gitstore.Init(w.Git, hub.DefaultBranch)
 	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, git.Close)
-	commit, rows, err := w.commitSeed(git, files, now.Add(-12*day))
+	commit, tree, err := w.commitSeed(git, files, now.Add(-12*day))
 	if err != nil {
 		return err
 	}
+	rows, err := tree.Published()
+	if err != nil {
+		return err
+	}
+	engines := engine.All()
+	if o.Checkout != "" {
+		tree.Teach(engines, rows)
+	}
 	var pins []images.Build
 	for _, row := range rows {
-		if pin := images.Pinned(row.Image, now); pin.Valid() && !slices.Contains(pins, pin) {
+		if pin := images.Pinned(row.Image, now); !slices.Contains(pins, pin) && pin.Valid() {
 			pins = append(pins, pin)
 		}
 	}
-	if err := w.Images.Publish(ctx, catalogue(pins, now)...); err != nil {
+	if err := w.Images.Publish(ctx, w.population.catalogue(pins)...); err != nil {
 		return err
 	}
-
-	config := cluster.Config{
-		Git: git, Registry: w.Images, Imported: rows, SweepsLosePoint: s.losesPoint,
+	w.Cluster = cluster.New(cluster.Config{
+		Git: git, Registry: w.Images, Engines: engines, Imported: rows, Fate: w.population.fates(), SchedulerReruns: o.SchedulerReruns,
 		ControlJob: 80 * time.Millisecond, GPUJob: 750 * time.Millisecond,
-	}
-	if s.holds {
-		config.GPUJob = cluster.Forever
-	}
-	return w.serve(git, cluster.New(config), dashboard.NewHistory(rows, hub.WebURL(repo), commit, now))
+	})
+	return w.serve(git, dashboard.NewHistory(rows, hub.WebURL(repo), commit, now))
 }
 
-// commitSeed makes the first commit, and returns it and all that its configs measure.
-func (w *World) commitSeed(git *gitstore.Store, files seed, date time.Time) (string, []bench.Row, error) {
+// commitSeed makes the first commit.
+func (w *World) commitSeed(git *gitstore.Store, files seed, date time.Time) (string, *cluster.Tree, error) {
 	author := gitstore.Signature{Name: w.MaintainerLogin, Email: w.MaintainerLogin + "@users.noreply.github.com", Date: date.UTC()}
 	if err := git.Import(hub.DefaultBranch, "Add the benchmark configs\n", author, files); err != nil {
 		return "", nil, err
@@ -176,14 +184,23 @@ func (w *World) commitSeed(git *gitstore.Store, files seed, date time.Time) (str
 	}
 	commit := refs["refs/heads/"+hub.DefaultBranch]
 	tree, err := git.FS(commit)
-	if err != nil {
-		return "", nil, err
-	}
-	rows, err := cluster.NewTree(tree).Published()
-	return commit, rows, err
+	return commit, cluster.NewTree(tree), err
 }
 
-func (w *World) serve(git *gitstore.Store, fleet *cluster.Cluster, history *dashboard.History) error {
+// engineSource is the source of any published image, by its engine's repository.
+func (w *World) engineSource(repository, rev string) (string, map[string][]byte) {
+	e := w.Cluster.Engines.At(repository)
+	if e == nil {
+		return "", nil
+	}
+	sha, traits, found := w.Images.Revision(e.Name, rev)
+	if !found {
+		return "", nil
+	}
+	return sha, e.Source(traits)
+}
+
+func (w *World) serve(git *gitstore.Store, history *dashboard.History) error {
 	// Each service has a port of its own, as each is a host of its own.
 	var storageURL string
 	api, storage, scheduler := http.NewServeMux(), http.NewServeMux(), http.NewServeMux()
@@ -209,7 +226,7 @@ func (w *World) serve(git *gitstore.Store, fleet *cluster.Cluster, history *dash
 		Maintainer: hub.Account{Login: w.MaintainerLogin, Token: w.MaintainerToken, Admin: true},
 		Visitor:    hub.Account{Login: w.VisitorLogin, Token: w.VisitorToken, ReadOnly: true},
 		App:        w.app, Labels: cluster.Labels(),
-		Workflows: fleet.Workflows(), CheckMerge: fleet.CheckMerge,
+		Workflows: w.Cluster.Workflows(), CheckMerge: w.Cluster.CheckMerge, Sources: w.engineSource,
 		Timing: hub.Timing{Queue: 200 * time.Millisecond, Listed: 300 * time.Millisecond, Indexed: time.Second, Stopping: 200 * time.Millisecond},
 	})
 	if err != nil {
@@ -218,6 +235,6 @@ func (w *World) serve(git *gitstore.Store, fleet *cluster.Cluster, history *dash
 	w.closers = append(w.closers, w.Hub.Close)
 	api.Handle("/", w.Hub)
 	storage.Handle("/", w.Hub.Storage())
-	scheduler.Handle("/", fleet.Scheduler(w.SchedulerKey, w.Hub.Running))
+	scheduler.Handle("/", w.Cluster.Scheduler(w.SchedulerKey, w.Hub.Running))
 	return nil
 }

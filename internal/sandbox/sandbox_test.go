@@ -235,6 +235,10 @@ func TestBadOptions(t *testing.T) {
 		"is not a folder":                  {Dir: fresh, Checkout: filepath.Join(used, "absent")},
 		"not a usable InferenceX checkout": {Dir: fresh, Checkout: used},
 		"holds an earlier sandbox":         {Dir: used},
+		"1 to 500 families":                {Dir: fresh, Families: 501},
+		"brings its own families":          {Dir: fresh, Families: 2, Checkout: used},
+		"fleet has 30 families":            {Dir: fresh, Families: 2, Scenario: "fleet"},
+		"regression has one family":        {Dir: fresh, Families: 2, Scenario: "regression"},
 		"needs a folder":                   {},
 	} {
 		_, err := sandbox.Start(t.Context(), o)

@@ -8,28 +8,61 @@ import (
 
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
-	"github.com/nightbump/nightbump/internal/sandbox/images"
+	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 )
 
 const day = 24 * time.Hour
 
-// scenario is how a world differs from the one in which all goes well.
+// scenario is how a family's world differs from the one in which all goes well.
 type scenario struct {
-	name       string
-	newest     bench.Traits // of the newest image of each line
-	onlyNewest bool         // no nightly lies between the built-in pin and it
-	holds      bool         // GPU jobs go on until they are cancelled
-	losesPoint bool         // sweeps are green but lack a point
+	name      string
+	outcome   string // the right one
+	fate      cluster.Fate
+	nightlies []int // the ages in days of those newer than the pin, newest first
+	// The newest few images have a flaw, which an agent has to repair, step
+	// back from or leave to a person.
+	flawed    int
+	flaw      bench.Traits
+	stepsBack bool
 }
 
-var better = bench.Traits{Speedup: 0.06}
+const (
+	validated = "validated"
+	// fleetName is the scenario whose families each have one of the others.
+	fleetName = "fleet"
+)
+
+var (
+	aFew       = []int{1, 4, 8}
+	aFortnight = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14}
+	slower     = bench.Traits{Speedup: -0.4}
+
+	happy        = scenario{name: "happy", outcome: validated, nightlies: aFew}
+	hold         = scenario{name: "hold", outcome: "closed-by-maintainer", nightlies: aFew, fate: cluster.Fate{Holds: true}}
+	preempted    = scenario{name: "preempted", outcome: validated, nightlies: aFew, fate: cluster.Fate{Preempted: true}}
+	mainMoves    = scenario{name: "main-moves", outcome: validated, nightlies: aFew, fate: cluster.Fate{MainMoves: true}}
+	partialSweep = scenario{name: "partial-sweep", outcome: "failed", nightlies: aFew, fate: cluster.Fate{LosesPoint: true}}
+	regression   = scenario{name: "regression", outcome: "regressed", nightlies: aFew[:1], flawed: 1, flaw: slower}
+	removedFlag  = scenario{name: "removed-flag", outcome: validated, nightlies: aFew, flawed: 1, flaw: bench.Traits{RenamesFlag: true}}
+	badNightly   = scenario{name: "bad-nightly", outcome: validated, nightlies: aFortnight, flawed: 3, flaw: bench.Traits{Crashes: true}, stepsBack: true}
+)
 
 // scenarios starts with the default.
 var scenarios = []scenario{
-	{name: "happy", newest: better},
-	{name: "hold", newest: better, holds: true},
-	{name: "partial-sweep", newest: better, losesPoint: true},
-	{name: "regression", newest: bench.Traits{Speedup: -0.4}, onlyNewest: true},
+	happy, hold, preempted, mainMoves, partialSweep, regression, removedFlag, badNightly,
+	{name: "slow-nightly", outcome: validated, nightlies: aFortnight[:7], flawed: 2, flaw: slower, stepsBack: true},
+	{name: "out-of-memory", outcome: validated, nightlies: aFew, flawed: 1, flaw: bench.Traits{MemoryCeiling: 0.87}},
+	{name: fleetName, outcome: validated, nightlies: aFew},
+}
+
+// traits returns how the nth newest image behaves, on a line that has got faster by speedup.
+func (s scenario) traits(nth int, speedup float64) bench.Traits {
+	var traits bench.Traits
+	if nth < s.flawed {
+		traits = s.flaw
+	}
+	traits.Speedup = cmp.Or(traits.Speedup, speedup)
+	return traits
 }
 
 // Scenarios returns the names of the scenarios, the default first.
@@ -48,42 +81,4 @@ func findScenario(name string) (scenario, error) {
 		return scenario{}, input.Errorf("there is no scenario %q; choose from %s%s", name, strings.Join(names, ", "), input.Suggest(name, names))
 	}
 	return scenarios[at], nil
-}
-
-// checkoutImages returns a real tree's pins and their successors.
-func (s scenario) checkoutImages(pins []images.Build, now time.Time) []images.Build {
-	return append(images.Successors(pins, now, s.newest), pins...)
-}
-
-// builtinImages returns the built-in tree's pins, newer nightlies for the one
-// that is stale, and tags that a careless search would take for successors.
-func (s scenario) builtinImages(pins []images.Build, now time.Time) []images.Build {
-	const rocm, pinAge = "vllm/vllm-openai-rocm", 12
-	var builds []images.Build
-	add := func(repository, tag string, age int, traits bench.Traits) {
-		builds = append(builds, images.Build{
-			Repository: repository, Tag: tag, Created: now.Add(-time.Duration(age) * day), NewStack: age < pinAge, Traits: traits,
-		})
-	}
-	for _, pin := range pins {
-		add(pin.Repository, pin.Tag, pinAge, bench.Traits{})
-	}
-	newest := images.Commit("newest")
-	add(rocm, "nightly-"+newest, 1, s.newest)
-	for _, age := range []int{4, 8, 13, 14} {
-		if age > pinAge || !s.onlyNewest {
-			add(rocm, "nightly-"+images.Commit(strings.Repeat("older", age)), age, bench.Traits{})
-		}
-	}
-	add(rocm, "nightly", 1, s.newest)
-	for _, decoy := range []string{"base-nightly-" + newest, "nightly-rocm100-" + newest, "nightly-rocm100", "minimax-m3", "sha256-" + newest + newest[:24] + ".sig"} {
-		add(rocm, decoy, 0, s.newest)
-	}
-	for _, older := range []string{rocm + ":v0.27.1", rocm + ":latest", "vllm/vllm-openai:v0.27.1", "lmsysorg/sglang:v0.5.9-cu130", "lmsysorg/sglang:v0.5.16-cu130"} {
-		ref := images.Parse(older)
-		add(ref.Repository, ref.Tag, 30, bench.Traits{})
-	}
-	add("lmsysorg/sglang", "v0.5.18rc1-cu130", 2, bench.Traits{})
-	add("lmsysorg/sglang", "latest", pinAge, bench.Traits{})
-	return builds
 }

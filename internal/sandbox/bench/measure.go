@@ -17,6 +17,10 @@ const (
 type Traits struct {
 	Speedup      float64 // 0.05 is 5% more throughput, -0.4 is 40% less
 	AccuracyLoss float64
+	Crashes      bool // at start-up, however it is launched
+	RenamesFlag  bool // the one that the engine package names
+	// MemoryCeiling is the largest share of GPU memory with which it starts; 0 for any.
+	MemoryCeiling float64
 }
 
 // Sample is one measurement of one point.

@@ -129,6 +129,15 @@ func (r Row) Hardware() string {
 	return family
 }
 
+// Family names what the row shares with the others of its dashboard curve.
+func (r Row) Family() string {
+	name := strings.Join([]string{r.Prefix, r.Precision, r.Hardware(), r.Framework}, "-")
+	if r.Agentic() {
+		name += "-agentic"
+	}
+	return name
+}
+
 // Arch returns the CPU architecture of the runner.
 func (r Row) Arch() string {
 	if hardware := r.Hardware(); hardware == "gb200" || hardware == "gb300" {

@@ -6,30 +6,29 @@ package cluster
 import (
 	"fmt"
 	"io/fs"
-	"math"
 	"sync"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
+	"github.com/nightbump/nightbump/internal/sandbox/engine"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
 )
 
-// Forever is the length of a job that goes on until it is cancelled.
-const Forever = time.Duration(math.MaxInt64)
-
 // Config describes a Cluster.
 type Config struct {
 	Git      *gitstore.Store
 	Registry *images.Registry
+	Engines  engine.Engines
 	// Imported lists the rows whose images the nodes already hold.
 	Imported []bench.Row
 
-	ControlJob, GPUJob time.Duration // how long each takes
-	// SweepsLosePoint makes one job of each sweep pass without uploading one of its points.
-	SweepsLosePoint bool
+	ControlJob, GPUJob time.Duration        // how long each takes
+	Fate               func(bench.Row) Fate // optional
+	// SchedulerReruns is how long after a preempted sweep the scheduler reruns it; 0 for never.
+	SchedulerReruns time.Duration
 }
 
 // Cluster runs the workflows.
@@ -38,6 +37,7 @@ type Cluster struct {
 	// imported holds bench.Traits by importKey. An image is cached under its
 	// spelling, so a pruned tag goes on working and a moved one is not noticed.
 	imported sync.Map
+	conditions
 }
 
 type importKey struct{ image, hardware string }
@@ -45,6 +45,7 @@ type importKey struct{ image, hardware string }
 // New returns a Cluster.
 func New(config Config) *Cluster {
 	c := &Cluster{Config: config}
+	c.waiting, c.preempted, c.gate = map[string]int{}, map[string]bool{}, make(chan struct{})
 	for _, row := range config.Imported {
 		c.imported.Store(importKey{row.Image, row.Hardware()}, bench.Traits{})
 	}
@@ -141,6 +142,22 @@ func (t *Tree) Published() ([]bench.Row, error) {
 		}
 	}
 	return all, nil
+}
+
+// Teach has the engines accept every flag that rows are launched with, since those rows have been published.
+func (t *Tree) Teach(engines engine.Engines, rows []bench.Row) {
+	seen := map[[2]string]bool{}
+	for _, row := range rows {
+		name, _ := recipeOf(row)
+		e, use := engines.Serving(row.Framework), [2]string{row.Framework, name}
+		if e == nil || seen[use] {
+			continue
+		}
+		seen[use] = true
+		if args, err := t.readRecipe(row); err == nil {
+			e.Learn(args)
+		}
+	}
 }
 
 // control runs a job on a GitHub-hosted runner.

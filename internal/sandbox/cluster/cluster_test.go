@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
+	"github.com/nightbump/nightbump/internal/sandbox/engine"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sharedtest"
 )
@@ -117,16 +118,41 @@ zip_override_both: {model: {container: ["nvcr.io/a:old", "nvcr.io/a:new"]}}`)},
 		"recipes/r.yaml:zip_override_both[1]": "",
 	} {
 		row := bench.Row{Image: "nvcr.io#a:new", Prefill: bench.Worker{Settings: []string{"CONFIG_FILE=" + recipe}}}
-		wantError(t, recipe, tree.checkRecipe(row), want)
+		_, err := tree.readRecipe(row)
+		wantError(t, recipe, err, want)
 	}
-	wantError(t, "a missing srt-recipe", tree.checkRecipe(bench.Row{Recipe: "benchmarks/absent.yaml"}), "does not exist")
+	_, err := tree.readRecipe(bench.Row{Recipe: "benchmarks/absent.yaml"})
+	wantError(t, "a missing srt-recipe", err, "does not exist")
+}
+
+func TestRecipeArgs(t *testing.T) {
+	tree := NewTree(fstest.MapFS{"r.yaml": {Data: []byte(`
+shared: &shared {kept: 1, snake_case: a}
+base: {roles: {agg: {args: {<<: *shared, switch: true, dropped: true, off: false, size: 1}}}}
+zip_override_x: {roles: {agg: {args: {dropped: null, size: [2, 3]}}}}`)}})
+	got, err := tree.readRecipe(bench.Row{Recipe: "r.yaml:zip_override_x[1]"})
+	if diff := cmp.Diff(engine.Args{"kept": "1", "snake-case": "a", "switch": "", "size": "3"}, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func FuzzReadRecipe(f *testing.F) {
+	f.Add("base: &b {<<: *b, roles: {agg: {args: {a_b: [1]}}}}", "x[2]")
+	f.Fuzz(func(t *testing.T, text, variant string) {
+		args, _ := NewTree(fstest.MapFS{"r.yaml": {Data: []byte(text)}}).readRecipe(bench.Row{Recipe: "r.yaml:" + variant})
+		for name := range args {
+			if strings.Contains(name, "_") {
+				t.Errorf("flag %q", name)
+			}
+		}
+	})
 }
 
 func TestOnlyAnOperatorStagesSomeImages(t *testing.T) {
 	row := bench.Row{Image: "a:new", Runner: "h100-multinode", Multinode: true}
 	for imported, starts := range map[string]bool{"a:new": true, "a:old": false} {
 		c := New(Config{Imported: []bench.Row{{Image: imported, Runner: row.Runner}}})
-		_, fault := gpuJob{execution: &execution{Cluster: c, tree: NewTree(fstest.MapFS{})}, row: row}.launch()
+		_, fault := gpuJob{execution: &execution{Cluster: c, tree: NewTree(fstest.MapFS{})}, row: row}.importImage()
 		if (fault == nil) != starts {
 			t.Errorf("with %s staged: %q", imported, fault)
 		}
@@ -159,7 +185,7 @@ func TestRealRecipes(t *testing.T) {
 	}
 	var refused []string
 	for _, row := range rows {
-		if err := tree.checkRecipe(row); err != nil && !slices.Contains(refused, err.Error()) {
+		if _, err := tree.readRecipe(row); err != nil && !slices.Contains(refused, err.Error()) {
 			refused = append(refused, err.Error())
 		}
 	}

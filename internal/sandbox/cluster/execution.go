@@ -18,14 +18,17 @@ import (
 // execution is one attempt of either workflow, once it has planned its jobs.
 type execution struct {
 	*Cluster
-	attempt  *hub.Attempt
-	tree     *Tree
-	jobs     []gpuJob
-	failFast bool
-	klaud    bool // it queues behind people's jobs
+	attempt   *hub.Attempt
+	tree      *Tree
+	jobs      []gpuJob
+	failFast  bool
+	klaud     bool // it queues behind people's jobs
+	fate      Fate
+	disrupted bool // guarded by conditions.mu
 }
 
 func (x *execution) plan(rows []bench.Row) {
+	x.fate = x.fateOf(rows)
 	for i, row := range rows {
 		runner := fmt.Sprintf("%s_%02d", strings.TrimPrefix(row.Runner, "cluster:"), i)
 		x.jobs = append(x.jobs, gpuJob{execution: x, row: row, runner: runner})
@@ -40,7 +43,7 @@ func (x *execution) priority() string {
 }
 
 func (x *execution) runMatrix(name string, jobs []gpuJob) hub.Conclusion {
-	m := hub.Matrix{Name: name + " /", Takes: x.GPUJob, FailFast: x.failFast}
+	m := hub.Matrix{Name: name + " /", Takes: x.GPUJob, Held: x.heldUntil(), FailFast: x.failFast}
 	for _, j := range jobs {
 		m.Jobs = append(m.Jobs, j.in(m.Name))
 	}

@@ -19,9 +19,10 @@ const (
 // gpuJob is one row of a matrix on one runner.
 type gpuJob struct {
 	*execution
-	row    bench.Row
-	runner string
-	loses  int // the concurrency whose result is not uploaded, or 0
+	row        bench.Row
+	runner     string
+	loses      int // the concurrency whose result is not uploaded, or 0
+	disruption Disruption
 }
 
 func (j gpuJob) launchStep() string {
@@ -44,11 +45,26 @@ func (j gpuJob) stem() string { return stem(j.row, j.runner) }
 
 func (j gpuJob) work() hub.Result {
 	log := []string{"+ bash ./runners/launch.sh", "IMAGE=" + j.row.Image, "srun: job allocated on " + j.runner}
-	traits, fault := j.launch()
+	if j.disruption == undisrupted {
+		j.disruption = j.nextDisruption(j.row.Runner)
+	}
+	if j.disruption != undisrupted {
+		return j.disruption.result(j, log)
+	}
+	args, err := j.tree.readRecipe(j.row)
+	if err != nil {
+		return j.failedLaunch(append(log, "ValueError: "+err.Error()))
+	}
+	traits, fault := j.importImage()
 	if fault != nil {
-		log = append(log, fault...)
-		log = append(log, "srun: error: "+j.runner+": task 0: Exited with exit code 1", "Run failed: Benchmark result "+j.stem()+".json not found.")
-		return hub.Result{FailedStep: j.launchStep(), Log: log, Uploads: j.serverLogs(fault)}
+		return j.failedLaunch(append(log, fault...))
+	}
+	rocm := strings.HasPrefix(j.row.Hardware(), "mi")
+	if crash := j.Engines.Serving(j.row.Framework).Start(args, traits, rocm); crash != nil {
+		// The job's own log says only that something went wrong earlier.
+		result := j.failedLaunch(append(log, "Waiting for the server at http://localhost:8888/health", "Process died before http://localhost:8888/health became ready"))
+		result.Uploads = j.serverLogs(crash)
+		return result
 	}
 	server := []string{"INFO: Loading " + j.row.Model, "INFO: Application startup complete."}
 	seed := fmt.Sprint(j.attempt.RunID, j.attempt.Number, j.runner)
@@ -69,12 +85,14 @@ func (j gpuJob) work() hub.Result {
 	return result
 }
 
-// launch starts the server. It returns how the image behaves, or the log of why it did not start.
-func (j gpuJob) launch() (bench.Traits, []string) {
+func (j gpuJob) failedLaunch(log []string) hub.Result {
+	return hub.Result{FailedStep: j.launchStep(), Log: append(log,
+		"srun: error: "+j.runner+": task 0: Exited with exit code 1", "Run failed: Benchmark result "+j.stem()+".json not found.")}
+}
+
+// importImage returns how the image behaves, or the log of why the node cannot run it.
+func (j gpuJob) importImage() (bench.Traits, []string) {
 	row := j.row
-	if err := j.tree.checkRecipe(row); err != nil {
-		return bench.Traits{}, []string{"ValueError: " + err.Error()}
-	}
 	key := importKey{row.Image, row.Hardware()}
 	if cached, ok := j.imported.Load(key); ok {
 		traits, _ := cached.(bench.Traits)

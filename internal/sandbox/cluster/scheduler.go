@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,7 +15,7 @@ import (
 // SchedulerPath is the route of the scheduler's status.
 const SchedulerPath = "/api/status/scheduler"
 
-const nodesPerCluster = 32
+const spareNodes = 32
 
 // Scheduler serves the fleet's status to whoever has key. Each running job takes one node.
 func (c *Cluster) Scheduler(key string, running func() []hub.Job) http.Handler {
@@ -32,22 +33,30 @@ func (c *Cluster) Scheduler(key string, running func() []hub.Job) http.Handler {
 }
 
 func (c *Cluster) status(jobs []hub.Job, now string) bench.Record {
-	allocated := map[string]int{}
+	// A cluster has room for all of its rows at once, as no job here waits for a node.
+	nodes, allocated := map[string]int{}, map[string]int{}
 	for _, row := range c.Imported {
-		allocated[row.Runner] = 0
+		nodes[row.Runner] = cmp.Or(nodes[row.Runner], spareNodes) + 1
 	}
 	queue, packing := []bench.Record{}, []bench.Record{}
+	enqueue := func(name, label string, runner any) {
+		queue = append(queue, bench.Record{
+			"name": name, "clusterIds": []string{strings.TrimPrefix(label, "cluster:")}, "nodeCount": nil, "runnerName": runner, "queuedAt": now,
+		})
+	}
 	for _, job := range jobs {
-		if nodes, known := allocated[job.Label]; known {
-			allocated[job.Label] = min(nodes+1, nodesPerCluster)
-			queue = append(queue, bench.Record{
-				"name": job.Name, "clusterIds": []string{strings.TrimPrefix(job.Label, "cluster:")},
-				"nodeCount": nil, "runnerName": job.Runner, "queuedAt": now,
-			})
+		if nodes[job.Label] > 0 {
+			allocated[job.Label] = min(allocated[job.Label]+1, nodes[job.Label])
+			enqueue(job.Name, job.Label, job.Runner)
 		}
 	}
-	for _, label := range slices.Sorted(maps.Keys(allocated)) {
-		packing = append(packing, bench.Record{"clusterLabel": label, "schedulableNodes": nodesPerCluster, "allocatedNodes": allocated[label]})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, label := range slices.Sorted(maps.Keys(nodes)) {
+		packing = append(packing, bench.Record{"clusterLabel": label, "schedulableNodes": nodes[label], "allocatedNodes": allocated[label]})
+		for range c.waiting[label] {
+			enqueue("p1.000 | a maintainer's benchmark", label, nil)
+		}
 	}
 	return bench.Record{
 		"kind": "inferencex.status.scheduler", "generatedAt": now,

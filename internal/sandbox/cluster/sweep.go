@@ -43,11 +43,15 @@ func (s sweep) Run(a *hub.Attempt) error {
 	planned := x.setUp()
 	if planned {
 		canary, rest = x.splitCanary()
+		if err := x.moveMain(); err != nil {
+			return err
+		}
 	}
 	canaryEnded := x.runMatrix("canary", canary)
 	if canaryEnded != hub.Success && canaryEnded != hub.Skipped {
 		rest = nil
 	}
+	x.preempt(rest)
 	started := x.runGroups(sweepGroups, rest, true)
 
 	fixedLength := func(j gpuJob) bool { return isThroughput(j) && !j.row.Agentic() }
@@ -100,7 +104,7 @@ func (x *sweeping) setUp() bool {
 
 	x.failFast, x.klaud = x.mode.failFast, r.byIncumbent()
 	x.plan(x.narrow(rows))
-	if x.SweepsLosePoint {
+	if x.fate.LosesPoint {
 		x.losePoint()
 	}
 	return x.control(a, "setup", false, []string{checkoutStep, generateStep}, func() hub.Result {

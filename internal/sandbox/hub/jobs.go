@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ type Matrix struct {
 	Name     string // shown in place of the jobs when it is skipped
 	Jobs     []Job
 	Takes    time.Duration
+	Held     <-chan struct{} // if set, no job passes before it is closed
 	FailFast bool
 	// Always marks a collector, which survives a cancel that is not forced, and
 	// runs again in a rerun whenever a job before it does.
@@ -102,7 +104,7 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 	}
 
 	failed := failing != nil && sleep(ctx, min(m.Takes, failureTakes)) && a.finish(failing, results) == Failure
-	if len(running) > len(failing) && (!failed || !m.FailFast) && sleep(ctx, m.Takes) {
+	if len(running) > len(failing) && (!failed || !m.FailFast) && released(ctx, m.Held) && sleep(ctx, m.Takes) {
 		a.finish(running, results)
 	}
 	var conclusion Conclusion
@@ -119,6 +121,16 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 		return Failure
 	}
 	return conclusion
+}
+
+func released(ctx context.Context, held <-chan struct{}) bool {
+	if held != nil {
+		select {
+		case <-held:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
 }
 
 // startJobs lists a matrix's jobs. One that passed before a partial rerun is

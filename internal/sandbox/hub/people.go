@@ -51,6 +51,9 @@ func (h *Hub) edited(commit string, edit func(fs.FS) (map[string][]byte, error))
 	return h.Git.WriteTree(files)
 }
 
+// Hub returns the Hub that runs the attempt.
+func (a *Attempt) Hub() *Hub { return a.hub }
+
 // Afterwards calls do once the attempt has ended and delay has passed, unless the Hub closes first.
 func (a *Attempt) Afterwards(delay time.Duration, do func()) {
 	a.locked(func() {

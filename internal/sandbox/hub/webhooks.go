@@ -67,6 +67,13 @@ func (h *Hub) createHook(c *call) (any, error) {
 	return c.created(k.render())
 }
 
+// AddHook has every event delivered to a loopback URL, as JSON signed with secret.
+func (h *Hub) AddHook(address, secret string) {
+	k := &hook{Active: isLoopback(address), Events: []string{"*"}}
+	k.Config.URL, k.Config.ContentType, k.Config.Secret = address, "json", secret
+	h.locked(func() { k.ID, h.hooks = h.nextID(), append(h.hooks, k) })
+}
+
 func (h *Hub) deleteHook(c *call) (any, error) {
 	at := slices.IndexFunc(h.hooks, func(k *hook) bool { return k.ID == c.number("id") })
 	if at < 0 {

@@ -33,6 +33,9 @@ func Commit(name string) string {
 	return hex.EncodeToString(sum[:20])
 }
 
+// Name returns the build's reference.
+func (b Build) Name() string { return b.Repository + ":" + b.Tag }
+
 // Valid reports whether a registry can hold the build; a pin may be any text.
 func (b Build) Valid() bool {
 	_, err := Reference{Repository: b.Repository, Tag: b.Tag}.local()
@@ -97,8 +100,9 @@ func (b Build) image(platform v1.Platform) (v1.Image, error) {
 	}
 	emptyTar := make([]byte, 1024)
 	return mutate.Append(base, mutate.Addendum{
-		Layer:   static.NewLayer(emptyTar, types.OCIUncompressedLayer),
-		History: v1.History{Created: created, CreatedBy: "COPY . /app # buildkit"},
+		Layer: static.NewLayer(emptyTar, types.OCIUncompressedLayer),
+		// The comment keeps two flavours of one minute from sharing a digest.
+		History: v1.History{Created: created, CreatedBy: "COPY . /app # buildkit", Comment: "build " + Commit(b.Name())[:12]},
 	})
 }
 
@@ -125,7 +129,7 @@ func (b Build) stack() (env []string, labels map[string]string, steps []string) 
 	if cuda12InTag.MatchString(b.Tag) {
 		cuda = "12.9.1"
 	}
-	commit := (firstGroup(commitInTag, b.Tag) + Commit(b.Tag))[:40]
+	commit := b.commit()
 	version := cmp.Or(firstGroup(versionInTag, b.Tag), "0.0.0")
 
 	env = []string{"PATH=/usr/local/bin:/usr/bin:/bin"}

@@ -39,6 +39,9 @@ var (
 type Registry struct {
 	store  http.Handler
 	traits sync.Map // bench.Traits by digest
+
+	mu        sync.Mutex
+	published []Build
 }
 
 // NewRegistry returns an empty registry.
@@ -142,8 +145,26 @@ func (r *Registry) Publish(ctx context.Context, builds ...Build) error {
 		if err := pusher.Push(ctx, ref, built); err != nil {
 			return fmt.Errorf("publishing %s:%s: %w", b.Repository, b.Tag, err)
 		}
+		r.mu.Lock()
+		r.published = append(r.published, b)
+		r.mu.Unlock()
 	}
 	return nil
+}
+
+// Delete prunes an image: its tag, and the manifest that the tag names.
+func (r *Registry) Delete(ctx context.Context, image string) error {
+	named := Parse(image)
+	tag, err := Reference{Repository: named.Repository, Tag: named.Tag}.local()
+	if err != nil {
+		return err
+	}
+	options := []remote.Option{remote.WithTransport(inProcess{r}), remote.WithContext(ctx)}
+	found, err := remote.Head(tag, options...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(remote.Delete(tag, options...), remote.Delete(tag.Context().Digest(found.Digest.String()), options...))
 }
 
 // Pull fetches an image as a node of some architecture would, and returns how it behaves.

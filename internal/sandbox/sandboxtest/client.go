@@ -236,6 +236,16 @@ func (c Client) Download(target string) []byte {
 func (c Client) Artifacts(run, prefix string) []JSON {
 	c.TB.Helper()
 	var files []JSON
+	for _, content := range c.ArtifactFiles(run, prefix) {
+		files = append(files, Decode(content))
+	}
+	return files
+}
+
+// ArtifactFiles is Artifacts for files that are not JSON.
+func (c Client) ArtifactFiles(run, prefix string) [][]byte {
+	c.TB.Helper()
+	var files [][]byte
 	for _, artifact := range c.all("actions/runs/"+run+"/artifacts", "artifacts").List() {
 		if !strings.HasPrefix(artifact.Text("name"), prefix) {
 			continue
@@ -246,7 +256,7 @@ func (c Client) Artifacts(run, prefix string) []JSON {
 		for _, file := range archive.File {
 			content, err := fs.ReadFile(archive, file.Name)
 			c.check(err)
-			files = append(files, Decode(content))
+			files = append(files, content)
 		}
 	}
 	return files

@@ -49,17 +49,7 @@ func routes(patterns ...string) *regexp.Regexp {
 // reference data it says so and only forwards.
 func Conforming(tb testing.TB, github string) string {
 	tb.Helper()
-	target, err := url.Parse(github)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	proxy := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(target)
-			r.Out.Host = r.In.Host // so that links in replies lead back here
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	}
+	proxy := reverseProxy(tb, github)
 	optional := &optionalData{TB: tb}
 	if path := sharedtest.Path(optional, "data/github-openapi.json"); !optional.absent {
 		router, err := loadRouter(path)
@@ -71,6 +61,21 @@ func Conforming(tb testing.TB, github string) string {
 	server := httptest.NewServer(proxy)
 	tb.Cleanup(server.Close)
 	return server.URL
+}
+
+func reverseProxy(tb testing.TB, api string) *httputil.ReverseProxy {
+	tb.Helper()
+	target, err := url.Parse(api)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Host = r.In.Host // so that links in replies lead back here
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	}
 }
 
 // optionalData turns the skip for absent reference data into a note.

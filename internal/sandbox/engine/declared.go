@@ -1,0 +1,86 @@
+package engine
+
+// The names are the projects' own. The help texts are the sandbox's.
+
+func vllm() *Engine {
+	return &Engine{
+		Name: "vllm", Repository: "vllm-project/vllm", program: "vllm", negatesFlags: true,
+		memoryFlag: "gpu-memory-utilization",
+		renamed:    rename{"cuda-graph-sizes", "max-cudagraph-capture-size"},
+		flags: []flag{
+			{"model", "str", "Name or path of the weights."},
+			{"served-model-name", "str", "What the API calls the model."},
+			{"host", "str", "Address to listen on."},
+			{"port", "int", "Port to listen on."},
+			{"trust-remote-code", "", "Run code that comes with the weights."},
+			{"tokenizer-mode", "str", "Which tokenizer implementation to load."},
+			{"dtype", "str", "Type of weights and activations."},
+			{"quantization", "str", "How the weights are quantized."},
+			{"max-model-len", "int", "Longest context, in tokens."},
+			{"enforce-eager", "", "Capture no graphs."},
+			{"tensor-parallel-size", "int", "GPUs that share each layer."},
+			{"pipeline-parallel-size", "int", "Stages that the layers are split into."},
+			{"data-parallel-size", "int", "Replicas of the attention layers."},
+			{"enable-expert-parallel", "", "Spread experts over GPUs instead of slicing them."},
+			{"distributed-executor-backend", "str", "How workers are started."},
+			{"gpu-memory-utilization", "float", "Share of each GPU's memory that the engine may take."},
+			{"kv-cache-dtype", "str", "Type of the KV cache."},
+			{"block-size", "int", "Tokens in a block of the KV cache."},
+			{"enable-prefix-caching", "", "Reuse the KV cache of a repeated prefix."},
+			{"max-num-seqs", "int", "Most sequences in one step."},
+			{"max-num-batched-tokens", "int", "Most tokens in one step."},
+			{"async-scheduling", "", "Schedule the next step while this one runs."},
+			{"cuda-graph-sizes", "int", "Largest batch size for which a CUDA graph is captured."},
+			{"compilation-config", "str", "Settings of the compiler, as JSON."},
+			{"speculative-config", "str", "Settings of speculative decoding, as JSON."},
+			{"attention-backend", "str", "Kernels for attention."},
+			{"moe-backend", "str", "Kernels for the experts."},
+			{"reasoning-parser", "str", "Splits reasoning from the answer."},
+			{"tool-call-parser", "str", "Finds tool calls in the answer."},
+			{"enable-auto-tool-choice", "", "Let the model decide when to call a tool."},
+		},
+		variables: []string{
+			"VLLM_ENGINE_READY_TIMEOUT_S", "VLLM_LOGGING_LEVEL", "VLLM_USE_DEEP_GEMM", "VLLM_USE_FLASHINFER_MOE_FP4",
+			"VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS", "VLLM_ROCM_USE_AITER", "VLLM_ROCM_USE_AITER_MOE", "VLLM_ROCM_QUICK_REDUCE_QUANTIZATION",
+		},
+	}
+}
+
+func sglang() *Engine {
+	return &Engine{
+		Name: "sglang", Repository: "sgl-project/sglang", program: "launch_server.py",
+		memoryFlag: "mem-fraction-static",
+		renamed:    rename{"nsa-prefill-backend", "dsa-prefill-backend"},
+		flags: []flag{
+			{"model-path", "str", "Name or path of the weights."},
+			{"served-model-name", "str", "What the API calls the model."},
+			{"host", "str", "Address to listen on."},
+			{"port", "int", "Port to listen on."},
+			{"trust-remote-code", "", "Run code that comes with the weights."},
+			{"quantization", "str", "How the weights are quantized."},
+			{"context-length", "int", "Longest context, in tokens."},
+			{"tensor-parallel-size", "int", "GPUs that share each layer."},
+			{"data-parallel-size", "int", "Replicas of the model."},
+			{"ep-size", "int", "GPUs over which experts are spread."},
+			{"enable-dp-attention", "", "Replicate attention and slice the rest."},
+			{"mem-fraction-static", "float", "Share of each GPU's memory for weights and the KV cache."},
+			{"kv-cache-dtype", "str", "Type of the KV cache."},
+			{"page-size", "int", "Tokens in a page of the KV cache."},
+			{"disable-radix-cache", "", "Do not reuse the KV cache of a repeated prefix."},
+			{"max-running-requests", "int", "Most requests in one step."},
+			{"chunked-prefill-size", "int", "Most tokens in one chunk of a prefill."},
+			{"cuda-graph-max-bs", "int", "Largest batch for which a graph is captured."},
+			{"attention-backend", "str", "Kernels for attention."},
+			{"nsa-prefill-backend", "str", "Kernels for sparse attention in prefill."},
+			{"mm-attention-backend", "str", "Kernels for the vision encoder."},
+			{"moe-runner-backend", "str", "Kernels for the experts."},
+			{"fp8-gemm-backend", "str", "Kernels for FP8 matrix products."},
+			{"speculative-algorithm", "str", "How tokens are drafted."},
+			{"stream-interval", "int", "Tokens in each streamed piece."},
+			{"reasoning-parser", "str", "Splits reasoning from the answer."},
+			{"tool-call-parser", "str", "Finds tool calls in the answer."},
+			{"watchdog-timeout", "float", "Seconds after which a stuck step ends the server."},
+		},
+		variables: []string{"SGLANG_ENABLE_JIT_DEEPGEMM", "SGLANG_USE_AITER", "SGLANG_SET_CPU_AFFINITY", "SGLANG_ENABLE_SPEC_V2"},
+	}
+}
