@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/dashboard"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/scheduler"
 	"github.com/nightbump/nightbump/registry"
@@ -25,6 +26,7 @@ type Activities struct {
 	Dashboard *dashboard.Client
 	Renderer  *report.Renderer
 	Scheduler *scheduler.Client // nil without one
+	Preflight *preflight.Checker
 	Temporal  client.Client
 	Log       *slog.Logger
 	DryRun    bool

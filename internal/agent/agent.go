@@ -7,11 +7,13 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/control"
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/secret"
 	"github.com/nightbump/nightbump/workflows"
@@ -33,6 +35,7 @@ type Agent struct {
 	secrets  secrets
 	redactor secret.Redactor
 	effects  *activities.Activities
+	control  *control.Control
 	url      string
 	ready    atomic.Bool
 	cleanups []func() error
@@ -96,23 +99,13 @@ func (a *Agent) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	routes, err := a.routes(site)
-	if err != nil {
-		return err
-	}
 	address, err := temporal.connect(ctx)
 	if err != nil {
 		return err
 	}
-	if err := a.serve(site, routes, address); err != nil {
+	if err := a.work(ctx, site, address); err != nil {
 		return err
 	}
-	stop, err := workflows.Start(ctx, a.effects)
-	if err != nil {
-		return err
-	}
-	a.onStop(stop)
-	a.onStop(site.shutDown) // first, while the workers can still answer its requests
 	if temporal.resumes {
 		// Reading the repository takes a dozen requests, for which parked bumps must not wait.
 		if err := a.checkRepository(ctx); err != nil {
@@ -124,12 +117,40 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	return nil
 }
 
+// work opens the site before the workers, whose start includes setting the
+// schedule, and closes it before them, while they can answer its last requests.
+func (a *Agent) work(ctx context.Context, site *site, temporalAddress string) error {
+	a.control = control.New(a.effects)
+	defer a.onStop(func() {
+		site.shutDown()
+		a.control.Close()
+	})
+	if err := a.serve(site, temporalAddress); err != nil {
+		return err
+	}
+	stop, err := workflows.Start(ctx, a.effects)
+	if err != nil {
+		return err
+	}
+	a.onStop(stop)
+	if a.options.DryRun {
+		ctx, cancel := context.WithCancel(ctx)
+		var logging sync.WaitGroup
+		logging.Go(func() { logForecasts(ctx, a.control.Overview, a.options.Log) })
+		a.onStop(func() { cancel(); logging.Wait() })
+	}
+	return nil
+}
+
+// Control reads and steers the fleet.
+func (a *Agent) Control() *control.Control { return a.control }
+
 // URL returns the address of the review queue.
 func (a *Agent) URL() string { return a.url }
 
 // Bumps returns the fleet's summary of each family's latest bump.
 func (a *Agent) Bumps(ctx context.Context) ([]bump.Summary, error) {
-	overview, err := activities.Overview(ctx, a.effects)
+	overview, err := a.control.Overview(ctx)
 	var bumps []bump.Summary
 	for _, entry := range overview.Bumps {
 		bumps = append(bumps, entry.Summary)

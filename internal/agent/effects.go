@@ -12,7 +12,9 @@ import (
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/scheduler"
 )
 
 // newActivities sets up all that needs no connection.
@@ -23,6 +25,9 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models),
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,
+	}
+	if settings.Scheduler.URL != "" {
+		effects.Scheduler = scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler)
 	}
 	effects.Renderer, err = report.New(report.Options{
 		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),
@@ -38,8 +43,11 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 func (a *Agent) connectGitHub(ctx context.Context) (err error) {
 	options := a.secrets.github
 	options.ReadOnly = a.options.DryRun
-	a.effects.GitHub, err = github.Connect(ctx, options)
-	return err
+	if a.effects.GitHub, err = github.Connect(ctx, options); err != nil {
+		return err
+	}
+	a.effects.Preflight = preflight.NewChecker(a.effects.GitHub)
+	return nil
 }
 
 // checkRepository refuses a repository or keys with which no bump could ever start.

@@ -7,12 +7,25 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+
+	"github.com/nightbump/nightbump/internal/metrics"
+	"github.com/nightbump/nightbump/internal/web"
+	"github.com/nightbump/nightbump/internal/webhook"
 )
 
 const readinessTimeout = 2 * time.Second
 
-func (a *Agent) routes(_ *site) (http.Handler, error) {
+func (a *Agent) routes(temporalUI string) (http.Handler, error) {
+	options := web.Options{Backend: a.control, Token: a.secrets.web, Listen: a.options.Config.Listen, TemporalUI: temporalUI, Log: a.options.Log}
+	queue, err := web.New(options)
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
+	mux.Handle("/", queue)
+	mux.Handle("GET /metrics", web.Guard(options, metrics.Handler(a.control.Overview, a.effects.GitHub.Quota)))
+	// Its signature stands in for the token. Without a secret it only says that it is off.
+	mux.Handle("/webhook", webhook.Handler([]byte(a.secrets.webhook), a.control.Hint))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", a.answerReadiness)
 	return mux, nil

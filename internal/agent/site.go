@@ -64,7 +64,11 @@ func urlOf(listener net.Listener) string {
 	return "http://" + address.String()
 }
 
-func (a *Agent) serve(s *site, routes http.Handler, temporalAddress string) error {
+func (a *Agent) serve(s *site, temporalAddress string) error {
+	routes, err := a.routes(urlOf(s.temporalUI))
+	if err != nil {
+		return err
+	}
 	s.serve(s.queue, routes, a.options.Log)
 	if s.temporalUI == nil {
 		return nil

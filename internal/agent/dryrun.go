@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+const forecastInterval = time.Second
+
+// forecast is one log line of a dry run.
+type forecast struct {
+	message string
+	pairs   []any
+}
+
+// logForecasts says what the agent would do, and again whenever that changes, until ctx ends.
+func logForecasts(ctx context.Context, overview func(context.Context) (bump.Overview, error), log *slog.Logger) {
+	ticks := time.Tick(forecastInterval)
+	for said := map[string]bool{}; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		fleet, err := overview(ctx)
+		if err != nil {
+			log.Debug("cannot read the fleet", "error", err)
+			continue
+		}
+		current := map[string]bool{}
+		for _, f := range forecasts(fleet) {
+			line := fmt.Sprint(f)
+			if current[line] = true; !said[line] {
+				log.Info("dry run: "+f.message, f.pairs...)
+			}
+		}
+		said = current
+	}
+}
+
+// forecasts has a line for each family, and a total once no bump is being prepared.
+func forecasts(fleet bump.Overview) (lines []forecast) {
+	starting, waiting, hours, settled := 0, 0, 0.0, !fleet.Discovered.IsZero()
+	for _, b := range fleet.Bumps {
+		family := []any{"family", b.Change.Family}
+		switch {
+		case b.Wait.Reason == report.WaitDryRun:
+			starting, hours = starting+1, hours+b.Reserve
+			lines = append(lines, forecast{"would start", append(family, "images", newImages(b.Change), "gpu_hours", math.Ceil(b.Reserve))})
+		case b.State == bump.Working, b.Wait.Reason == report.WaitTurn:
+			settled = false
+		case b.State != bump.Ended:
+			waiting++
+			lines = append(lines, forecast{"would wait", withDetail(append(family, "for", string(b.Wait.Reason)), b.Wait.Detail)})
+		case b.PR == 0:
+			lines = append(lines, forecast{"would not start", withDetail(family, b.Detail)})
+		}
+	}
+	if settled {
+		lines = append(lines, forecast{"nothing was written", []any{"would_start", starting, "would_wait", waiting, "gpu_hours", math.Ceil(hours)}})
+	}
+	return lines
+}
+
+func newImages(change inferencex.Change) string {
+	var images []string
+	for _, move := range change.Moves {
+		images = append(images, move.To)
+	}
+	slices.Sort(images)
+	return strings.Join(slices.Compact(images), " ")
+}
+
+func withDetail(pairs []any, detail string) []any {
+	if detail == "" {
+		return pairs
+	}
+	return append(pairs, "detail", detail)
+}
