@@ -12,8 +12,10 @@ import (
 	"github.com/nightbump/nightbump/internal/dashboard"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/repair"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/scheduler"
+	"github.com/nightbump/nightbump/internal/triage"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -30,6 +32,9 @@ type Activities struct {
 	Temporal  client.Client
 	Log       *slog.Logger
 	DryRun    bool
+
+	Signatures    *triage.Signatures
+	RepairCommand repair.Command // without Argv when there is none
 
 	pulls pullCache
 	board boardCache

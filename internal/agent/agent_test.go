@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,13 +58,18 @@ func TestRefusalsCreateNothing(t *testing.T) {
 	busy := httptest.NewServer(http.NotFoundHandler())
 	defer busy.Close()
 	for want, spoil := range map[string]func(*Options){
-		"set web.token-file":                    func(o *Options) { o.Config.Listen = ":0" },
-		"web.token-file: cannot read":           func(o *Options) { o.Config.Web.TokenFile = file(t, "") + ".absent" },
-		"github.webhook-secret-file":            func(o *Options) { o.Config.GitHub.WebhookSecretFile = file(t, "\r\n") },
-		"scheduler.token-file":                  func(o *Options) { o.Config.Scheduler.TokenFile = file(t, "a\nb") },
-		"rejected the token":                    func(o *Options) { o.Config.GitHub.TokenFile = file(t, "stale") },
-		"github.app-key-file":                   func(o *Options) { o.Config.GitHub.AppID, o.Config.GitHub.AppKeyFile = 1, file(t, "") },
-		"another address with --temporal-ui":    func(o *Options) { o.Config.Temporal.UI = busy.Listener.Addr().String() },
+		"set web.token-file":                 func(o *Options) { o.Config.Listen = ":0" },
+		"web.token-file: cannot read":        func(o *Options) { o.Config.Web.TokenFile = file(t, "") + ".absent" },
+		"github.webhook-secret-file":         func(o *Options) { o.Config.GitHub.WebhookSecretFile = file(t, "\r\n") },
+		"scheduler.token-file":               func(o *Options) { o.Config.Scheduler.TokenFile = file(t, "a\nb") },
+		"rejected the token":                 func(o *Options) { o.Config.GitHub.TokenFile = file(t, "stale") },
+		"github.app-key-file":                func(o *Options) { o.Config.GitHub.AppID, o.Config.GitHub.AppKeyFile = 1, file(t, "") },
+		"another address with --temporal-ui": func(o *Options) { o.Config.Temporal.UI = busy.Listener.Addr().String() },
+		"absent.yaml":                        func(o *Options) { o.Config.Repair.Signatures = file(t, "") + "-absent.yaml" },
+		"its arguments as a list":            func(o *Options) { o.Config.Repair.Command = []string{"git status"} },
+		"HEADER holds one of the agent's": func(o *Options) {
+			o.Config.Repair.Command, o.Config.Repair.CommandEnv = []string{"git"}, []string{"MODEL", "HEADER"}
+		},
 		"name a cluster with --temporal":        func(o *Options) { o.Embedded = nil },
 		"--dry-run needs the embedded Temporal": func(o *Options) { o.Embedded, o.DryRun = nil, true },
 	} {
@@ -76,6 +82,14 @@ func TestRefusalsCreateNothing(t *testing.T) {
 		if _, err := os.Stat(string(options.Config.State)); err == nil {
 			t.Errorf("%q left a state directory", want)
 		}
+	}
+}
+
+func TestRepairCommandGetsOnlyWhatIsNamed(t *testing.T) {
+	a := &Agent{options: optionsFor(t, &sandbox.World{})}
+	a.options.Config.Repair.Command, a.options.Config.Repair.CommandEnv = []string{"git"}, []string{"UNSET", "MODEL"}
+	if command, err := a.repairCommand(); err != nil || !slices.Equal(command.Env, []string{"MODEL=small"}) {
+		t.Errorf("got %+v, %v", command, err)
 	}
 }
 

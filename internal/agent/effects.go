@@ -15,6 +15,7 @@ import (
 	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/scheduler"
+	"github.com/nightbump/nightbump/internal/triage"
 )
 
 // newActivities sets up all that needs no connection.
@@ -28,6 +29,12 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	}
 	if settings.Scheduler.URL != "" {
 		effects.Scheduler = scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler)
+	}
+	if effects.Signatures, err = triage.Load(string(settings.Repair.Signatures)); err != nil {
+		return nil, err
+	}
+	if effects.RepairCommand, err = a.repairCommand(); err != nil {
+		return nil, err
 	}
 	effects.Renderer, err = report.New(report.Options{
 		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),

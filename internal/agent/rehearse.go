@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -13,7 +14,9 @@ func CheckSettings(options Options) error {
 	if err := checkOptions(options); err != nil {
 		return err
 	}
-	_, err := (&Agent{options: options}).newActivities()
+	held, _ := readSecrets(options) // a secret that cannot be read is another check's finding
+	options.Log = slog.New(slog.DiscardHandler)
+	_, err := (&Agent{options: options, redactor: held.redactor()}).newActivities()
 	return err
 }
 
