@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -55,6 +56,10 @@ func (t *transport) admit(request *http.Request) error {
 	case isCancel(request):
 		// It frees GPUs, so it does not queue behind other writes.
 		return nil
+	}
+	// What cannot be sent anyway takes no place in the queue.
+	if err := t.wire.limits.hold(request, time.Now()); err != nil {
+		return err
 	}
 	return t.writes.Wait(request.Context())
 }

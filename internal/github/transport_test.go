@@ -8,103 +8,35 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
-
-// connect returns a client for a server that answers the start-up calls, and the rest by routes.
-func connect(t *testing.T, routes map[string]http.HandlerFunc) *Client {
-	t.Helper()
-	mux := http.NewServeMux()
-	mux.HandleFunc("/user", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"login": "bot"}`) })
-	mux.HandleFunc("/repos/o/r", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"name": "r", "owner": {"login": "o"}, "default_branch": "main"}`)
-	})
-	for pattern, handler := range routes {
-		mux.HandleFunc("/repos/o/r/"+pattern, handler)
-	}
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	client, err := Connect(t.Context(), Options{URL: server.URL, Repo: "o/r", Token: "secret"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return client
-}
-
-func TestRepeatedReadsAreConditional(t *testing.T) {
-	var counted atomic.Int32
-	client := connect(t, map[string]http.HandlerFunc{"pulls/1": func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("If-None-Match") == `"v1"` {
-			w.WriteHeader(http.StatusNotModified)
-			return
-		}
-		counted.Add(1)
-		w.Header().Set("ETag", `"v1"`)
-		fmt.Fprint(w, `{"number": 1, "state": "open"}`)
-	}})
-	for range 3 {
-		if pull, err := client.Pull(t.Context(), 1); err != nil || !pull.Open {
-			t.Fatalf("got %+v, %v", pull, err)
-		}
-	}
-	if counted.Load() != 1 {
-		t.Errorf("%d reads were counted", counted.Load())
-	}
-}
-
-func TestRateLimitsAreToldFromRefusals(t *testing.T) {
-	now := time.Unix(1000, 0)
-	for name, test := range map[string]struct {
-		status int
-		header http.Header
-		body   string
-		want   time.Duration
-	}{
-		"primary":            {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 5 * time.Minute},
-		"secondary":          {429, http.Header{"Retry-After": {"7"}, "X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 7 * time.Second},
-		"told only by body":  {403, http.Header{"X-Ratelimit-Remaining": {"9"}, "X-Ratelimit-Reset": {"4000"}}, "a secondary rate limit", time.Minute},
-		"bare 429":           {429, nil, "", time.Minute},
-		"reset in the past":  {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1"}}, "", time.Second},
-		"missing permission": {403, nil, "Resource not accessible", 0},
-		"last good call":     {200, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 0},
-	} {
-		if wait, _ := rateLimit(&http.Response{StatusCode: test.status, Header: test.header}, []byte(test.body), false, now); wait != test.want {
-			t.Errorf("%s: limited for %s, want %s", name, wait, test.want)
-		}
-	}
-}
-
-func TestNoCallIsMadeWhileLimited(t *testing.T) {
-	var calls atomic.Int32
-	client := connect(t, map[string]http.HandlerFunc{"pulls/1": func(w http.ResponseWriter, _ *http.Request) {
-		calls.Add(1)
-		w.WriteHeader(http.StatusTooManyRequests)
-	}})
-	for range 2 {
-		_, err := client.Pull(t.Context(), 1)
-		if _, limited := errors.AsType[*RateLimitError](err); !limited || calls.Load() != 1 {
-			t.Fatalf("got %v after %d calls", err, calls.Load())
-		}
-	}
-}
 
 func TestTokenGoesToNoOtherHost(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
-			t.Errorf("%s was sent the token", r.URL)
+		if r.Header.Get("Authorization") != "" || r.Referer() != "" {
+			t.Errorf("%s was sent the token or a signature", r.URL)
 		}
 		if r.URL.Path == "/broken" {
 			panic(http.ErrAbortHandler)
+		}
+		if r.URL.Path == "/onward" {
+			http.Redirect(w, r, "/broken?sig=signed", http.StatusFound)
+			return
 		}
 		fmt.Fprint(w, "zip")
 	}))
 	defer other.Close()
 	client := connect(t, map[string]http.HandlerFunc{
-		"pulls/1":                 http.RedirectHandler(other.URL, http.StatusMovedPermanently).ServeHTTP,
+		"pulls/1":                 http.RedirectHandler(other.URL+"?sig=signed", http.StatusMovedPermanently).ServeHTTP,
 		"actions/artifacts/1/zip": http.RedirectHandler(other.URL, http.StatusFound).ServeHTTP,
 		"actions/artifacts/2/zip": http.RedirectHandler(other.URL+"/broken?sig=signed", http.StatusFound).ServeHTTP,
+		"actions/artifacts/4/zip": answer(http.StatusFound, "", "Location", "http://127.0.0.1:x/?sig=signed"),
+		"actions/artifacts/5/zip": http.RedirectHandler(other.URL+"/onward?sig=signed", http.StatusFound).ServeHTTP,
 		"actions/artifacts/3/zip": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) },
 	})
 	read := func(ctx context.Context, id int64) (string, error) {
@@ -115,14 +47,16 @@ func TestTokenGoesToNoOtherHost(t *testing.T) {
 		data, err := io.ReadAll(zip)
 		return string(data), errors.Join(err, zip.Close())
 	}
-	if _, err := client.Pull(t.Context(), 1); err == nil {
-		t.Error("the API was followed to another host")
+	if _, err := client.Pull(t.Context(), 1); err == nil || strings.Contains(err.Error(), "signed") {
+		t.Errorf("a move to another host gave %v", err)
 	}
 	if data, err := read(t.Context(), 1); data != "zip" || err != nil {
 		t.Errorf("got %q, %v", data, err)
 	}
-	if _, err := read(t.Context(), 2); err == nil || strings.Contains(err.Error(), "signed") {
-		t.Errorf("a broken download gave %v", err)
+	for _, id := range []int64{2, 4, 5} {
+		if _, err := read(t.Context(), id); err == nil || strings.Contains(err.Error(), "signed") {
+			t.Errorf("broken download %d gave %v", id, err)
+		}
 	}
 	if _, err := read(t.Context(), 3); !errors.Is(err, ErrGone) {
 		t.Errorf("an expired artifact gave %v", err)
@@ -141,5 +75,87 @@ func TestDispatchWhereRunDetailsAreRefused(t *testing.T) {
 	}})
 	if id, err := client.Dispatch(t.Context(), "w.yml", nil); id != 0 || err != nil || started.Load() != 1 {
 		t.Errorf("got run %d, error %v, %d runs started", id, err, started.Load())
+	}
+}
+
+func TestNoErrorQuotesTheToken(t *testing.T) {
+	client := connect(t, map[string]http.HandlerFunc{"pulls/1": func(w http.ResponseWriter, r *http.Request) {
+		answer(http.StatusBadRequest, `{"message": "bad header `+r.Header.Get("Authorization")+`"}`)(w, r)
+	}})
+	if _, err := client.Pull(t.Context(), 1); err == nil || !strings.HasSuffix(strings.Trim(err.Error(), " []"), "bad header Bearer ***") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUnclearWriteIsSentOnce(t *testing.T) {
+	for name, end := range map[string]func(http.ResponseWriter, *http.Request, context.CancelFunc){
+		"502": func(w http.ResponseWriter, _ *http.Request, _ context.CancelFunc) {
+			w.WriteHeader(http.StatusBadGateway)
+		},
+		"401": func(w http.ResponseWriter, _ *http.Request, _ context.CancelFunc) {
+			w.WriteHeader(http.StatusUnauthorized)
+		},
+		"cut off": func(http.ResponseWriter, *http.Request, context.CancelFunc) { panic(http.ErrAbortHandler) },
+		"cancelled": func(_ http.ResponseWriter, r *http.Request, cancel context.CancelFunc) {
+			cancel()
+			<-r.Context().Done()
+		},
+		"moved": func(w http.ResponseWriter, r *http.Request, _ context.CancelFunc) {
+			http.Redirect(w, r, r.URL.Path, http.StatusMovedPermanently)
+		},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		var calls atomic.Int32
+		client := connect(t, map[string]http.HandlerFunc{"issues/1/comments": func(w http.ResponseWriter, r *http.Request) {
+			calls.Add(1)
+			_, _ = io.Copy(io.Discard, r.Body)
+			end(w, r, cancel)
+		}})
+		if err := client.AddComment(ctx, 1, "text"); err == nil || calls.Load() != 1 {
+			t.Errorf("%s: got %v after %d calls", name, err, calls.Load())
+		}
+		cancel()
+	}
+}
+
+func TestCancelsPassPacedWritesAndSlowReads(t *testing.T) {
+	var reading, written atomic.Int32
+	client := connect(t, map[string]http.HandlerFunc{
+		"pulls/{n}":             func(_ http.ResponseWriter, r *http.Request) { reading.Add(1); <-r.Context().Done() },
+		"issues/1/comments":     func(http.ResponseWriter, *http.Request) { written.Add(1) },
+		"actions/runs/1/{verb}": answer(http.StatusAccepted, "{}"),
+	}, func(o *Options) { o.WriteInterval = time.Hour })
+	if err := client.AddComment(t.Context(), 1, "the first is free"); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var held sync.WaitGroup
+	held.Go(func() { _ = client.AddComment(ctx, 1, "the second waits") })
+	for n := range 2 * maxInFlight {
+		held.Go(func() { _, _ = client.Pull(ctx, n) })
+	}
+	sandboxtest.Eventually(t, "every slot is taken", func() bool { return reading.Load() >= maxInFlight })
+	soon, stop := context.WithTimeout(ctx, 20*time.Second)
+	defer stop()
+	if err := errors.Join(client.Cancel(soon, 1), client.ForceCancel(soon, 1)); err != nil || written.Load() != 1 || reading.Load() != maxInFlight {
+		t.Errorf("got %v, with %d writes and %d reads sent", err, written.Load(), reading.Load())
+	}
+	cancel()
+	held.Wait()
+}
+
+func TestGraphQLErrorsLookLikeRefusals(t *testing.T) {
+	for kind, want := range map[string]int{"FORBIDDEN": 403, "NOT_FOUND": 404, "UNPROCESSABLE": 422, "INTERNAL": 0, "RATE_LIMITED": 0} {
+		client := connect(t, map[string]http.HandlerFunc{
+			"/graphql": answer(http.StatusOK, `{"errors": [{"type": "`+kind+`", "message": "no"}]}`, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "9999999999"),
+			"pulls/1":  answer(http.StatusOK, "{}"),
+		})
+		err := client.SetDraft(t.Context(), Pull{}, true)
+		if _, limited := errors.AsType[*RateLimitError](err); err == nil || Status(err) != want || limited != (kind == "RATE_LIMITED") {
+			t.Errorf("%s gave %v, status %d", kind, err, Status(err))
+		}
+		if _, err := client.Pull(t.Context(), 1); err != nil {
+			t.Errorf("after %s, REST gave %v", kind, err)
+		}
 	}
 }
