@@ -92,7 +92,7 @@ func (a *app) token(ctx context.Context, rejected string) (string, error) {
 	if usable && time.Now().Before(a.renewAt) {
 		return a.current, nil
 	}
-	bought, _, err := a.api.Apps.CreateInstallationToken(ctx, a.installation, nil)
+	bought, _, err := a.api.Apps.CreateInstallationToken(ctx, a.installation, &gh.InstallationTokenOptions{})
 	if err == nil && bought.GetToken() == "" {
 		err = errors.New("GitHub sent none")
 	}
