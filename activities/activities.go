@@ -36,6 +36,7 @@ type Activities struct {
 	Signatures    *triage.Signatures
 	RepairCommand repair.Command // without Argv when there is none
 
+	repos repoCache
 	pulls pullCache
 	board boardCache
 }

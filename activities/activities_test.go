@@ -67,14 +67,14 @@ func newFixture(t *testing.T) *fixture {
 		},
 	}
 	f.proposal = bump.Proposal{Change: must(f.Discover(ctx))(t).Proposals[0].Change, BranchPrefix: "nightbump/"}
-	f.edit = bump.Edit{Spec: must(f.Prepare(ctx, f.proposal))(t).Spec, Date: time.Now()}
-	commit := must(f.CommitImage(ctx, f.edit))(t)
-	f.edit.Head, f.edit.Synced = commit.SHA, commit.Synced
+	prepared := must(f.Prepare(ctx, f.proposal))(t)
+	f.edit = bump.Edit{Spec: prepared.Spec, Kind: report.CommitImage, Date: time.Now(), Head: bump.Head{Synced: prepared.Base}}
+	f.edit.Head = must(f.CommitImage(ctx, f.edit))(t)
 	return f
 }
 
 func (f *fixture) push() error {
-	return f.Push(f.t.Context(), bump.Push{Branch: f.edit.Spec.Branch, To: f.edit.Head, Create: true})
+	return f.Push(f.t.Context(), bump.Push{Branch: f.edit.Spec.Branch, To: f.edit.Head.SHA, Create: true})
 }
 
 func (f *fixture) open() int {
@@ -105,36 +105,13 @@ func TestBumpIsHeldToItsDigest(t *testing.T) {
 	expect(byDigest, "")
 }
 
-func TestChangelogCommitFollowsMain(t *testing.T) {
-	f := newFixture(t)
-	f.open()
-	original := f.maintainer.File("main", master)
-	after := func(old, changed string) (bump.Commit, error) {
-		f.maintainer.Commit("main", "Change the master config", map[string]string{master: strings.Replace(original, old, changed, 1)})
-		return f.CommitChangelog(t.Context(), f.edit)
-	}
-	if commit := must(after("[64, 128, 192]", "[64, 128]"))(t); !strings.Contains(commit.Superseded, "points") {
-		t.Errorf("other points gave %+v", commit)
-	}
-	if commit := must(after("nightly-e", "nightly-f"))(t); !strings.Contains(commit.Superseded, "now pins") {
-		t.Errorf("another pin gave %+v", commit)
-	}
-	if _, err := after("  model:", "\tmodel:"); err == nil || nonRetryable(classify(err, 100)) {
-		t.Errorf("a broken main gave %v, which must be waited out", err)
-	}
-	commit := must(after("# Benchmarks", "# Our benchmarks"))(t)
-	if merged := f.maintainer.File(commit.SHA, master); !strings.Contains(merged, "# Our") || !strings.Contains(merged, f.proposal.Change.Moves[0].To) {
-		t.Errorf("the merge holds:\n%s", merged)
-	}
-}
-
 func TestBranchOfTheSameNameIsLeftAlone(t *testing.T) {
 	f := newFixture(t)
 	theirs := f.maintainer.Commit(f.edit.Spec.Branch, "Take the name", map[string]string{"note": "mine"})
 	if err := f.push(); err == nil || !nonRetryable(classify(err, 1)) {
 		t.Errorf("the push gave %v", err)
 	}
-	deleted := must(f.DeleteBranch(t.Context(), bump.Ownership{Branch: f.edit.Spec.Branch, Commits: []string{f.edit.Head}}))(t)
+	deleted := must(f.DeleteBranch(t.Context(), bump.Ownership{Branch: f.edit.Spec.Branch, Commits: []string{f.edit.Head.SHA}}))(t)
 	if head := must(f.GitHub.Head(t.Context(), f.edit.Spec.Branch))(t); deleted || head != theirs {
 		t.Errorf("the branch is at %q, deleted: %t", head, deleted)
 	}

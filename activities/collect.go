@@ -4,27 +4,62 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
 )
 
-const (
-	// One cause usually fails many jobs alike, so the first few tell it.
-	reportedFailures = 10
-	quotedLogs       = 3
-	maxLogBytes      = 1 << 30
-)
+// One cause usually fails many jobs alike, so the first few tell it.
+const reportedFailures = 10
 
-// Collect reads an ended run's artifacts, and why its jobs failed.
-func (a *Activities) Collect(ctx context.Context, runID int64) (collected bump.Collected, err error) {
-	listed, err := a.GitHub.Artifacts(ctx, runID)
+// Collect reads an ended attempt's artifacts and jobs, and says what they
+// prove. Doing that here keeps a change of the gate from disturbing a replay.
+func (a *Activities) Collect(ctx context.Context, collection bump.Collection) (collected bump.Collected, err error) {
+	run, trial := collection.Run, collection.Trial
+	artifacts, err := a.artifacts(ctx, run.ID)
 	if err != nil {
 		return collected, err
 	}
-	var artifacts []results.Artifact
+	evidence, err := results.Read(artifacts)
+	if err != nil {
+		return collected, err
+	}
+	if len(trial.Evidence.Uploads) > 0 {
+		evidence = results.Merge(trial.Evidence, evidence)
+	}
+	jobs, err := a.GitHub.Jobs(ctx, run.ID)
+	if err != nil {
+		return collected, err
+	}
+	trial.Evidence = evidence
+	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == report.Sweep, Commit: run.Head, Ended: run.Updated}
+	if !trial.Run.Sweep {
+		// GitHub shows main's commit for a dispatch; the one measured is the one it was given.
+		trial.Run.Commit = trial.Commit
+	}
+	measured := report.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, GPUHours: spent(run, jobs, trial.Expected)}
+	failed := bump.FailedJobs(jobs)
+	for _, job := range failed[:min(len(failed), reportedFailures)] {
+		measured.Failures = append(measured.Failures, report.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep})
+	}
+	if bump.Fault(measured) != "" {
+		if measured.Diagnosis, err = a.diagnose(ctx, run, jobs, artifacts); err != nil {
+			return collected, err
+		}
+		collected.Failing = triage.Locate(measured.Diagnosis.Job, trial.Expected)
+	}
+	now, err := a.GitHub.Run(ctx, run.ID)
+	collected.Report, collected.Evidence, collected.Overtaken = measured, evidence, now.Attempt > run.Attempt
+	return collected, err
+}
+
+func (a *Activities) artifacts(ctx context.Context, runID int64) (artifacts []results.Artifact, err error) {
+	listed, err := a.GitHub.Artifacts(ctx, runID)
 	for _, artifact := range listed {
 		artifacts = append(artifacts, results.Artifact{
 			Name: artifact.Name, Created: artifact.Created, Size: artifact.Size, Expired: artifact.Expired,
@@ -37,30 +72,74 @@ func (a *Activities) Collect(ctx context.Context, runID int64) (collected bump.C
 			},
 		})
 	}
-	if collected.Evidence, err = results.Read(artifacts); err != nil {
-		return collected, err
-	}
-	jobs, err := a.GitHub.Jobs(ctx, runID)
-	failed := bump.FailedJobs(jobs)
-	for i, job := range failed[:min(len(failed), reportedFailures)] {
-		failure := report.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep}
-		if i < quotedLogs {
-			failure.Log = a.excerpt(ctx, job)
-		}
-		collected.Failures = append(collected.Failures, failure)
-	}
-	return collected, err
+	return artifacts, err
 }
 
-// excerpt gives nothing for a log that cannot be read: the report links the job anyway.
-func (a *Activities) excerpt(ctx context.Context, job github.Job) (lines []string) {
-	log, err := a.GitHub.OpenJobLog(ctx, job.ID)
-	if err == nil {
-		defer func() { _ = log.Close() }()
-		lines, err = bump.Excerpt(io.LimitReader(log, maxLogBytes))
+// diagnose fails where a log may be readable at the next try: an outage must
+// not turn a known failure into an unknown one, or a timeout into a preemption.
+func (a *Activities) diagnose(ctx context.Context, run github.Run, jobs []github.Job, artifacts []results.Artifact) (triage.Diagnosis, error) {
+	reads := &outages{}
+	for i, artifact := range artifacts {
+		artifacts[i].Open = func() (io.ReadCloser, error) { return reads.watch(artifact.Open()) }
 	}
-	if err != nil {
-		a.Log.Warn("could not read a job's log", "job", job.URL, "error", err)
+	diagnosis := a.Signatures.Diagnose(triage.Run{
+		Conclusion: run.Conclusion, Jobs: jobs, Artifacts: artifacts,
+		OpenLog: func(job github.Job) (io.ReadCloser, error) { return reads.watch(a.GitHub.OpenJobLog(ctx, job.ID)) },
+		TimedOut: func(job github.Job) bool {
+			timedOut, err := a.GitHub.TimedOut(ctx, job.ID)
+			reads.note(err)
+			return timedOut
+		},
+	})
+	if reads.first != nil && attempt(ctx) < logAttempts {
+		return diagnosis, reads.first
 	}
-	return lines
+	a.Log.Info("diagnosed a failed run", "run", run.ID, "class", diagnosis.Class, "signature", diagnosis.Signature)
+	return diagnosis, nil
+}
+
+// logAttempts is how often a run is read before a log that will not come is done without.
+const logAttempts = 20
+
+// outages remembers the first read that failed for no lasting reason.
+type outages struct{ first error }
+
+func (o *outages) note(err error) {
+	lasting := errors.Is(err, github.ErrGone) || errors.Is(err, results.ErrExpired) || refused(err)
+	if o.first == nil && !lasting && !errors.Is(err, io.EOF) {
+		o.first = err
+	}
+}
+
+func (o *outages) watch(body io.ReadCloser, err error) (io.ReadCloser, error) {
+	if o.note(err); err != nil {
+		return nil, err
+	}
+	return watched{body, o}, nil
+}
+
+type watched struct {
+	io.ReadCloser
+	reads *outages
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.ReadCloser.Read(p)
+	w.reads.note(err)
+	return n, err
+}
+
+// GPUHours returns what a run's latest attempt has taken, unless that is accounted for.
+func (a *Activities) GPUHours(ctx context.Context, usage bump.Usage) (float64, error) {
+	run, err := a.GitHub.Run(ctx, usage.RunID)
+	if err != nil || run.Attempt <= usage.After {
+		return 0, err
+	}
+	jobs, err := a.GitHub.Jobs(ctx, run.ID)
+	return spent(run, jobs, usage.Expected), err
+}
+
+// spent leaves out the passed jobs of an earlier attempt, which a rerun lists again.
+func spent(run github.Run, jobs []github.Job, expected inferencex.Selection) float64 {
+	return triage.GPUHours(slices.DeleteFunc(slices.Clone(jobs), func(job github.Job) bool { return job.Started.Before(run.Started) }), expected)
 }

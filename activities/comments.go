@@ -17,8 +17,10 @@ func (a *Activities) PostTimeline(ctx context.Context, timeline bump.Timeline) e
 	if err != nil {
 		return err
 	}
-	if last := timeline.Events[len(timeline.Events)-1]; isWait(last) {
+	if last := timeline.Events[len(timeline.Events)-1]; last.RunID != 0 {
 		a.Log.Info(string(last.Kind), "pr", timeline.PR, "stage", last.Stage, "run", last.RunID)
+	} else if last.Kind == report.Waiting {
+		a.Log.Info("waiting to start a run", "pr", timeline.PR, "for", last.Wait.Reason, "detail", last.Wait.Detail)
 	}
 	if timeline.Separate {
 		return a.postWaits(ctx, timeline, comments)
@@ -38,12 +40,11 @@ func (a *Activities) PostTimeline(ctx context.Context, timeline bump.Timeline) e
 }
 
 func isWait(event report.Event) bool {
-	return event.Kind == report.Parked || event.Kind == report.Resumed
+	return slices.Contains([]report.EventKind{report.Waiting, report.Parked, report.Preempted, report.Resumed}, event.Kind)
 }
 
 func (a *Activities) postWaits(ctx context.Context, timeline bump.Timeline, comments []github.Comment) error {
-	n := len(timeline.Events) - 1
-	event := timeline.Events[n]
+	event := timeline.Events[len(timeline.Events)-1]
 	if !isWait(event) {
 		return nil
 	}
@@ -51,7 +52,7 @@ func (a *Activities) postWaits(ctx context.Context, timeline bump.Timeline, comm
 	if err != nil {
 		return err
 	}
-	return a.postOnce(ctx, timeline.PR, comments, bump.EventMarker(n, event.Kind), text)
+	return a.postOnce(ctx, timeline.PR, comments, bump.EventMarker(event), text)
 }
 
 // PostReport posts a run's report, in as many comments as it takes.
@@ -71,29 +72,6 @@ func (a *Activities) PostReport(ctx context.Context, post bump.RunReport) error 
 	}
 	a.Log.Info("posted the report", "pr", post.PR, "stage", post.Report.Stage, "passed", post.Report.Passed, "verdict", post.Report.Assessment.Verdict)
 	return nil
-}
-
-// PostOutcome posts how a bump came out.
-func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
-	text, err := a.Renderer.Outcome(post.Bump, post.Outcome)
-	if err != nil {
-		return err
-	}
-	comments, err := a.GitHub.Comments(ctx, post.PR)
-	if err != nil {
-		return err
-	}
-	if err := a.postOnce(ctx, post.PR, comments, bump.OutcomeMarker(post.Outcome.Name), text); err != nil {
-		return err
-	}
-	a.Log.Info("posted the outcome", "pr", post.PR, "outcome", post.Outcome.Name)
-	// The command is a comment of its own with no marker, as a person would write it.
-	command := post.Outcome.Reuse
-	given := func(c github.Comment) bool { return c.Author == a.GitHub.Login && strings.TrimSpace(c.Body) == command }
-	if !post.PostReuse || command == "" || slices.ContainsFunc(comments, given) {
-		return nil
-	}
-	return a.GitHub.AddComment(ctx, post.PR, command)
 }
 
 func (a *Activities) postOnce(ctx context.Context, pr int, comments []github.Comment, marker bump.Marker, text string) error {

@@ -57,9 +57,17 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 	})
 	result, err := g.Next.ExecuteActivity(ctx, in)
 	if err != nil && ctx.Err() == nil {
-		err = classify(err, activity.GetInfo(ctx).Attempt)
+		err = classify(err, attempt(ctx))
 	}
 	return result, err
+}
+
+// attempt counts from 1.
+func attempt(ctx context.Context) int32 {
+	if !activity.IsActivity(ctx) {
+		return 1
+	}
+	return activity.GetInfo(ctx).Attempt
 }
 
 // classify leaves a rejected token to be retried: an operator can replace it,

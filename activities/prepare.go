@@ -3,73 +3,114 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/owners"
+	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/registry"
 )
 
-// Prepare works out, from the default branch as it is now, all that a bump
-// will edit and measure. It writes nothing.
+// Prepare works out all that a change will edit and measure. It writes nothing.
 func (a *Activities) Prepare(ctx context.Context, proposal bump.Proposal) (bump.Prepared, error) {
 	prepared, err := a.prepare(ctx, proposal)
 	if cause, ok := errors.AsType[*input.Error](err); ok {
-		a.Log.Info("passed over a family", "family", proposal.Change.Family, "reason", cause)
+		a.Log.Info("passed over a change", "family", proposal.Change.Family, "reason", cause)
 		return bump.Prepared{Skip: cause.Error()}, nil
 	}
-	if err == nil {
-		for _, pair := range prepared.Spec.Images {
-			a.Log.Info("starting a bump", "family", proposal.Change.Family, "from", pair.From, "to", pair.To)
-		}
+	for _, pair := range prepared.Spec.Images {
+		a.Log.Info("prepared a bump", "family", proposal.Change.Family, "from", pair.From, "to", pair.To)
 	}
 	return prepared, err
 }
 
 func (a *Activities) prepare(ctx context.Context, proposal bump.Proposal) (prepared bump.Prepared, err error) {
 	spec, change := &prepared.Spec, proposal.Change
-	spec.Change, spec.Branch = change, bump.Branch(proposal.BranchPrefix, change)
-	if spec.EarlierPR, err = a.precedent(ctx, proposal, spec.Branch); err != nil {
-		return prepared, err
+	var base *github.Snapshot
+	var repo *inferencex.Repo
+	if proposal.Base != "" {
+		base, repo, err = a.repoAt(ctx, proposal.Base)
+	} else if base, repo, err = a.tip(ctx); err == nil {
+		spec.Branch = bump.Branch(proposal.BranchPrefix, change)
+		spec.EarlierPR, err = a.precedent(ctx, proposal, spec.Branch)
 	}
-	tip, repo, err := a.tip(ctx)
 	if err != nil {
 		return prepared, err
 	}
-	keys, _ := bump.LiveKeys(repo, a.Config.Keys) // discovery warns of the others
-	selected, err := repo.Select(keys)
-	if err != nil {
+	for _, move := range change.Moves {
+		if reason, err := repo.Blocked(move.Key); err != nil {
+			return prepared, err
+		} else if reason != "" && !proposal.Asked {
+			return prepared, input.Errorf("%s is blocked: %s", move.Key, reason)
+		}
+	}
+	if fault, err := a.CheckImages(ctx, change.Moves); err != nil {
 		return prepared, err
+	} else if fault.Reason != "" {
+		return prepared, input.Errorf("%s is no longer the image that was resolved", fault.Image)
 	}
 	files, edited, err := bump.Apply(repo, change)
 	if err != nil {
 		return prepared, err
 	}
-	spec.Base, spec.Files = tip.Commit, slices.Sorted(maps.Keys(files))
-	if spec.Contract, err = repo.Contract(); err != nil {
-		return prepared, err
+	prepared.Base, spec.Change, spec.Files = base.Commit, change, slices.Sorted(maps.Keys(files))
+	return prepared, a.specify(ctx, &prepared, repo, edited, proposal.Preflight)
+}
+
+// specify completes a spec that has its change and its files.
+func (a *Activities) specify(ctx context.Context, prepared *bump.Prepared, base, edited *inferencex.Repo, withPreflight bool) (err error) {
+	spec := &prepared.Spec
+	if spec.Change, err = bump.Renew(base, spec.Change); err != nil {
+		return err
 	}
-	if prepared.Published, err = repo.Sweep(change); err != nil {
-		return prepared, err
+	if spec.Contract, err = base.Contract(); err != nil {
+		return err
 	}
-	if spec.Sweep, err = edited.Sweep(change); err != nil {
-		return prepared, err
+	if prepared.Published, err = base.Sweep(spec.Change); err != nil {
+		return err
 	}
-	if spec.Smoke, err = edited.Smoke(change); err != nil {
-		return prepared, err
+	if spec.Sweep, err = edited.Sweep(spec.Change); err != nil {
+		return err
 	}
-	spec.Images, err = a.imagePairs(ctx, change, selected)
-	return prepared, err
+	if spec.Smoke, err = edited.Smoke(spec.Change); err != nil {
+		return err
+	}
+	if spec.Images, err = a.imagePairs(ctx, base, spec.Change); err != nil {
+		return err
+	}
+	codeowners, err := owners.Load(base.FS())
+	if err != nil {
+		return err
+	}
+	spec.Owners = codeowners.Of(spec.Files...)
+	if withPreflight {
+		if spec.Preflight, err = a.preflight(ctx, edited, spec.Bump); err != nil {
+			return err
+		}
+	}
+	spec.Title, err = a.Renderer.Title(spec.Bump)
+	return err
+}
+
+func (a *Activities) preflight(ctx context.Context, repo *inferencex.Repo, b report.Bump) (*preflight.Report, error) {
+	var pairs []preflight.Pair
+	for _, pair := range b.Images {
+		pairs = append(pairs, preflight.Pair{From: pair.From, To: pair.To, Old: pair.Old, New: pair.New})
+	}
+	found, err := a.Preflight.Check(ctx, repo, b.Change, pairs)
+	return &found, err
 }
 
 // precedent asks GitHub, which outlives the state directory, whether the family
 // has a pull request of ours open, or this candidate has had one. It returns
-// the last that was merely superseded or deferred.
+// the last that need not stop it.
 func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, branch string) (int, error) {
 	open, err := a.GitHub.OpenPulls(ctx)
 	if err != nil {
@@ -85,72 +126,73 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, bran
 		return 0, err
 	}
 	last := earlier[0]
-	comments, err := a.GitHub.Comments(ctx, last.Number)
+	past, err := a.ReadPast(ctx, last.Number)
 	if err != nil {
 		return 0, err
 	}
-	_, superseded := a.find(comments, bump.OutcomeMarker(report.Superseded))
-	_, deferred := a.find(comments, bump.OutcomeMarker(report.Deferred))
-	if !superseded && !deferred || last.Open {
+	// A failure is the fleet's to remember, and to forget.
+	ours := bump.Closes(past.Outcome) && past.Outcome != report.ClosedByMaintainer && past.ReopenedBy == "" && !last.Merged
+	if last.Open || !ours && !proposal.Asked {
 		return 0, input.Errorf("%s has proposed this candidate already", last.URL)
 	}
 	return last.Number, nil
 }
 
-// imagePairs reads what the registry says of each old and new image.
-func (a *Activities) imagePairs(ctx context.Context, change inferencex.Change, selected []inferencex.Pin) ([]report.ImagePair, error) {
-	var pairs []report.ImagePair
-	for _, move := range change.Moves {
-		i := slices.IndexFunc(selected, func(pin inferencex.Pin) bool { return pin.Key == move.Key })
-		if i < 0 {
-			return nil, input.Errorf("%s is no longer among the configured keys", move.Key)
-		}
-		if slices.ContainsFunc(pairs, func(p report.ImagePair) bool { return p.From == move.From && p.To == move.To }) {
-			continue
-		}
-		if fault, err := a.CheckImages(ctx, []inferencex.Move{move}); err != nil {
-			return nil, err
-		} else if fault.Reason != "" {
-			return nil, input.Errorf("%s is no longer the image that was resolved", move.To)
-		}
-		pair, arch := report.ImagePair{From: move.From, To: move.To}, selected[i].Arch
-		var err error
-		if pair.New, err = a.Registry.Inspect(ctx, move.To, arch); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", move.To, err)
-		}
-		pair.Old, err = a.Registry.Inspect(ctx, move.From, arch)
-		if pair.OldGone = errors.Is(err, registry.ErrNotFound); err != nil && !pair.OldGone {
-			// The old image only adds to the description, which then calls its stack unknown.
-			a.Log.Warn("could not read the old image", "image", move.From, "error", err)
-		}
-		pairs = append(pairs, pair)
+// ReadBranch works out what a pull request proposes from its branch alone. Where
+// that cannot be validated, it still gives enough to report and clean up with.
+func (a *Activities) ReadBranch(ctx context.Context, reading bump.Reading) (branch bump.Branching, err error) {
+	synced, commits, err := a.GitHub.Ahead(ctx, reading.Pull.Head)
+	if err != nil {
+		return branch, err
 	}
-	return pairs, nil
+	branch.Head = bump.Head{SHA: reading.Pull.Head, Synced: synced}
+	branch.Ours, branch.Foreign = bump.Authorship(commits, a.GitHub.Email())
+	if n := len(commits); n > 0 {
+		branch.Head.Skips = strings.Contains(commits[n-1].Message, bump.SkipSweep)
+	}
+	_, tip, err := a.mendedTip(ctx)
+	if err != nil {
+		return branch, err
+	}
+	bare := bump.Spec{Branch: reading.Pull.Branch, Bump: report.Bump{Change: reading.Change}}
+	if bare.Contract, err = tip.Contract(); err != nil {
+		return branch, err
+	}
+	branch.Base, branch.Spec = synced, bare
+	err = a.readChange(ctx, &branch, reading)
+	if cause, ok := errors.AsType[*input.Error](err); ok {
+		branch.Spec, branch.Skip, err = bare, cause.Error(), nil
+	}
+	return branch, err
 }
 
-// CheckImages holds a bump to the digests that it resolved. A tag that has
-// moved matters only where the pin is written without its digest.
-func (a *Activities) CheckImages(ctx context.Context, moves []inferencex.Move) (bump.ImageFault, error) {
-	checked := map[string]bool{}
-	for _, move := range moves {
-		if checked[move.To] {
+func (a *Activities) readChange(ctx context.Context, branch *bump.Branching, reading bump.Reading) error {
+	base, before, err := a.repoAt(ctx, branch.Base)
+	if err != nil {
+		return err
+	}
+	head, edited, err := a.branchAt(ctx, branch.Head.SHA)
+	if err != nil {
+		return err
+	}
+	spec, changed := &branch.Spec, head.Differences(base)
+	branch.Head.Logged = slices.Contains(changed, before.ChangelogPath())
+	spec.Files = slices.DeleteFunc(changed, func(path string) bool { return path == before.ChangelogPath() })
+	spec.Change.Moves = bump.MovesBetween(before, edited, reading.Change)
+	for i, move := range spec.Change.Moves {
+		if move.Digest != "" {
 			continue
 		}
-		checked[move.To] = true
-		ref, err := registry.ParseRef(move.To)
-		if err != nil {
-			return bump.ImageFault{}, input.Errorf("%v", err)
+		pin, _ := before.Pin(move.Key)
+		image, err := a.Registry.Inspect(ctx, move.To, pin.Arch)
+		if errors.Is(err, registry.ErrNotFound) {
+			return input.Errorf("the registry does not have %s", move.To)
+		} else if err != nil {
+			return err
 		}
-		switch digest, err := a.Registry.Digest(ctx, move.To); {
-		case errors.Is(err, registry.ErrNotFound):
-			return bump.ImageFault{Reason: report.ReasonImageGone, Image: move.To}, nil
-		case err != nil:
-			return bump.ImageFault{}, err
-		case digest != move.Digest && ref.Digest() == "":
-			return bump.ImageFault{Reason: report.ReasonImageMoved, Image: move.To}, nil
-		}
+		spec.Change.Moves[i].Digest, spec.Change.Moves[i].Engine = image.Digest, registry.Engine(move.To)
 	}
-	return bump.ImageFault{}, nil
+	return a.specify(ctx, &branch.Prepared, before, edited, reading.Preflight && reading.Pull.Open)
 }
 
 // ReadBaseline fetches what the dashboard publishes for the old images.
@@ -158,11 +200,16 @@ func (a *Activities) ReadBaseline(ctx context.Context, published inferencex.Sele
 	return a.Dashboard.Baseline(ctx, published)
 }
 
-// PlanRemeasure returns the narrowest runs that measure again what failed the gate.
+// PlanRemeasure returns the narrowest runs that measure some points and evals again.
 func (a *Activities) PlanRemeasure(ctx context.Context, recheck bump.Recheck) ([]inferencex.Dispatch, error) {
-	_, repo, err := a.repoAt(ctx, recheck.Commit)
+	_, repo, err := a.branchAt(ctx, recheck.Commit)
 	if err != nil {
 		return nil, err
 	}
-	return repo.Remeasure(recheck.Failing.Points, recheck.Failing.Evals)
+	evals := slices.Clone(recheck.Failing.Evals)
+	for i := range evals {
+		pin, _ := repo.Pin(evals[i].Key)
+		evals[i].Image = pin.Image
+	}
+	return repo.Remeasure(recheck.Failing.Points, evals)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/report"
 )
 
 // OpenPull opens the draft pull request, or finds the one that it opened.
@@ -21,7 +22,7 @@ func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (github.Pull,
 		}
 		return pulls[i], nil
 	}
-	title, body, err := a.describe(spec)
+	title, body, err := a.describe(spec.Bump)
 	if err != nil {
 		return github.Pull{}, err
 	}
@@ -32,28 +33,51 @@ func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (github.Pull,
 	return pull, err
 }
 
-func (a *Activities) describe(spec bump.Spec) (title, body string, err error) {
-	if title, err = a.Renderer.Title(spec.Bump); err != nil {
+func (a *Activities) describe(b report.Bump) (title, body string, err error) {
+	if title, err = a.Renderer.Title(b); err != nil {
 		return "", "", err
 	}
-	body, err = a.Renderer.Body(spec.Bump)
-	return title, bump.BodyMarker(spec.Change).On(body), err
+	body, err = a.Renderer.Body(b)
+	return title, bump.BodyMarker(b.Change).On(body), err
 }
 
-// SetLabel puts a label on or takes it off, unless it is so already: each
-// change of a sweep label starts or cancels a sweep.
-func (a *Activities) SetLabel(ctx context.Context, label bump.Label) error {
-	pull, err := a.GitHub.Pull(ctx, label.PR)
-	switch {
-	case err != nil, !pull.Open, pull.HasLabel(label.Name) == label.On:
-		return err
-	case label.On:
-		a.Log.Info("adding a label", "pr", label.PR, "label", label.Name)
-		return a.GitHub.AddLabels(ctx, label.PR, []string{label.Name})
-	default:
-		a.Log.Info("removing a label", "pr", label.PR, "label", label.Name)
-		return a.GitHub.RemoveLabel(ctx, label.PR, label.Name)
+// Describe writes the title and the body anew, and returns the title. What
+// people have written below our marker stays.
+func (a *Activities) Describe(ctx context.Context, description bump.Description) (string, error) {
+	title, body, err := a.describe(description.Bump)
+	if err != nil {
+		return "", err
 	}
+	pull, err := a.GitHub.Pull(ctx, description.PR)
+	if body += bump.BelowRecord(pull.Body); err != nil || pull.Title == title && pull.Body == body {
+		return title, err
+	}
+	return title, a.GitHub.EditPull(ctx, pull.Number, title, body)
+}
+
+// SetLabels changes those labels that are not as asked: each change of a sweep
+// label starts or cancels a sweep. A closed pull request gets none.
+func (a *Activities) SetLabels(ctx context.Context, labels bump.Labels) error {
+	pull, err := a.GitHub.Pull(ctx, labels.PR)
+	if err != nil {
+		return err
+	}
+	if missing := slices.DeleteFunc(labels.On, pull.HasLabel); pull.Open && len(missing) > 0 {
+		a.Log.Info("adding labels", "pr", labels.PR, "labels", missing)
+		if err := a.GitHub.AddLabels(ctx, labels.PR, missing); err != nil {
+			return err
+		}
+	}
+	for _, label := range labels.Off {
+		if !pull.HasLabel(label) {
+			continue
+		}
+		a.Log.Info("removing a label", "pr", labels.PR, "label", label)
+		if err := a.GitHub.RemoveLabel(ctx, labels.PR, label); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // SetDraft makes an open pull request a draft, or ready for review.
@@ -83,4 +107,17 @@ func (a *Activities) ClosePull(ctx context.Context, pr int) error {
 // ClosedBy returns who closed a pull request.
 func (a *Activities) ClosedBy(ctx context.Context, pr int) (string, error) {
 	return a.GitHub.ClosedBy(ctx, pr)
+}
+
+// ReadPast reads what a pull request's comments and events tell of its bump.
+func (a *Activities) ReadPast(ctx context.Context, pr int) (past bump.Past, err error) {
+	comments, err := a.GitHub.Comments(ctx, pr)
+	if err != nil {
+		return past, err
+	}
+	for _, posted := range a.outcomes(comments) {
+		past.Outcome, past.Outcomes = posted.name, past.Outcomes+1
+	}
+	past.ReopenedBy, err = a.GitHub.Reopened(ctx, pr)
+	return past, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -49,17 +48,23 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump
 
 // FindRun returns the first run that a dispatch started, or 0.
 func (a *Activities) FindRun(ctx context.Context, dispatch bump.Dispatch) (int64, error) {
-	runs, err := a.dispatched(ctx, bump.Ownership{Contract: dispatch.Contract, RunNames: []string{dispatch.Name}, Since: dispatch.Since})
+	runs, err := a.GitHub.RunsSince(ctx, dispatch.Contract.SmokeWorkflow, dispatch.Since.Add(-clockSkew), func(run github.Run) bool {
+		return dispatch.Started(run, a.GitHub.Login)
+	})
 	if err != nil || len(runs) == 0 {
 		return 0, err
 	}
 	return runs[len(runs)-1].ID, nil
 }
 
-func (a *Activities) dispatched(ctx context.Context, own bump.Ownership) ([]github.Run, error) {
-	return a.GitHub.RunsSince(ctx, own.Contract.SmokeWorkflow, own.Since.Add(-clockSkew), func(run github.Run) bool {
-		return own.Dispatched(run, a.GitHub.Login)
-	})
+// Rerun starts the jobs of an attempt that did not succeed, unless a later attempt exists.
+func (a *Activities) Rerun(ctx context.Context, rerun bump.Rerun) error {
+	run, err := a.GitHub.Run(ctx, rerun.RunID)
+	if err != nil || run.Attempt > rerun.Attempt || !run.Ended {
+		return err
+	}
+	a.Log.Info("running the failed jobs again", "run", run.ID)
+	return a.GitHub.RerunFailed(ctx, run.ID)
 }
 
 // FindSweep tells the sweep of a commit from the no-op runs around it.
@@ -70,7 +75,7 @@ func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (st
 		return start, err
 	}
 	for _, run := range runs {
-		if run.ID <= search.After || run.Head != search.Commit {
+		if run.ID <= search.After || run.Head != search.Head.SHA || run.Conclusion == bump.Skipped {
 			continue
 		}
 		jobs, err := a.GitHub.Jobs(ctx, run.ID)
@@ -86,46 +91,6 @@ func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (st
 		}
 	}
 	tip, err := a.GitHub.Head(ctx, a.GitHub.DefaultBranch)
-	start.MainMoved = tip != search.Synced
+	start.MainMoved = tip != search.Head.Synced
 	return start, err
-}
-
-// CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
-func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]github.Run, error) {
-	// The known runs go first, as the lists may be slow or down.
-	var cancelled []github.Run
-	cancel := func(run github.Run) error {
-		if run.Ended || run.ID == own.Spare {
-			return nil
-		}
-		cancelled = append(cancelled, run)
-		a.Log.Info("cancelling a run", "pr", own.PR, "run", run.ID)
-		return a.GitHub.Cancel(ctx, run.ID)
-	}
-	for _, id := range own.RunIDs {
-		run, err := a.GitHub.Run(ctx, id)
-		if err == nil {
-			err = cancel(run)
-		}
-		if err != nil && github.Status(err) != http.StatusNotFound {
-			return nil, err
-		}
-	}
-	runs, err := a.dispatched(ctx, own)
-	if err != nil {
-		return nil, err
-	}
-	triggered, err := a.GitHub.RunsSince(ctx, own.Contract.SweepWorkflow, own.Since.Add(-clockSkew), own.Triggered)
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range append(runs, triggered...) {
-		if slices.Contains(own.RunIDs, run.ID) {
-			continue
-		}
-		if err := cancel(run); err != nil {
-			return nil, err
-		}
-	}
-	return cancelled, nil
 }

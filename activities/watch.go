@@ -134,12 +134,3 @@ func queryFleet(ctx context.Context, a *Activities, query string, result any) er
 	}
 	return answer.Get(result)
 }
-
-// Observe reads a bump's pull request and run.
-func (a *Activities) Observe(ctx context.Context, target bump.Target) (seen bump.Observation, err error) {
-	if seen.Pull, err = a.GitHub.Pull(ctx, target.PR); err != nil || target.RunID == 0 || !seen.Pull.Open {
-		return seen, err
-	}
-	seen.Run, err = a.GitHub.Run(ctx, target.RunID)
-	return seen, err
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -35,31 +36,30 @@ const (
 // cancels none of them. It sets the discovery schedule, and discovers at once.
 func Start(ctx context.Context, effects *activities.Activities) (stop func(), err error) {
 	repo := effects.GitHub.Repo()
-	w := worker.New(effects.Temporal, bump.TaskQueue(repo), worker.Options{
+	options := worker.Options{
 		Interceptors:                       []interceptor.WorkerInterceptor{activities.Guard()},
 		WorkerStopTimeout:                  stopGrace,
 		MaxConcurrentActivityExecutionSize: activitySlots,
-		// Assessing the largest sweep on a busy machine can pass the default of a second.
+		// Decoding the largest sweep on a busy machine can pass the default of a second.
 		DeadlockDetectionTimeout: 5 * time.Second,
-	})
-	register(w)
-	w.RegisterActivity(effects)
-	if err := w.Start(); err != nil {
-		return nil, fmt.Errorf("starting the worker: %w", err)
 	}
-	urgent := worker.New(effects.Temporal, bump.UrgentQueue(repo), worker.Options{
-		Interceptors:          []interceptor.WorkerInterceptor{activities.Guard()},
-		WorkerStopTimeout:     stopGrace,
-		DisableWorkflowWorker: true,
-	})
-	urgent.RegisterActivity(effects)
-	if err := urgent.Start(); err != nil {
-		w.Stop()
-		return nil, fmt.Errorf("starting the worker: %w", err)
-	}
+	usual := worker.New(effects.Temporal, bump.TaskQueue(repo), options)
+	register(usual)
+	options.DisableWorkflowWorker = true
+	workers := []worker.Worker{usual, worker.New(effects.Temporal, bump.UrgentQueue(repo), options)}
 	stop = func() {
-		urgent.Stop()
-		w.Stop()
+		var stopping sync.WaitGroup
+		for _, w := range workers {
+			stopping.Go(w.Stop)
+		}
+		stopping.Wait()
+	}
+	for _, w := range workers {
+		w.RegisterActivity(effects)
+		if err := w.Start(); err != nil {
+			stop()
+			return nil, fmt.Errorf("starting a worker: %w", err)
+		}
 	}
 	_, err = effects.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:        bump.DiscoveryID(repo),

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/workflow"
 	"pgregory.net/rapid"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -49,15 +47,42 @@ func onRun(id int64, change func(*fakeRun)) func(*fakeRun) {
 
 func slow(run *fakeRun) { run.speed = 0.6 }
 
-func TestBump(t *testing.T) {
-	closeAt := func(when time.Duration) func(*world) {
-		return func(w *world) { w.at(when, func() { w.pull.Open = false }) }
+func closeAt(when time.Duration) func(*world) {
+	return func(w *world) { w.at(when, func() { w.pull.Open = false }) }
+}
+
+func personPushes(w *world) {
+	w.at(duringSmoke, func() {
+		w.heads["theirs"] = commit{Head: bump.Head{SHA: "theirs", Synced: "0"}, image: newImage, repairs: 1}
+		w.branch, w.pull.Head = "theirs", "theirs"
+	})
+}
+
+// course is a world, and all that a bump must write in it.
+type course struct {
+	arrange func(*world)
+	want    []string
+}
+
+func checkWrites(t *testing.T, courses map[string]course) {
+	t.Helper()
+	for name, test := range courses {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			test.arrange(w)
+			w.bump(t)
+			if diff := cmp.Diff(test.want, w.writes); diff != "" {
+				t.Errorf("writes (-want +got):\n%s", diff)
+			}
+			if last := w.last(); last.State != bump.Ended || last.PR != 7 || last.Running || last.Reserve != 0 {
+				t.Errorf("the fleet last heard %+v", last)
+			}
+		})
 	}
-	personPushes := func(w *world) { w.at(duringSmoke, func() { w.branch, w.pull.Head = "theirs", "theirs" }) }
-	for name, test := range map[string]struct {
-		arrange func(*world)
-		want    []string
-	}{
+}
+
+func TestBump(t *testing.T) {
+	checkWrites(t, map[string]course{
 		"is validated, and a merge cancels and deletes nothing": {func(*world) {}, validated},
 		"is marked ready first where drafts do not sweep": {
 			func(w *world) { w.contract.DraftsSweep = false },
@@ -130,8 +155,9 @@ func TestBump(t *testing.T) {
 		"follows a sweep that a maintainer's label restarted": {
 			func(w *world) {
 				w.at(duringSweep, func() {
-					w.runs[1].Ended, w.runs[1].Conclusion, w.runs[1].concs = true, bump.Cancelled, nil
-					w.start("", 4, 8, 16)
+					w.runs[1].fail(preemption)
+					w.runs[1].Ended, w.runs[1].Conclusion = true, bump.Cancelled
+					w.launch("", 4, 8, 16)
 				})
 			},
 			validated,
@@ -142,8 +168,8 @@ func TestBump(t *testing.T) {
 			},
 			validated,
 		},
-		"is superseded when main changed the family": {
-			func(w *world) { w.superseded = "other points" }, then(then(smoked, "outcome superseded main-changed"), withdrawn...),
+		"is superseded when main moved the pin": {
+			func(w *world) { w.at(duringSmoke, func() { w.moveMain(bump.MainChange{Superseded: "another pin"}) }) }, then(then(smoked, "outcome superseded main-changed"), withdrawn...),
 		},
 		"does not sweep a tag that is gone": {
 			func(w *world) { w.at(duringSmoke, func() { w.imageFault.Reason = report.ReasonImageGone }) },
@@ -157,7 +183,7 @@ func TestBump(t *testing.T) {
 		"ends on a failed smoke run": {
 			func(w *world) {
 				w.shape = func(r *fakeRun) {
-					r.conclusion, r.concs, r.failures = bump.Cancelled, nil, []report.Failure{{Job: "single-node / c4"}}
+					r.fail(unknownFailure)
 				}
 			},
 			then(then(smoking, "report smoke, next stop", "outcome failed run-failed"), withdrawn...),
@@ -195,19 +221,7 @@ func TestBump(t *testing.T) {
 			then(smoked, "push entry1", "draft=false", labelOn, "report sweep, next remeasure", "dispatch again",
 				"report remeasure, next decision", "draft=true", labelOff, "outcome regressed"),
 		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			test.arrange(w)
-			w.bump(t)
-			if diff := cmp.Diff(test.want, w.writes); diff != "" {
-				t.Errorf("writes (-want +got):\n%s", diff)
-			}
-			if last := w.summaries[len(w.summaries)-1]; last.State != bump.Ended || last.PR != 7 {
-				t.Errorf("the fleet last heard %+v", last)
-			}
-		})
-	}
+	})
 }
 
 func TestValidatedNamesWhatWasMeasured(t *testing.T) {
@@ -230,7 +244,7 @@ func TestValidatedNamesWhatWasMeasured(t *testing.T) {
 func TestEarlyMergeEndsTheTimeline(t *testing.T) {
 	w := newWorld(t)
 	w.at(duringSmoke, func() { w.pull.Open, w.pull.Merged = false, true })
-	w.execute(ledger{Settings: settings()})
+	w.execute(w.start)
 	if last := w.timeline[len(w.timeline)-1]; last.Conclusion != "merged" || !slices.Equal(w.writes, smoking) {
 		t.Errorf("the timeline ends in %+v, after the writes %q", last, w.writes)
 	}
@@ -258,8 +272,8 @@ func TestRunThatWillNotEndIsReported(t *testing.T) {
 func TestNothingIsWrittenWithoutABaseline(t *testing.T) {
 	w := newWorld(t)
 	w.baselineErr = errors.New("the dashboard is down")
-	w.execute(ledger{Settings: settings()})
-	if w.env.GetWorkflowError() == nil || len(w.writes) > 0 || w.summaries[0].State != bump.Ended {
+	w.execute(w.start)
+	if w.env.GetWorkflowError() == nil || len(w.writes) > 0 || w.last().State != bump.Ended {
 		t.Errorf("error %v, writes %v, summaries %v", w.env.GetWorkflowError(), w.writes, w.summaries)
 	}
 }
@@ -267,33 +281,12 @@ func TestNothingIsWrittenWithoutABaseline(t *testing.T) {
 func TestCancelledWorkflowCleansUp(t *testing.T) {
 	w := newWorld(t)
 	w.env.RegisterDelayedCallback(w.env.CancelWorkflow, duringSmoke)
-	w.execute(ledger{Settings: settings()})
+	w.execute(w.start)
 	if diff := cmp.Diff(then(then(smoking, "cancel 1", "outcome deferred error"), withdrawn...), w.writes); diff != "" {
 		t.Errorf("writes (-want +got):\n%s", diff)
 	}
 	if err := w.env.GetWorkflowError(); !temporal.IsCanceledError(err) {
 		t.Errorf("the workflow ended with %v, want cancelled", err)
-	}
-}
-
-func TestLongReviewContinuesAsNew(t *testing.T) {
-	first := newWorld(t)
-	first.at(afterwards, func() { first.env.SetContinueAsNewSuggested(true) })
-	first.execute(ledger{Settings: settings()})
-	next, ok := errors.AsType[*workflow.ContinueAsNewError](first.env.GetWorkflowError())
-	if !ok {
-		t.Fatalf("ended with %v", first.env.GetWorkflowError())
-	}
-	var carried ledger
-	if err := converter.GetDefaultDataConverter().FromPayloads(next.Input, &carried); err != nil {
-		t.Fatal(err)
-	}
-	second := newWorld(t)
-	second.pull, second.branch, second.runs = first.pull, first.branch, first.runs
-	second.at(time.Hour, func() { second.pull.Open = false })
-	second.execute(carried)
-	if diff := cmp.Diff([]string{"delete branch", "outcome closed-by-maintainer"}, second.writes); diff != "" {
-		t.Errorf("writes (-want +got):\n%s", diff)
 	}
 }
 

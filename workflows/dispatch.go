@@ -1,57 +1,74 @@
 package workflows
 
 import (
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/report"
 )
 
 // maxSends bounds how often a dispatch that left no run is sent.
 const maxSends = 3
 
-// dispatch starts one run of the smoke workflow at the head, and returns its ID.
-// GitHub has no idempotency key, so after an unclear failure it looks for the
-// run's name for a whole window before it sends again.
-func (b *ledger) dispatch(ctx workflow.Context, command string) (int64, error) {
-	request := bump.Dispatch{
-		Contract: b.Spec.Contract,
-		Name:     bump.RunName(b.Settings.Bot.RunPrefix, b.Pull.Number, b.head(), len(b.RunNames)+1),
-		Commit:   b.head(),
-		Command:  command,
-		Since:    workflow.Now(ctx),
-	}
-	b.RunNames = append(b.RunNames, request.Name)
+// dispatch starts one run of the smoke workflow at the head. GitHub has no
+// idempotency key, so after an unclear failure it looks for the run's name for
+// a whole window before it sends again.
+func (b *ledger) dispatch(ctx workflow.Context) error {
+	request := b.dispatchOfTrial(workflow.Now(ctx))
 	for sends := 1; ; sends++ {
-		id, accepted, err := b.send(ctx, request)
+		var id int64
+		var accepted bool
+		var err error
+		// A recovered bump starts by waiting out a dispatch that it cannot remember.
+		if sends > 1 || b.Recover == 0 || len(b.RunIDs) > 0 {
+			id, accepted, err = b.send(ctx, request)
+		}
 		if err == nil && id == 0 {
-			_, err = b.until(ctx, b.Unlisted, func(github.Pull) (found bool, err error) {
+			_, err = b.until(ctx, b.Unlisted, bump.Target{}, func(bump.Observation) (found bool, err error) {
 				id, err = ask(ctx, do.FindRun, request)
 				return id != 0, err
 			})
 		}
 		switch {
 		case err != nil:
-			return 0, err
+			return err
 		case id != 0:
 			// After a second send, the first may still turn up.
 			if sends == 1 {
 				b.Unlisted = time.Time{}
 			}
 			b.Resent = b.Resent || sends > 1
-			return id, nil
+			b.follow(id)
+			return nil
 		case accepted, sends == maxSends:
-			return 0, neverStarted(request.Name)
+			return neverStarted(request.Name)
 		}
 	}
 }
 
+// dispatchOfTrial names the trial's run by how many like it have ended.
+func (b *ledger) dispatchOfTrial(since time.Time) bump.Dispatch {
+	var earlier []int64
+	for _, run := range b.Runs {
+		if run.Stage == b.Trial.Stage && run.Commit == b.Head.SHA && !slices.Contains(earlier, run.ID) {
+			earlier = append(earlier, run.ID)
+		}
+	}
+	return bump.Dispatch{
+		Contract: b.Spec.Contract, Commit: b.Head.SHA, Command: b.Trial.Plan.Command, Since: since,
+		Name: bump.RunName(b.runPrefix(), b.Head.SHA, b.Trial.Stage, len(earlier)+1+b.Abandoned),
+	}
+}
+
+func (b *ledger) runPrefix() string { return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number) }
+
 // send waits out whatever certainly started nothing. Then the run exists if
 // GitHub accepted it, and may exist if not.
 func (b *ledger) send(ctx workflow.Context, request bump.Dispatch) (id int64, accepted bool, err error) {
-	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), func(github.Pull) (bool, error) {
+	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) {
 		answer, err := ask(trying(ctx, once), do.Dispatch, request)
 		switch {
 		case permanent(err):
@@ -68,14 +85,18 @@ func (b *ledger) send(ctx workflow.Context, request bump.Dispatch) (id int64, ac
 	return id, accepted, err
 }
 
-// cancelDuplicates stops any run, but the one awaited, that a resent dispatch started.
-func (b *ledger) cancelDuplicates(ctx workflow.Context, awaited int64) error {
+// cancelDuplicates stops any dispatched run of the bump's but the one awaited.
+func (b *ledger) cancelDuplicates(ctx workflow.Context) error {
 	if !b.Resent {
 		return nil
 	}
 	own := b.ownership(ctx)
-	own.Branch, own.RunIDs, own.Spare = "", nil, awaited
-	runs, err := ask(ctx, do.CancelRuns, own)
-	b.noteCancelled(runs)
+	own.Branch, own.RunIDs, own.Spare = "", nil, b.Trial.RunID
+	runs, err := ask(b.urgently(ctx), do.CancelRuns, own)
+	for _, run := range runs {
+		if err == nil && b.noteCancelled(run) {
+			err = b.note(ctx, report.Event{Kind: report.Duplicate, RunID: run.ID, RunURL: run.URL})
+		}
+	}
 	return err
 }

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -18,65 +18,118 @@ type ending report.Outcome
 
 func (e *ending) Error() string { return string(e.Name) + ": " + e.Detail }
 
+func isEnding(err error) bool {
+	var end *ending
+	return errors.As(err, &end)
+}
+
 func neverStarted(run string) error {
 	return &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: run}
 }
 
-// conclude does what an ending calls for, and reports whether it leaves the
-// pull request open for people.
-func (b *ledger) conclude(ctx workflow.Context, reason error) (open bool, err error) {
+// conclude does what an ending calls for. It leaves the bump finished, or with people.
+func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 	var end *ending
-	expected := errors.As(reason, &end)
+	expected, withPeople := errors.As(reason, &end), b.Outcome != ""
 	if b.Pull.Number == 0 {
-		if len(b.Commits) > 0 {
-			_, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
-		}
-		if expected {
-			return false, err
-		}
-		return false, errors.Join(reason, err)
+		return b.abandon(ctx, reason)
 	}
 	if !expected {
 		end = &ending{Name: report.Deferred, Reason: report.ReasonError, Detail: cause(reason)}
 	}
 	// People win: a step may have failed just because one of them had acted.
 	if end.Name != report.ClosedByMaintainer && end.Name != bump.Merged {
-		if _, err := b.observe(ctx, 0); !errors.As(err, &end) && b.Outcome != "" {
-			// What has been handed over is theirs to close.
-			return false, reason
+		_, err := b.observe(ctx, bump.Target{})
+		if !errors.As(err, &end) && withPeople && !expected {
+			return b.persevere(ctx, reason)
 		}
 	}
-
+	b.Reserved, b.Doubt, b.Bisection, b.Step = nil, nil, nil, finished
 	switch outcome := report.Outcome(*end); outcome.Name {
 	case bump.Merged:
-		if b.Outcome == "" {
-			err = b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(bump.Merged)})
-		}
-		b.Outcome = bump.Merged
-		return false, err
-	case report.HandedOff:
-		return true, b.announce(ctx, outcome)
+		return b.acceptMerge(ctx)
 	case report.ClosedByMaintainer:
-		return false, b.cleanUpAfterClose(ctx, outcome)
+		return b.cleanUp(ctx, outcome)
+	case report.Validated:
+		return b.handOver(ctx, outcome, bump.LabelReady)
+	case report.HandedOff:
+		return b.handOver(ctx, outcome, bump.LabelDecision)
 	case report.Regressed:
-		return true, b.leaveAsDraft(ctx, outcome)
+		if err := b.toDraft(ctx); err != nil {
+			return err
+		}
+		return b.handOver(ctx, outcome, bump.LabelDecision)
 	default:
-		if outcome.StillRunning, err = b.stopRuns(ctx); err != nil {
-			return false, err
-		}
-		// Runs can take long to stop.
-		if _, err := b.observe(ctx, 0); errors.As(err, &end) {
-			return b.conclude(ctx, end)
-		}
-		return false, b.withdraw(ctx, outcome)
+		return b.withdraw(ctx, outcome)
 	}
 }
 
-func (b *ledger) cleanUpAfterClose(ctx workflow.Context, outcome report.Outcome) (err error) {
-	if outcome.StillRunning, err = b.stopRuns(ctx); err != nil {
+// abandon ends a bump that has no pull request.
+func (b *ledger) abandon(ctx workflow.Context, reason error) (err error) {
+	if b.Step = finished; len(b.Commits) > 0 {
+		_, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
+	}
+	var end *ending
+	switch stop := b.asked(bump.Stop); {
+	case stop != nil:
+		b.Outcome, b.Reason, b.Detail = report.ClosedByMaintainer, report.ReasonStopped, stop.By
+	case errors.As(reason, &end):
+		b.Detail = end.Detail
+	default:
+		err = errors.Join(reason, err)
+	}
+	return err
+}
+
+// persevere keeps an error of ours from costing a pull request that is with people.
+func (b *ledger) persevere(ctx workflow.Context, reason error) error {
+	if b.Step = reviewing; temporal.IsCanceledError(reason) {
+		return nil
+	}
+	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", cause(reason))
+	return b.sleep(ctx, bump.Awaiting, report.Wait{Reason: report.WaitDecision, Detail: cause(reason), Since: b.Review.Since}, bump.Target{})
+}
+
+// acceptMerge cancels nothing: people may want the results of a run under way.
+func (b *ledger) acceptMerge(ctx workflow.Context) (err error) {
+	if b.Outcome == "" {
+		err = b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(bump.Merged)})
+	}
+	b.Outcome, b.Reason, b.Detail = bump.Merged, "", ""
+	return errors.Join(err, b.label(ctx, bump.Labels{}, ""))
+}
+
+func (b *ledger) handOver(ctx workflow.Context, outcome report.Outcome, status string) error {
+	if b.Settings.Bot.MentionOwners && outcome.Name != report.HandedOff {
+		outcome.Mention = b.Spec.Owners
+	}
+	if !b.Trial.Permitted {
+		b.release()
+	}
+	b.Step, b.Review = reviewing, review{Since: workflow.Now(ctx)}
+	if err := b.label(ctx, bump.Labels{}, status); err != nil {
 		return err
 	}
-	if outcome.BranchDeleted, err = ask(ctx, do.DeleteBranch, b.ownership(ctx)); err != nil {
+	return b.announce(ctx, outcome)
+}
+
+// cleanUp follows a person's close, or their command to stop.
+func (b *ledger) cleanUp(ctx workflow.Context, outcome report.Outcome) (err error) {
+	stuck, err := b.stopRuns(ctx)
+	if err != nil {
+		return err
+	}
+	outcome.StillRunning, outcome.Runners = stuck.runs, stuck.runners
+	if outcome.Reason == report.ReasonStopped {
+		if err := b.announce(ctx, outcome); err != nil {
+			return err
+		}
+		return b.close(ctx)
+	}
+	if err := b.label(ctx, bump.Labels{}, ""); err != nil {
+		return err
+	}
+	if outcome.BranchDeleted, err = b.deleteBranch(ctx); err != nil {
 		return err
 	}
 	if outcome.Actor, err = ask(ctx, do.ClosedBy, b.Pull.Number); err != nil {
@@ -85,91 +138,87 @@ func (b *ledger) cleanUpAfterClose(ctx workflow.Context, outcome report.Outcome)
 	return b.announce(ctx, outcome)
 }
 
-// leaveAsDraft takes the label off, so that a person's push starts no sweep unasked.
-func (b *ledger) leaveAsDraft(ctx workflow.Context, outcome report.Outcome) error {
-	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
-		return err
-	}
-	if err := b.setSweepLabel(ctx, false); err != nil {
-		return err
-	}
-	return b.announce(ctx, outcome)
-}
-
 // withdraw closes the pull request. The outcome comes first: its marker is what
 // makes the close ours.
 func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
-	if err := b.leaveAsDraft(ctx, outcome); err != nil {
+	if err := b.retract(ctx, outcome.Reason, outcome.Detail); err != nil {
+		return err
+	}
+	stuck, err := b.stopRuns(ctx)
+	if err != nil {
+		return err
+	}
+	outcome.StillRunning, outcome.Runners = stuck.runs, stuck.runners
+	past, err := ask(ctx, do.ReadPast, b.Pull.Number)
+	if err != nil {
+		return err
+	}
+	// Runs can take long to stop.
+	if _, err := b.observe(ctx, bump.Target{}); isEnding(err) {
+		return b.conclude(ctx, err)
+	}
+	if err := b.toDraft(ctx); err != nil {
+		return err
+	}
+	// What holds a person's work, or what they have reopened, is theirs to close.
+	if b.Foreign || past.ReopenedBy != "" {
+		outcome.Name = report.HandedOff
+		return b.handOver(ctx, outcome, bump.LabelDecision)
+	}
+	if err := b.announce(ctx, outcome); err != nil {
+		return err
+	}
+	return b.close(ctx)
+}
+
+// toDraft takes the label off too, so that a person's push starts no sweep unasked.
+func (b *ledger) toDraft(ctx workflow.Context) error {
+	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
+		return err
+	}
+	return b.unlabel(ctx)
+}
+
+func (b *ledger) close(ctx workflow.Context) error {
+	if err := b.label(ctx, bump.Labels{}, ""); err != nil {
 		return err
 	}
 	if err := act(ctx, do.ClosePull, b.Pull.Number); err != nil {
 		return err
 	}
-	_, err := ask(ctx, do.DeleteBranch, b.ownership(ctx))
+	_, err := b.deleteBranch(ctx)
 	return err
 }
 
-// stopRuns cancels the bump's runs and sees them end, waiting out any that may
-// not be listed yet. It returns those that would not end.
-func (b *ledger) stopRuns(ctx workflow.Context) ([]results.Run, error) {
-	b.tell(ctx, bump.Working, bump.Target{PR: b.Pull.Number}, "")
-	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Cancel)
-	for pace := b.pacer(); ; {
-		now := workflow.Now(ctx)
-		running, err := ask(ctx, do.CancelRuns, b.ownership(ctx))
-		if err != nil {
-			return nil, err
-		}
-		b.noteCancelled(running)
-		if !now.Before(b.Unlisted) && (len(running) == 0 || !now.Before(deadline)) {
-			var stuck []results.Run
-			for _, run := range running {
-				stuck = append(stuck, link(run))
-			}
-			b.Cancelled = slices.DeleteFunc(b.Cancelled, func(run results.Run) bool { return slices.Contains(stuck, run) })
-			return stuck, nil
-		}
-		if err := pace.wait(ctx); err != nil {
-			return nil, err
-		}
+func (b *ledger) deleteBranch(ctx workflow.Context) (bool, error) {
+	if b.Foreign || b.Pull.HasLabel(b.Settings.Bot.HandOffLabel) {
+		return false, nil
 	}
-}
-
-func (b *ledger) noteCancelled(runs []github.Run) {
-	for _, run := range runs {
-		if !slices.Contains(b.Cancelled, link(run)) {
-			b.Cancelled = append(b.Cancelled, link(run))
-		}
-	}
-}
-
-func link(run github.Run) results.Run {
-	return results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL}
-}
-
-func (b *ledger) ownership(ctx workflow.Context) bump.Ownership {
-	// Older runs are known by their IDs, so the search need not go back further.
-	since := workflow.Now(ctx).Add(-b.Settings.Timing.Run)
-	if since.Before(b.Started) {
-		since = b.Started
-	}
-	return bump.Ownership{
-		PR: b.Pull.Number, Contract: b.Spec.Contract, Branch: b.Spec.Branch,
-		Commits: b.Commits, RunNames: b.RunNames, RunIDs: b.RunIDs, Since: since,
-	}
+	return ask(ctx, do.DeleteBranch, b.ownership(ctx))
 }
 
 // announce closes the timeline and posts the outcome.
 func (b *ledger) announce(ctx workflow.Context, outcome report.Outcome) error {
-	outcome.Runs, outcome.Cancelled = b.Measured, b.Cancelled
 	if err := b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(outcome.Name)}); err != nil {
 		return err
 	}
-	err := act(ctx, do.PostOutcome, bump.Outcome{
-		PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome, PostReuse: b.Settings.Bot.PostReuseCommand,
-	})
-	if err == nil {
-		b.Outcome = outcome.Name
+	if err := act(ctx, do.PostOutcome, b.outcome(outcome)); err != nil {
+		return err
 	}
-	return err
+	b.Outcome, b.Reason, b.Detail = outcome.Name, outcome.Reason, outcome.Detail
+	b.Outcomes++
+	return nil
+}
+
+// outcome adds the account of the whole bump.
+func (b *ledger) outcome(outcome report.Outcome) bump.Outcome {
+	for _, run := range b.Runs {
+		if run.Measured {
+			// A run is named by its last attempt.
+			outcome.Runs = append(slices.DeleteFunc(outcome.Runs, func(r results.Run) bool { return r.ID == run.ID }), run.Run)
+		}
+	}
+	outcome.Cancelled, outcome.GPUHours = b.Cancelled, bump.Summary{Charges: b.Charges}.GPUHours()
+	outcome.Repairs, outcome.Retries, outcome.Refusals = b.Attempts.Repairs, len(b.Attempts.Retried), b.Attempts.Refusals
+	return bump.Outcome{PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome, Earlier: b.Outcomes, PostReuse: b.Settings.Bot.PostReuseCommand}
 }

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/bump"
 )
 
 // do names the activities. It is never called on.
@@ -40,13 +41,27 @@ const (
 )
 
 func trying(ctx workflow.Context, attempts int32) workflow.Context {
+	backoff := longestBackoff
+	if earlier := workflow.GetActivityOptions(ctx).RetryPolicy; earlier != nil {
+		backoff = earlier.MaximumInterval
+	}
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: activityTimeout,
 		HeartbeatTimeout:    heartbeatTimeout,
 		// So that clean-up never races a write that is still under way.
 		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, MaximumInterval: longestBackoff},
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, MaximumInterval: backoff},
 	})
+}
+
+// backingOff keeps the pause between two tries in proportion to the poll.
+func backingOff(ctx workflow.Context, poll time.Duration) workflow.Context {
+	return workflow.WithRetryPolicy(ctx, temporal.RetryPolicy{MaximumInterval: min(max(5*poll, 2*time.Second), longestBackoff)})
+}
+
+// urgently is for what notices a close and frees the GPUs.
+func (b *ledger) urgently(ctx workflow.Context) workflow.Context {
+	return workflow.WithTaskQueue(trying(ctx, tirelessly), bump.UrgentQueue(b.Settings.Repo))
 }
 
 // ask runs an activity for its result. Unlike ExecuteActivity, it is type-checked.

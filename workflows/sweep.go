@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
 )
 
@@ -18,64 +17,84 @@ const (
 	maxBlankStarts = 3
 )
 
-// startSweep returns the run that sweeps the head, or that refused to. A label
+// startSweep finds the run that sweeps the head, or that refused to. A label
 // on a conflicted or unsynced head starts nothing, or a green no-op, so it
 // starts over whenever main has moved in between.
-func (b *ledger) startSweep(ctx workflow.Context) (int64, error) {
+func (b *ledger) startSweep(ctx workflow.Context) error {
 	for starts, blanks := 0, 0; starts < maxSweepStarts && blanks < maxBlankStarts; starts++ {
-		mergeable, err := b.syncHead(ctx)
-		if err != nil {
-			return 0, err
+		if _, err := b.observe(ctx, bump.Target{}); err != nil {
+			return err
 		}
-		if !mergeable {
+		logged, before := b.Head.Logged, b.Head.SHA
+		altered, err := b.sync(ctx, report.CommitSync)
+		if err != nil {
+			return err
+		}
+		if altered != "" {
+			b.settle(0)
+			return b.revalidate(ctx, altered)
+		}
+		if logged && b.Head.SHA != before && starts > 0 {
+			b.record(ctx, report.Event{Kind: report.SweepRetried, Stage: report.Sweep})
+		}
+		if mergeable, err := b.awaitMergeable(ctx); err != nil {
+			return err
+		} else if !mergeable {
 			continue
 		}
 		switch start, err := b.requestSweep(ctx); {
-		case err != nil, start.Started != 0:
-			return start.Started, err
+		case err != nil:
+			return err
+		case start.Started != 0:
+			b.follow(start.Started)
+			return nil
 		case start.Pending:
-			return 0, neverStarted(b.Spec.Contract.SweepWorkflow)
+			return neverStarted(b.Spec.Contract.SweepWorkflow)
 		case start.MainMoved:
 		case start.Rejected != 0:
-			return start.Rejected, nil
+			b.follow(start.Rejected)
+			return nil
 		default:
 			blanks++
 		}
 	}
-	return 0, neverStarted(b.Spec.Contract.SweepWorkflow)
+	return neverStarted(b.Spec.Contract.SweepWorkflow)
 }
 
-// syncHead pushes a head that holds main and the changelog entry, and reports
-// whether GitHub finds it mergeable.
-func (b *ledger) syncHead(ctx workflow.Context) (mergeable bool, err error) {
-	if _, err := b.observe(ctx, 0); err != nil {
-		return false, err
-	}
+// sync pushes a head that holds main and the changelog entry, and says how
+// main has altered what the bump measures, if it has.
+func (b *ledger) sync(ctx workflow.Context, kind report.CommitKind) (altered string, err error) {
 	// With the label on, the push itself would start a sweep.
-	if err := b.setSweepLabel(ctx, false); err != nil {
-		return false, err
-	}
-	before, logged := b.head(), len(b.Commits) > 1
-	commit, err := ask(ctx, do.CommitChangelog, bump.Edit{
-		Spec: b.Spec, Date: workflow.Now(ctx), Pull: b.Pull, Head: before, Synced: b.Synced, Logged: logged,
-	})
-	if err != nil {
-		return false, err
-	}
-	if commit.Superseded != "" {
-		return false, &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: commit.Superseded}
-	}
-	if err := b.push(ctx, commit); err != nil {
-		return false, err
-	}
-	if logged && commit.SHA != before {
-		if err := b.note(ctx, report.Event{Kind: report.SweepRetried, Stage: report.Sweep}); err != nil {
-			return false, err
+	if kind != report.CommitUpkeep && (b.Head.Logged || b.Pull.HasLabel(b.Settings.Bot.SweepLabel)) {
+		if err := b.unlabel(ctx); err != nil {
+			return "", err
 		}
 	}
-	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), func(pull github.Pull) (bool, error) {
-		known := pull.Head == commit.SHA && pull.Mergeable != nil
-		mergeable = known && *pull.Mergeable
+	merge, err := ask(ctx, do.CommitMerge, b.edit(ctx, kind, b.Head))
+	switch {
+	case err != nil:
+		return "", err
+	case merge.Main.Superseded != "":
+		return "", &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: merge.Main.Superseded}
+	case merge.Conflict != "":
+		return "", &ending{Name: report.Superseded, Reason: report.ReasonConflict, Detail: merge.Conflict}
+	}
+	return merge.Main.Altered, b.push(ctx, merge.Head)
+}
+
+// revalidate starts over on a head that holds what main has altered.
+func (b *ledger) revalidate(ctx workflow.Context, altered string) error {
+	b.record(ctx, report.Event{Kind: report.Restarted, Detail: altered})
+	if err := b.reread(ctx, b.Head.SHA); err != nil {
+		return err
+	}
+	return b.restart(ctx)
+}
+
+func (b *ledger) awaitMergeable(ctx workflow.Context) (mergeable bool, err error) {
+	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), bump.Target{}, func(seen bump.Observation) (bool, error) {
+		known := seen.Pull.Head == b.Head.SHA && seen.Pull.Mergeable != nil
+		mergeable = known && *seen.Pull.Mergeable
 		return known, nil
 	})
 	return mergeable, err
@@ -87,22 +106,26 @@ func (b *ledger) requestSweep(ctx workflow.Context) (bump.SweepStart, error) {
 			return bump.SweepStart{}, err
 		}
 	}
-	asked := workflow.Now(ctx)
-	b.Unlisted = asked.Add(b.Settings.Timing.RunAppear)
-	if err := b.setSweepLabel(ctx, true); err != nil {
+	var known int64
+	for _, id := range b.RunIDs {
+		known = max(known, id)
+	}
+	search := b.sweepSearch(workflow.Now(ctx), known)
+	err := act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, On: []string{b.Settings.Bot.SweepLabel}})
+	if b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear); err != nil {
 		return bump.SweepStart{}, err
 	}
-	return b.findSweep(ctx, asked, 0)
+	return b.findSweep(ctx, search)
 }
 
-// findSweep waits for a run after the given one to plan its jobs, until it is
-// clear that none will.
-func (b *ledger) findSweep(ctx workflow.Context, since time.Time, after int64) (start bump.SweepStart, err error) {
-	search := bump.SweepSearch{
-		Workflow: b.Spec.Contract.SweepWorkflow, Branch: b.Spec.Branch, Commit: b.head(), Synced: b.Synced, Since: since, After: after,
-	}
+func (b *ledger) sweepSearch(since time.Time, after int64) bump.SweepSearch {
+	return bump.SweepSearch{Workflow: b.Spec.Contract.SweepWorkflow, Branch: b.Spec.Branch, Head: b.Head, Since: since, After: after}
+}
+
+// findSweep waits for a run to plan its jobs, until it is clear that none will.
+func (b *ledger) findSweep(ctx workflow.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
 	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
-	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), func(github.Pull) (bool, error) {
+	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) {
 		allListed := !workflow.Now(ctx).Before(b.Unlisted)
 		if start, err = ask(ctx, do.FindSweep, search); err != nil {
 			return false, err
@@ -115,8 +138,4 @@ func (b *ledger) findSweep(ctx workflow.Context, since time.Time, after int64) (
 		b.Unlisted = time.Time{}
 	}
 	return start, err
-}
-
-func (b *ledger) setSweepLabel(ctx workflow.Context, on bool) error {
-	return act(ctx, do.SetLabel, bump.Label{PR: b.Pull.Number, Name: b.Settings.Bot.SweepLabel, On: on})
 }

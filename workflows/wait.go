@@ -1,97 +1,93 @@
 package workflows
 
 import (
-	"reflect"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
 )
 
-// observe reads the pull request and a run. Every step and every wait goes
-// through it, and so ends as soon as a person has closed, merged or pushed.
-func (b *ledger) observe(ctx workflow.Context, runID int64) (bump.Observation, error) {
+// observe reads the pull request, and what else the target names. Every step
+// and every wait goes through it, and so ends as soon as a person has stepped in.
+func (b *ledger) observe(ctx workflow.Context, target bump.Target) (bump.Observation, error) {
 	// A hint that came before this read is answered by it.
-	for hints := workflow.GetSignalChannel(ctx, bump.ChangedSignal); hints.ReceiveAsync(nil); { //nolint:revive // draining is the work
-	}
-	seen, err := ask(trying(ctx, tirelessly), do.Observe, bump.Target{PR: b.Pull.Number, RunID: runID})
-	// GitHub may show a push late, but a head that goes back has been reset.
-	position := slices.Index(b.Commits, seen.Pull.Head)
-	switch {
-	case err != nil:
+	drain(workflow.GetSignalChannel(ctx, bump.ChangedSignal))
+	target.PR = b.Pull.Number
+	seen, err := ask(b.urgently(ctx), do.Observe, target)
+	if err != nil {
 		return seen, err
+	}
+	b.seen, b.Pull = seen, seen.Pull
+	b.receiveCommands(ctx)
+	// GitHub may show a push late, but a head that goes back has been reset.
+	position, handOff := slices.Index(b.Commits, seen.Pull.Head), b.Settings.Bot.HandOffLabel
+	switch stop := b.asked(bump.Stop); {
 	case seen.Pull.Merged:
 		return seen, &ending{Name: bump.Merged}
 	case !seen.Pull.Open:
 		return seen, &ending{Name: report.ClosedByMaintainer}
-	case b.Outcome == "" && position < b.Shown:
+	case stop != nil:
+		return seen, &ending{Name: report.ClosedByMaintainer, Reason: report.ReasonStopped, Actor: stop.By}
+	case b.Outcome == report.HandedOff:
+		return seen, nil
+	case position < b.Shown:
 		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: seen.Pull.Head}
+	case seen.Pull.HasLabel(handOff):
+		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonHandOffLabel, Detail: handOff}
 	}
-	b.Shown = max(b.Shown, position)
+	b.Shown = position
 	return seen, nil
+}
+
+// drain empties a channel of hints, and reports whether it held any.
+func drain(hints workflow.ReceiveChannel) (held bool) {
+	for hints.ReceiveAsync(nil) {
+		held = true
+	}
+	return held
 }
 
 // sleep is the durable wait. The fleet's poll ends it when GitHub no longer
 // shows what was seen, and a slow timer does in case that hint is lost.
-func (b *ledger) sleep(ctx workflow.Context, state bump.State, seen bump.Observation, longest time.Duration) error {
-	b.tell(ctx, state, bump.Target{PR: b.Pull.Number, RunID: seen.Run.ID}, seen.Fingerprint(b.Settings.Bot))
-	hints := workflow.GetSignalChannel(ctx, bump.ChangedSignal)
-	_, err := workflow.AwaitWithTimeout(ctx, min(longest, b.Settings.Timing.Recheck), func() bool { return hints.Len() > 0 })
+func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait report.Wait, target bump.Target) error {
+	longest, now := b.Settings.Timing.Recheck, workflow.Now(ctx)
+	if !wait.Until.IsZero() {
+		longest = min(longest, wait.Until.Sub(now))
+	}
+	if b.Resent && now.Before(b.Unlisted) {
+		longest = min(longest, b.Unlisted.Sub(now))
+	}
+	return b.nap(ctx, state, wait, target, longest)
+}
+
+func (b *ledger) nap(ctx workflow.Context, state bump.State, wait report.Wait, target bump.Target, longest time.Duration) error {
+	summary := b.summary(ctx, state)
+	if summary.Wait = wait; b.Pull.Number != 0 {
+		seen := bump.Observation{Pull: b.Pull}
+		if target.RunID != 0 {
+			seen.Run = b.seen.Run
+		}
+		if target.Main {
+			seen.Main = b.seen.Main
+		}
+		summary.Watch = bump.Watch{RunID: target.RunID, Main: target.Main, Seen: seen.Fingerprint(b.Settings.Bot)}
+	}
+	b.tell(ctx, summary)
+	if longest <= 0 {
+		return ctx.Err()
+	}
+	hints, permits := workflow.GetSignalChannel(ctx, bump.ChangedSignal), workflow.GetSignalChannel(ctx, bump.PermitSignal)
+	woken, err := workflow.AwaitWithTimeout(ctx, longest, func() bool {
+		return b.Pull.Number != 0 && hints.Len() > 0 || b.Step == queueing && permits.Len() > 0 || b.Step == reviewing && len(b.Inbox) > 0
+	})
+	if !woken {
+		// The fleet may be a new one, which has not heard it.
+		b.told.Execution = ""
+	}
 	return err
-}
-
-// park waits for a run to end.
-func (b *ledger) park(ctx workflow.Context, stage report.Stage, runID int64) (github.Run, error) {
-	if !slices.Contains(b.RunIDs, runID) {
-		b.RunIDs = append(b.RunIDs, runID)
-	}
-	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Run)
-	seen, err := b.observe(ctx, runID)
-	if err != nil {
-		return seen.Run, err
-	}
-	event := report.Event{Kind: report.Parked, Stage: stage, RunID: runID, RunURL: seen.Run.URL}
-	if err := b.note(ctx, event); err != nil {
-		return seen.Run, err
-	}
-	for !seen.Run.Ended {
-		left := deadline.Sub(workflow.Now(ctx))
-		if left <= 0 {
-			return seen.Run, &ending{Name: report.Deferred, Reason: report.ReasonRunTimedOut, Detail: seen.Run.URL}
-		}
-		if err := b.cancelDuplicates(ctx, runID); err != nil {
-			return seen.Run, err
-		}
-		if err := b.sleep(ctx, bump.Parked, seen, left); err != nil {
-			return seen.Run, err
-		}
-		if seen, err = b.observe(ctx, runID); err != nil {
-			return seen.Run, err
-		}
-	}
-	b.tell(ctx, bump.Working, bump.Target{PR: b.Pull.Number}, "")
-	event.Kind = report.Resumed
-	return seen.Run, b.note(ctx, event)
-}
-
-// awaitPeople waits, for as long as it takes, for a merge or a close.
-func (b *ledger) awaitPeople(ctx workflow.Context) error {
-	for {
-		seen, err := b.observe(ctx, 0)
-		if err != nil {
-			return err
-		}
-		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			return workflow.NewContinueAsNewError(ctx, bumpWorkflow, *b)
-		}
-		if err := b.sleep(ctx, bump.Awaiting, seen, b.Settings.Timing.Recheck); err != nil {
-			return err
-		}
-	}
 }
 
 // pacer spaces the looks of a short wait: quick at first, as GitHub mostly
@@ -102,51 +98,33 @@ type pacer struct {
 
 func (b *ledger) pacer() *pacer {
 	poll := b.Settings.Timing.Poll
-	return &pacer{next: min(poll, 2*time.Second), widest: 5 * poll}
+	return &pacer{next: min(poll, 2*time.Second), widest: 15 * poll}
 }
 
-func (p *pacer) wait(ctx workflow.Context) error {
+// wait ends at the deadline at the latest, unless that has passed.
+func (p *pacer) wait(ctx workflow.Context, deadline time.Time) error {
 	pause := p.next
+	if left := deadline.Sub(workflow.Now(ctx)); left > 0 {
+		pause = min(pause, left)
+	}
 	p.next = min(p.next*3/2, p.widest)
 	return workflow.Sleep(ctx, pause)
 }
 
-// until looks at the pull request and asks done, until it says so or the time
-// is up. It always looks once more after the deadline, which may have passed
-// while the agent was down.
-func (b *ledger) until(ctx workflow.Context, deadline time.Time, done func(github.Pull) (bool, error)) (bool, error) {
+// until observes and asks done, until it says so or the time is up. It always
+// looks once more after the deadline, which may have passed while the agent was down.
+func (b *ledger) until(ctx workflow.Context, deadline time.Time, target bump.Target, done func(bump.Observation) (bool, error)) (bool, error) {
 	for pace := b.pacer(); ; {
 		late := !workflow.Now(ctx).Before(deadline)
-		seen, err := b.observe(ctx, 0)
+		seen, err := b.observe(ctx, target)
 		if err != nil {
 			return false, err
 		}
-		if ok, err := done(seen.Pull); ok || late || err != nil {
+		if ok, err := done(seen); ok || late || err != nil {
 			return ok, err
 		}
-		if err := pace.wait(ctx); err != nil {
+		if err := pace.wait(ctx, deadline); err != nil {
 			return false, err
 		}
-	}
-}
-
-// note adds an entry to the timeline on the pull request.
-func (b *ledger) note(ctx workflow.Context, event report.Event) error {
-	event.At = workflow.Now(ctx)
-	b.Timeline = append(b.Timeline, event)
-	return act(ctx, do.PostTimeline, bump.Timeline{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
-}
-
-// tell gives the fleet the bump's summary, if it has changed.
-func (b *ledger) tell(ctx workflow.Context, state bump.State, target bump.Target, seen string) {
-	summary := bump.Summary{Change: b.Change, State: state, Outcome: b.Outcome, PR: target.PR, Watch: bump.Watch{RunID: target.RunID, Seen: seen}}
-	if reflect.DeepEqual(summary, b.Told) {
-		return
-	}
-	news := summary
-	news.Updated = workflow.Now(ctx)
-	// Without a fleet the bump goes on by its own timer, and tells the next one.
-	if err := workflow.SignalExternalWorkflow(ctx, bump.FleetID(b.Settings.Repo), "", bump.SummarySignal, news).Get(ctx, nil); err == nil {
-		b.Told = summary
 	}
 }

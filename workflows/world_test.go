@@ -1,27 +1,27 @@
 package workflows
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/mock"
 	sdklog "go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
 )
 
 const (
@@ -37,26 +37,43 @@ type world struct {
 	mu  sync.Mutex
 
 	// What a test arranges.
+	start       bump.Start
 	contract    inferencex.Contract
 	baselineErr error
-	superseded  string
 	imageFault  bump.ImageFault
+	imagesErr   error
 	lostSends   []lostSend
 	listLag     time.Duration
 	mainMoves   int // how many of the sweep's starts main spoils
 	blankLabels int // how many of the labels start nothing
 	shape       func(*fakeRun)
+	full        report.Wait // why the fleet has no room
+	nightlies   int         // between the pin and the candidate
+	drift       []launch.Edit
+	refusal     string // of every repair
+	signedOffBy string
+	reopenedBy  string
 
 	// What happened.
+	main      []bump.MainChange // what each commit of main did to the family
+	heads     map[string]commit
 	pull      github.Pull
 	branch    string
-	commits   int
+	title     string
 	runs      []*fakeRun
 	writes    []string
 	reports   []report.RunReport
 	outcomes  []report.Outcome
+	bumps     []report.Bump // as each outcome had it
 	timeline  []report.Event
 	summaries []bump.Summary
+}
+
+// commit is what a commit holds.
+type commit struct {
+	bump.Head
+	image   string
+	repairs int
 }
 
 // lostSend is a dispatch whose answer never arrives.
@@ -64,6 +81,7 @@ type lostSend struct{ started, limited bool }
 
 type fakeRun struct {
 	github.Run
+	commit     commit
 	name       string
 	sweep      bool
 	listed     time.Time
@@ -71,10 +89,15 @@ type fakeRun struct {
 	conclusion string
 	concs      []int
 	speed      float64
-	failures   []report.Failure
+	diagnosis  triage.Diagnosis
 	stuck      bool
 	// rerun is what a second attempt measures. It starts as the first is read, and drops its artifacts.
 	rerun []int
+}
+
+// fail makes an attempt measure only some concurrencies, for a cause.
+func (r *fakeRun) fail(diagnosis triage.Diagnosis, concs ...int) {
+	r.conclusion, r.diagnosis, r.concs = bump.Cancelled, diagnosis, concs
 }
 
 func newWorld(t *testing.T) *world {
@@ -85,6 +108,8 @@ func newWorld(t *testing.T) *world {
 		env:      suite.NewTestWorkflowEnvironment(),
 		contract: inferencex.Contract{DraftsSweep: true, ReuseCommand: "/use"},
 		shape:    func(*fakeRun) {},
+		heads:    map[string]commit{},
+		start:    bump.Start{Settings: settings(), Change: changeTo(newImage)},
 	}
 	w.env.SetTestTimeout(time.Minute)
 	register(w.env)
@@ -94,27 +119,64 @@ func newWorld(t *testing.T) *world {
 
 func settings() bump.Settings {
 	c := config.Default()
-	return bump.Settings{Repo: "o/r", Bot: c.Bot, Limits: c.Limits, Timing: c.Timing, Policy: c.Policy}
+	c.Bot.StatusLabels = false
+	return bump.SettingsOf("o/r", c, false)
 }
+
+func changeTo(image string) inferencex.Change {
+	return inferencex.Change{Family: "f", Keys: []string{"k"}, Moves: []inferencex.Move{{Key: "k", From: oldImage, To: image, Digest: image}}}
+}
+
+func nightly(n int) string { return fmt.Sprintf("vllm/vllm-openai:v0.1.%d", n) }
 
 // bump runs a bump to its end. Unless a test does so earlier, a maintainer merges after a month.
 func (w *world) bump(t *testing.T) {
 	t.Helper()
 	w.at(30*24*time.Hour, func() { w.pull.Merged, w.pull.Open = w.pull.Open, false })
-	w.execute(ledger{Settings: settings(), Change: inferencex.Change{Family: "f"}})
+	w.execute(w.start)
 	if err := w.env.GetWorkflowError(); err != nil {
 		t.Fatalf("the bump failed: %v", err)
 	}
 }
 
-func (w *world) execute(input ledger) {
+func (w *world) execute(input any) {
 	w.env.OnSignalExternalWorkflow(mock.Anything, bump.FleetID("o/r"), "", bump.SummarySignal, mock.Anything).Return(
 		func(_, _, _, _ string, arg any) error {
 			defer w.lock()()
 			w.summaries = append(w.summaries, arg.(bump.Summary))
+			w.env.RegisterDelayedCallback(w.answer, 0)
 			return nil
 		}).Maybe()
 	w.env.ExecuteWorkflow(bumpWorkflow, input)
+}
+
+// answer does the fleet's part for a bump that wants to start a run.
+func (w *world) answer() {
+	if last := w.last(); last.Run.Number != 0 && !last.Running {
+		w.env.SignalWorkflow(bump.PermitSignal, bump.Permit{Number: last.Run.Number, Wait: w.full})
+	}
+}
+
+func (w *world) last() bump.Summary { return w.summaries[len(w.summaries)-1] }
+
+func (w *world) command(when time.Duration, verb bump.Verb) {
+	w.env.RegisterDelayedCallback(func() { w.env.SignalWorkflow(bump.CommandSignal, bump.Command{Verb: verb, By: "maintainer"}) }, when)
+}
+
+// moveMain lands a changelog entry, which conflicts with the pull request's.
+func (w *world) moveMain(change bump.MainChange) {
+	w.main, w.pull.Mergeable = append(w.main, change), new(false)
+}
+
+func (w *world) tip() string { return strconv.Itoa(len(w.main)) }
+
+// mainSince returns what main has done to the family since one of its commits.
+func (w *world) mainSince(synced string) (change bump.MainChange) {
+	n, _ := strconv.Atoi(synced)
+	for _, c := range w.main[n:] {
+		change = cmp.Or(change, c)
+	}
+	return change
 }
 
 // at changes the world at a time, and hints at it as the fleet's poll would.
@@ -142,11 +204,11 @@ func (w *world) wrote(format string, args ...any) {
 	w.writes = append(w.writes, fmt.Sprintf(format, args...))
 }
 
-func (w *world) start(name string, concs ...int) *fakeRun {
+func (w *world) launch(name string, concs ...int) *fakeRun {
 	now := w.env.Now()
 	run := &fakeRun{
-		Run:  github.Run{ID: int64(len(w.runs) + 1), Attempt: 1, Head: "main", Created: now},
-		name: name, sweep: name == "", concs: concs, speed: 1,
+		Run:    github.Run{ID: int64(len(w.runs) + 1), Attempt: 1, Head: "main", Created: now},
+		commit: w.heads[w.pull.Head], name: name, sweep: name == "", concs: concs, speed: 1,
 		listed: now.Add(w.listLag), ends: now.Add(runTime), conclusion: bump.Success,
 	}
 	if run.sweep {
@@ -179,198 +241,4 @@ func samples(image string, speed float64, concs ...int) (rows []results.Sample) 
 		}})
 	}
 	return rows
-}
-
-// fakes has the activities' names, which is all that Temporal goes by.
-type fakes struct{ *world }
-
-func (f *fakes) Prepare(context.Context, bump.Proposal) (bump.Prepared, error) {
-	spec := bump.Spec{Contract: f.contract, Base: "main", Branch: "b"}
-	spec.Smoke, spec.Sweep = inferencex.Dispatch{Command: "smoke", Expected: selection(newImage, 4)}, selection(newImage, 4, 8, 16)
-	return bump.Prepared{Spec: spec, Published: selection(oldImage, 4, 8, 16)}, nil
-}
-
-func (f *fakes) ReadBaseline(_ context.Context, published inferencex.Selection) (results.Baseline, error) {
-	return results.NewBaseline(published, results.Published{Current: samples(oldImage, 1, 4, 8, 16)}), f.baselineErr
-}
-
-func (f *fakes) CheckImages(context.Context, []inferencex.Move) (bump.ImageFault, error) {
-	defer f.lock()()
-	return f.imageFault, nil
-}
-
-func (f *fakes) PlanRemeasure(_ context.Context, recheck bump.Recheck) ([]inferencex.Dispatch, error) {
-	return []inferencex.Dispatch{{Command: "again", Expected: recheck.Failing}}, nil
-}
-
-func (f *fakes) CommitImage(context.Context, bump.Edit) (bump.Commit, error) {
-	return bump.Commit{SHA: "image", Synced: "main"}, nil
-}
-
-func (f *fakes) CommitChangelog(context.Context, bump.Edit) (bump.Commit, error) {
-	defer f.lock()()
-	if f.commits <= f.mainMoves {
-		f.commits++
-	}
-	return bump.Commit{SHA: fmt.Sprint("entry", f.commits), Synced: "main", Superseded: f.superseded}, nil
-}
-
-func (f *fakes) Push(_ context.Context, push bump.Push) error {
-	defer f.lock()()
-	f.wrote("push %s", push.To)
-	f.branch, f.pull.Head = push.To, push.To
-	return nil
-}
-
-func (f *fakes) DeleteBranch(_ context.Context, own bump.Ownership) (bool, error) {
-	defer f.lock()()
-	if slices.Contains(own.Commits, f.branch) {
-		f.wrote("delete branch")
-		f.branch = ""
-	}
-	return f.branch == "", nil
-}
-
-func (f *fakes) OpenPull(context.Context, bump.Spec) (github.Pull, error) {
-	defer f.lock()()
-	f.wrote("open")
-	f.pull = github.Pull{Number: 7, Head: f.branch, Open: true, Draft: true, Mergeable: new(true)}
-	return f.pull, nil
-}
-
-func (f *fakes) Observe(_ context.Context, target bump.Target) (bump.Observation, error) {
-	defer f.lock()()
-	seen := bump.Observation{Pull: f.pull}
-	if target.RunID != 0 {
-		seen.Run = f.runs[target.RunID-1].Run
-	}
-	return seen, nil
-}
-
-func (f *fakes) SetLabel(_ context.Context, label bump.Label) error {
-	defer f.lock()()
-	switch {
-	case f.pull.HasLabel(label.Name) == label.On:
-	case !label.On:
-		f.wrote("-%s", label.Name)
-		f.pull.Labels = slices.DeleteFunc(slices.Clone(f.pull.Labels), func(name string) bool { return name == label.Name })
-	default:
-		f.wrote("+%s", label.Name)
-		f.pull.Labels = append(f.pull.Labels, label.Name)
-		if strings.Contains(label.Name, "sweep") && f.commits > f.mainMoves && (f.contract.DraftsSweep || !f.pull.Draft) {
-			if f.blankLabels--; f.blankLabels < 0 {
-				f.start("", 4, 8, 16)
-			}
-		}
-	}
-	return nil
-}
-
-func (f *fakes) SetDraft(_ context.Context, draft bump.Draft) error {
-	defer f.lock()()
-	if f.pull.Draft != draft.Draft {
-		f.wrote("draft=%t", draft.Draft)
-		f.pull.Draft = draft.Draft
-	}
-	return nil
-}
-
-func (f *fakes) ClosePull(context.Context, int) error {
-	defer f.lock()()
-	f.wrote("close")
-	f.pull.Open = false
-	return nil
-}
-
-func (f *fakes) ClosedBy(context.Context, int) (string, error) { return "maintainer", nil }
-
-func (f *fakes) Dispatch(_ context.Context, dispatch bump.Dispatch) (bump.Dispatched, error) {
-	defer f.lock()()
-	if dispatch.Contract.SmokeWorkflow == "refuses" {
-		return bump.Dispatched{}, temporal.NewNonRetryableApplicationError("Unexpected inputs provided", "", nil)
-	}
-	if len(f.lostSends) == 0 {
-		f.wrote("dispatch %s", dispatch.Command)
-		return bump.Dispatched{RunID: f.start(dispatch.Name, 4).ID}, nil
-	}
-	lost := f.lostSends[0]
-	f.lostSends = f.lostSends[1:]
-	if lost.limited {
-		return bump.Dispatched{Unsent: true}, nil
-	}
-	if lost.started {
-		f.start(dispatch.Name, 4)
-	}
-	return bump.Dispatched{}, errors.New("502")
-}
-
-func (f *fakes) FindRun(_ context.Context, dispatch bump.Dispatch) (int64, error) {
-	defer f.lock()()
-	for _, run := range f.listed() {
-		if run.name == dispatch.Name {
-			return run.ID, nil
-		}
-	}
-	return 0, nil
-}
-
-func (f *fakes) FindSweep(_ context.Context, search bump.SweepSearch) (bump.SweepStart, error) {
-	defer f.lock()()
-	for _, run := range f.listed() {
-		if run.sweep && run.Head == search.Commit && run.ID > search.After {
-			return bump.SweepStart{Started: run.ID}, nil
-		}
-	}
-	return bump.SweepStart{MainMoved: f.commits <= f.mainMoves}, nil
-}
-
-func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []github.Run, _ error) {
-	defer f.lock()()
-	for _, run := range f.runs {
-		if run.Ended || run.ID == own.Spare || !slices.Contains(own.RunIDs, run.ID) && !slices.Contains(f.listed(), run) {
-			continue
-		}
-		running = append(running, run.Run)
-		if !run.stuck && run.conclusion != bump.Cancelled {
-			f.wrote("cancel %d", run.ID)
-			run.ends, run.conclusion = f.env.Now().Add(time.Minute), bump.Cancelled
-		}
-	}
-	return running, nil
-}
-
-func (f *fakes) Collect(_ context.Context, id int64) (bump.Collected, error) {
-	defer f.lock()()
-	run := f.runs[id-1]
-	collected := bump.Collected{Failures: run.failures}
-	for _, conc := range run.concs {
-		collected.Evidence.Uploads = append(collected.Evidence.Uploads, results.Upload{
-			Name: fmt.Sprint("bmk_", conc), Created: f.env.Now(), Rows: results.Rows{Samples: samples(newImage, run.speed, conc)},
-		})
-	}
-	if run.rerun != nil {
-		run.Attempt, run.Ended, run.ends = run.Attempt+1, false, f.env.Now().Add(runTime)
-		run.concs, run.rerun, run.conclusion = run.rerun, nil, bump.Success
-	}
-	return collected, nil
-}
-
-func (f *fakes) PostTimeline(_ context.Context, timeline bump.Timeline) error {
-	defer f.lock()()
-	f.timeline = timeline.Events
-	return nil
-}
-
-func (f *fakes) PostReport(_ context.Context, post bump.RunReport) error {
-	defer f.lock()()
-	f.wrote("report %s, next %s", post.Report.Stage, post.Report.Next)
-	f.reports = append(f.reports, post.Report)
-	return nil
-}
-
-func (f *fakes) PostOutcome(_ context.Context, post bump.Outcome) error {
-	defer f.lock()()
-	f.wrote("%s", strings.TrimSpace(fmt.Sprint("outcome ", post.Outcome.Name, " ", post.Outcome.Reason)))
-	f.outcomes = append(f.outcomes, post.Outcome)
-	return nil
 }

@@ -3,9 +3,6 @@ package bump
 import (
 	"strings"
 	"testing"
-	"unicode/utf8"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
@@ -49,14 +46,14 @@ func TestMarkerCountsOnlyAtTheEnd(t *testing.T) {
 }
 
 func TestOwnership(t *testing.T) {
-	own := Ownership{Branch: "b", Commits: []string{"c"}, RunNames: []string{"nightbump-7-c-1"}}
+	own := Ownership{Branch: "b", Commits: []string{"c"}, RunPrefix: RunPrefix("nightbump-", 7)}
 	for _, test := range []struct {
 		run  github.Run
 		want bool
 	}{
 		{github.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "Bot"}, true},
 		{github.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "maintainer"}, false},
-		{github.Run{Title: "e2e Test - nightbump-7-c-10", Actor: "bot"}, false},
+		{github.Run{Title: "e2e Test - nightbump-70-c-1", Actor: "bot"}, false},
 		{github.Run{Title: "e2e Test - my-nightbump-7-c-1", Actor: "bot"}, false},
 		{github.Run{Event: "pull_request", Branch: "b", Head: "c"}, true},
 		{github.Run{Event: "pull_request", Branch: "b", Head: "theirs"}, true},
@@ -90,42 +87,8 @@ func TestFault(t *testing.T) {
 		"cancelled halfway":                {Cancelled, nil, partial, report.ReasonRunFailed},
 		"never got going":                  {"startup_failure", nil, results.Assessment{}, report.ReasonRunFailed},
 	} {
-		if got := Fault(test.conclusion, test.failures, test.assessment); got != test.want {
+		if got := Fault(report.RunReport{Conclusion: test.conclusion, Failures: test.failures, Assessment: test.assessment}); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
-}
-
-func TestExcerpt(t *testing.T) {
-	const stamp = "2026-10-27T14:56:01.1234567Z "
-	log := strings.Join([]string{
-		"\uFEFF" + stamp + "##[group]Run ./launch.sh",
-		stamp + `echo "ERROR: only printed if it goes wrong"`,
-		stamp + "##[endgroup]",
-		stamp + "loading " + strings.Repeat("#", 1<<20) + " Error",
-		stamp + "\x1b[31mRuntimeError: CUDA out of memory\x1b[0m",
-		stamp + "RuntimeError: CUDA out of memory",
-		stamp + "fatal: https://user:hunter2@host/x?sig=0123456789 with hf_0123456789abcdefghij",
-		stamp + "##[error]Process completed with exit code 1.",
-	}, "\r\n")
-	got, err := Excerpt(strings.NewReader(log))
-	want := []string{"RuntimeError: CUDA out of memory", "fatal: https://***host/x?sig=*** with ***", "Process completed with exit code 1."}
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
-		t.Errorf("error %v, lines (-want +got):\n%s", err, diff)
-	}
-}
-
-func FuzzExcerpt(f *testing.F) {
-	f.Add("##[group]Run x\nError\n##[endgroup]\nValueError: " + strings.Repeat("界", 200))
-	f.Fuzz(func(t *testing.T, log string) {
-		lines, err := Excerpt(strings.NewReader(log))
-		if err != nil || len(lines) > excerptLines {
-			t.Fatalf("%d lines, error %v", len(lines), err)
-		}
-		for _, line := range lines {
-			if len(line) > excerptLineBytes || !utf8.ValidString(line) || strings.Contains(line, "\n") {
-				t.Fatalf("line %q", line)
-			}
-		}
-	})
 }

@@ -2,7 +2,6 @@ package bump
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/input"
@@ -25,22 +24,15 @@ func LiveKeys(repo *inferencex.Repo, globs []string) (live []string, unmatched e
 	return live, unmatched
 }
 
-// Apply makes a change's edits, provided that it still describes the family.
+// Renew returns a change with the keys that its families have in a repository.
+func Renew(repo *inferencex.Repo, change inferencex.Change) (inferencex.Change, error) {
+	renewed, err := repo.NewJointChange(change.Moves)
+	renewed.Family = change.Family // which names the bump, whatever it holds
+	return renewed, err
+}
+
+// Apply makes a change's edits, provided that its pins are still as it found them.
 func Apply(repo *inferencex.Repo, change inferencex.Change) (map[string][]byte, *inferencex.Repo, error) {
-	current, err := repo.NewChange(change.Moves)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !slices.Equal(current.Keys, change.Keys) {
-		return nil, nil, input.Errorf("the keys of %s have changed", change.Family)
-	}
-	for _, move := range change.Moves {
-		if reason, err := repo.Blocked(move.Key); err != nil {
-			return nil, nil, err
-		} else if reason != "" {
-			return nil, nil, input.Errorf("%s is blocked: %s", move.Key, reason)
-		}
-	}
 	files, err := repo.Apply(change)
 	if err != nil {
 		return nil, nil, err
@@ -50,4 +42,23 @@ func Apply(repo *inferencex.Repo, change inferencex.Change) (map[string][]byte, 
 	}
 	edited, err := repo.With(files)
 	return files, edited, err
+}
+
+// MovesBetween returns the moves that an edited tree makes of a change's keys.
+// Those that the change does not know have no digest yet.
+func MovesBetween(base, edited *inferencex.Repo, change inferencex.Change) (moves []inferencex.Move) {
+	for _, key := range change.Keys {
+		from, had := base.Pin(key)
+		to, has := edited.Pin(key)
+		if !had || !has || from.Image == to.Image {
+			continue
+		}
+		move, _ := MoveOf(change, key)
+		if move.To != to.Image {
+			move.Digest = ""
+		}
+		move.Key, move.From, move.To = key, from.Image, to.Image
+		moves = append(moves, move)
+	}
+	return moves
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 )
@@ -72,18 +73,37 @@ func IsBranchOf(branch, prefix, family string) bool {
 	return found && err == nil && len(candidate) == candidateLength
 }
 
-// RunName is the token in the title of a bump's nth dispatched run.
-func RunName(prefix string, pr int, commit string, n int) string {
-	return fmt.Sprintf("%s%d-%.12s-%d", prefix, pr, commit, n)
+// RunPrefix starts the name of every run that is dispatched for a pull request.
+func RunPrefix(prefix string, pr int) string { return fmt.Sprintf("%s%d-", prefix, pr) }
+
+// RunName names the nth run of a stage at a commit. It needs no memory, so a
+// bump that has lost its state finds the run again.
+func RunName(runPrefix, commit string, stage report.Stage, n int) string {
+	return fmt.Sprintf("%s%.12s-%s-%d", runPrefix, commit, stage, n)
 }
 
-// TitleHolds reports whether a run's title is that of a dispatch with this name.
-func TitleHolds(title, runName string) bool { return strings.HasSuffix(title, " "+runName) }
+const trailer = "\n\nNightbump-Candidate: "
 
 // Signed ends a commit message with the trailer that marks it as ours.
 func Signed(message string, change inferencex.Change) string {
-	return strings.TrimSpace(message) + "\n\nNightbump-Candidate: " + Candidate(change) + "\n"
+	return strings.TrimSpace(message) + trailer + Candidate(change) + "\n"
 }
+
+// Authorship returns the bot's commits, and one that it did not make. A person who
+// amends or rebases one of ours keeps its trailer and author, but not its two equal dates.
+func Authorship(commits []github.Commit, email string) (ours []string, foreign string) {
+	for _, c := range commits {
+		if strings.Contains(c.Message, trailer) && c.AuthorEmail == email && c.Authored.Equal(c.Committed) {
+			ours = append(ours, c.SHA)
+		} else {
+			foreign = c.SHA
+		}
+	}
+	return ours, foreign
+}
+
+// SkipSweep, in the message of a pull request's head, makes its sweep a no-op.
+const SkipSweep = "[skip-sweep]"
 
 // A Marker is the invisible last line by which a text of ours is found again.
 type Marker string
@@ -91,9 +111,9 @@ type Marker string
 // StatusMarker marks the one comment that is edited in place.
 const StatusMarker Marker = "status"
 
-// EventMarker marks the nth entry of the timeline, where each is a comment.
-func EventMarker(n int, kind report.EventKind) Marker {
-	return Marker(fmt.Sprintf("event:%d:%s", n, kind))
+// EventMarker marks an entry of the timeline, where each wait is a comment.
+func EventMarker(event report.Event) Marker {
+	return Marker(fmt.Sprintf("event:%s:%d:%d", event.Kind, event.RunID, event.Attempt))
 }
 
 // ReportMarker marks one part of a run's report.

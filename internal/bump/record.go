@@ -37,6 +37,16 @@ func ChangeIn(body string) (change inferencex.Change, found bool) {
 	return change, true
 }
 
+// BelowRecord returns what people have added to a body after its marker.
+func BelowRecord(body string) string {
+	at := strings.LastIndex(body, "\n"+markerOpen+bodyPrefix)
+	if at < 0 {
+		return ""
+	}
+	_, below, _ := strings.Cut(body[at:], markerClose)
+	return below
+}
+
 // OutcomeIn returns the outcome that a comment ends with. Trust it only in the bot's own comments.
 func OutcomeIn(comment string) (report.OutcomeName, bool) {
 	comment = strings.TrimSpace(comment)

@@ -5,15 +5,14 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/results"
 )
 
 // Conclusions that decisions turn on. GitHub's set is open.
 const (
 	Success   = "success"
 	Cancelled = "cancelled"
+	Skipped   = "skipped"
 )
 
 // Inputs returns the dispatch's inputs. GitHub refuses one that the workflow
@@ -54,7 +53,8 @@ func usesGPU(failure report.Failure) bool {
 // A sweep must be green, because sign-off asks for that. A dispatched run is
 // judged by its GPU jobs and its artifacts: in the configs/ layout it ends red
 // even when all of them pass.
-func Fault(conclusion string, failures []report.Failure, assessment results.Assessment) report.Reason {
+func Fault(run report.RunReport) report.Reason {
+	conclusion, failures, assessment := run.Conclusion, run.Failures, run.Assessment
 	green := conclusion == Success
 	switch {
 	case slices.ContainsFunc(failures, usesGPU), assessment.Run.Sweep && !green:
@@ -70,17 +70,19 @@ func Fault(conclusion string, failures []report.Failure, assessment results.Asse
 
 // Dispatched reports whether this bump dispatched the run.
 func (o Ownership) Dispatched(run github.Run, login string) bool {
-	return strings.EqualFold(run.Actor, login) &&
-		slices.ContainsFunc(o.RunNames, func(name string) bool { return TitleHolds(run.Title, name) })
+	return strings.EqualFold(run.Actor, login) && o.RunPrefix != "" && strings.HasPrefix(nameIn(run.Title), o.RunPrefix)
 }
+
+// Started reports whether the run is this dispatch's.
+func (d Dispatch) Started(run github.Run, login string) bool {
+	return strings.EqualFold(run.Actor, login) && nameIn(run.Title) == d.Name
+}
+
+// nameIn returns the name that a run was dispatched with, which ends its title.
+func nameIn(title string) string { return title[strings.LastIndexByte(title, ' ')+1:] }
 
 // Triggered reports whether the run is the pull request's, whoever pushed its
 // commit: the bump's label is what makes a push start a sweep.
 func (o Ownership) Triggered(run github.Run) bool {
 	return run.Event == "pull_request" && run.Branch == o.Branch && !run.FromFork
-}
-
-// SameWork reports whether two selections ask for the same measurements.
-func SameWork(a, b inferencex.Selection) bool {
-	return slices.Equal(a.Points, b.Points) && slices.Equal(a.Evals, b.Evals)
 }

@@ -166,6 +166,7 @@ type RunRecord struct {
 	Stage      report.Stage
 	Image      string `json:",omitempty"` // of a probe
 	Conclusion string
+	Measured   bool
 	Passed     bool
 	Class      string `json:",omitempty"` // of its failure
 	GPUHours   float64

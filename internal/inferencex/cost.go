@@ -20,6 +20,15 @@ func (id Identity) GPUs() int {
 	return id.Prefill.Workers*id.Prefill.gpusPerWorker() + id.Decode.Workers*id.Decode.gpusPerWorker()
 }
 
+// Nodes returns the fewest nodes that hold a measurement's GPUs.
+func (id Identity) Nodes() int {
+	perNode := 8
+	if id.Hardware == "gb200" || id.Hardware == "gb300" {
+		perNode = 4
+	}
+	return (id.GPUs() + perNode - 1) / perNode
+}
+
 func (id Identity) startHours() float64 {
 	if id.Multinode {
 		return multiNodeStartHours

@@ -99,7 +99,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 
 		texts := must(r.Report(b, report.RunReport{
 			Stage: report.Sweep, Assessment: a, Conclusion: evil, Next: report.NextStop,
-			Failures: []report.Failure{{Job: evil, URL: evil, Conclusion: evil, Step: evil, Log: strings.Split(evil, "\n")}},
+			Failures: []report.Failure{{Job: evil, URL: evil, Conclusion: evil, Step: evil}},
 		}))(t)
 		texts = append(texts, must(r.Body(b))(t), must(r.Status([]report.Event{event}))(t), must(r.Comparison(a))(t))
 		for _, name := range []report.OutcomeName{report.Validated, report.Regressed, report.Failed, report.ClosedByMaintainer, report.HandedOff} {

@@ -51,7 +51,7 @@ type continuedView struct {
 	Part, Parts int
 }
 
-type failureView struct{ Job, Conclusion, Step, Log string }
+type failureView struct{ Job, Conclusion, Step string }
 
 func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
 	v := reportView{
@@ -62,7 +62,7 @@ func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
 	}
 	for _, f := range rr.Failures[:len(rr.Failures)-v.MoreFailures] {
 		v.Failures = append(v.Failures, failureView{
-			markdown.Link(markdown.Code(f.Job), f.URL), markdown.Word(f.Conclusion), markdown.Code(f.Step), markdown.Block(f.Log),
+			markdown.Link(markdown.Code(f.Job), f.URL), markdown.Word(f.Conclusion), markdown.Code(f.Step),
 		})
 	}
 	return v

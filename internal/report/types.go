@@ -182,7 +182,6 @@ type Event struct {
 // Failure is a job that did not succeed.
 type Failure struct {
 	Job, URL, Conclusion, Step string
-	Log                        []string // a few raw lines
 }
 
 // Next is what the agent does after a report.
@@ -248,6 +247,8 @@ const (
 	ReasonPreempted       Reason = "preempted"      // too often
 	ReasonNoCapacity      Reason = "no-capacity"    // for the whole of timing.capacity
 	ReasonInfrastructure  Reason = "infrastructure" // failures outlasted the retries
+	ReasonReopened        Reason = "reopened"       // by Actor
+	ReasonUnlabelled      Reason = "unlabelled"     // a person took off the sweep label, in Detail
 	ReasonError           Reason = "error"          // the agent could not go on; see Outcome.Detail
 )
 

@@ -1,0 +1,107 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// imagePairs reads what the registry says of each old and new image.
+func (a *Activities) imagePairs(ctx context.Context, repo *inferencex.Repo, change inferencex.Change) ([]report.ImagePair, error) {
+	var pairs []report.ImagePair
+	for _, move := range change.Moves {
+		if slices.ContainsFunc(pairs, func(p report.ImagePair) bool { return p.From == move.From && p.To == move.To }) {
+			continue
+		}
+		pin, _ := repo.Pin(move.Key)
+		pair := report.ImagePair{From: move.From, To: move.To}
+		var err error
+		// A new image that has gone is for CheckImages to report.
+		if pair.New, err = a.Registry.Inspect(ctx, move.To, pin.Arch); err != nil && !errors.Is(err, registry.ErrNotFound) {
+			return nil, fmt.Errorf("reading %s: %w", move.To, err)
+		}
+		pair.Old, err = a.Registry.Inspect(ctx, move.From, pin.Arch)
+		if pair.OldGone = errors.Is(err, registry.ErrNotFound); err != nil && !pair.OldGone {
+			// The old image only adds to the description, which then calls its stack unknown.
+			a.Log.Warn("could not read the old image", "image", move.From, "error", err)
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs, nil
+}
+
+// CheckImages holds a bump to the digests that it resolved. A tag that has
+// moved matters only where the pin is written without its digest.
+func (a *Activities) CheckImages(ctx context.Context, moves []inferencex.Move) (bump.ImageFault, error) {
+	checked := map[string]bool{}
+	for _, move := range moves {
+		if checked[move.To] {
+			continue
+		}
+		checked[move.To] = true
+		ref, err := registry.ParseRef(move.To)
+		if err != nil {
+			return bump.ImageFault{}, input.Errorf("%v", err)
+		}
+		switch digest, err := a.Registry.Digest(ctx, move.To); {
+		case errors.Is(err, registry.ErrNotFound):
+			return bump.ImageFault{Reason: report.ReasonImageGone, Image: move.To}, nil
+		case err != nil:
+			return bump.ImageFault{}, err
+		case digest != move.Digest && ref.Digest() == "":
+			return bump.ImageFault{Reason: report.ReasonImageMoved, Image: move.To}, nil
+		}
+	}
+	return bump.ImageFault{}, nil
+}
+
+// ListOptions returns the images newer than a key's pin, up to its candidate, oldest first.
+func (a *Activities) ListOptions(ctx context.Context, gap bump.Gap) ([]bump.Option, error) {
+	_, repo, err := a.repoAt(ctx, gap.Base)
+	if err != nil {
+		return nil, err
+	}
+	failing, _ := bump.MoveOf(gap.Change, gap.Key)
+	between := map[string][]registry.Build{}
+	for _, move := range gap.Change.Moves {
+		if _, listed := between[move.From]; listed || move.Digest != failing.Digest {
+			continue
+		}
+		from, fromErr := registry.ParseRef(move.From)
+		to, toErr := registry.ParseRef(move.To)
+		if fromErr != nil || toErr != nil {
+			continue
+		}
+		pin, _ := repo.Pin(move.Key)
+		if between[move.From], err = a.Registry.Between(ctx, from, to, pin.Arch); err != nil {
+			return nil, err
+		}
+	}
+	return bump.Options(gap.Change, failing, between), nil
+}
+
+// InspectCulprit adds what the registry says of the last good and the first bad
+// image. One that cannot be read only leaves its commit unknown.
+func (a *Activities) InspectCulprit(ctx context.Context, suspects bump.Suspects) (report.Culprit, error) {
+	culprit := suspects.Culprit
+	_, repo, err := a.repoAt(ctx, suspects.Base)
+	if err != nil {
+		return culprit, err
+	}
+	pin, _ := repo.Pin(suspects.Key)
+	var goodErr, badErr error
+	culprit.LastGoodImage, goodErr = a.Registry.Inspect(ctx, culprit.LastGood, pin.Arch)
+	culprit.FirstBadImage, badErr = a.Registry.Inspect(ctx, culprit.FirstBad, pin.Arch)
+	if err := errors.Join(goodErr, badErr); err != nil {
+		a.Log.Warn("could not read an image", "error", err)
+	}
+	a.Log.Info("found the first bad image", "image", culprit.FirstBad, "last-good", culprit.LastGood, "probes", culprit.Probes)
+	return culprit, nil
+}

@@ -1,0 +1,82 @@
+package activities
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// posted is an outcome comment of ours.
+type posted struct {
+	github.Comment
+	name report.OutcomeName
+}
+
+// outcomes trusts a marker only in the bot's own comments.
+func (a *Activities) outcomes(comments []github.Comment) (all []posted) {
+	for _, comment := range comments {
+		if name, marked := bump.OutcomeIn(comment.Body); marked && comment.Author == a.GitHub.Login {
+			all = append(all, posted{comment, name})
+		}
+	}
+	return all
+}
+
+func (a *Activities) renderOutcome(ctx context.Context, post bump.Outcome) (text string, comments []github.Comment, err error) {
+	if text, err = a.Renderer.Outcome(post.Bump, post.Outcome); err != nil {
+		return "", nil, err
+	}
+	comments, err = a.GitHub.Comments(ctx, post.PR)
+	return bump.OutcomeMarker(post.Outcome.Name).On(text), comments, err
+}
+
+// PostOutcome posts how a bump came out. One that people have sent back to work can come out twice alike.
+func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
+	text, comments, err := a.renderOutcome(ctx, post)
+	if err != nil {
+		return err
+	}
+	earlier := a.outcomes(comments)
+	// The text tells too, as the count is short where someone has deleted a comment.
+	if n := len(earlier); n == 0 || earlier[n-1].name != post.Outcome.Name || n <= post.Earlier && strings.TrimSpace(earlier[n-1].Body) != text {
+		if err := a.GitHub.AddComment(ctx, post.PR, text); err != nil {
+			return err
+		}
+		a.Log.Info("posted the outcome", "pr", post.PR, "outcome", post.Outcome.Name)
+	}
+	// The command is a comment of its own with no marker, as a person would write it.
+	command := post.Outcome.Reuse
+	given := func(c github.Comment) bool { return c.Author == a.GitHub.Login && strings.TrimSpace(c.Body) == command }
+	if !post.PostReuse || command == "" || slices.ContainsFunc(comments, given) {
+		return nil
+	}
+	return a.GitHub.AddComment(ctx, post.PR, command)
+}
+
+// Retract takes back our reuse command, and writes an outcome over the validated one.
+func (a *Activities) Retract(ctx context.Context, post bump.Outcome) error {
+	text, comments, err := a.renderOutcome(ctx, post)
+	if err != nil {
+		return err
+	}
+	for _, comment := range comments {
+		if post.PostReuse && comment.Author == a.GitHub.Login && bump.IsReuse(comment.Body) {
+			if err := a.GitHub.DeleteComment(ctx, comment.ID); err != nil {
+				return err
+			}
+		}
+	}
+	for _, outcome := range a.outcomes(comments) {
+		if outcome.name == report.Validated {
+			a.Log.Info("withdrawing a validation", "pr", post.PR, "reason", post.Outcome.Reason)
+			if err := a.GitHub.EditComment(ctx, outcome.ID, text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

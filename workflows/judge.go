@@ -1,0 +1,154 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
+)
+
+// doubt is a failure of the gate, which counts only once it has been measured again.
+type doubt struct {
+	First   results.Assessment
+	Plans   []inferencex.Dispatch // still to run
+	Repeats []results.Assessment
+}
+
+// judge reports a run that has ended for good, and chooses the next step.
+func (b *ledger) judge(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
+	if _, err := b.observe(ctx, bump.Target{}); err != nil {
+		return err
+	}
+	assessment, stage := measured.Assessment, measured.Stage
+	if stage == report.Probe {
+		return b.judgeProbe(ctx, measured, failing)
+	}
+	if stage == report.Smoke || stage == report.Sweep {
+		b.Latest = &assessment
+	}
+	if bump.Fault(measured) != "" {
+		b.Doubt = nil
+		return b.respond(ctx, measured, failing)
+	}
+	switch stage {
+	case report.Retest:
+		// The run that it stands in for applies the gate.
+		if b.Smoke == nil {
+			b.plan(report.Smoke, b.Spec.Smoke)
+			return b.post(ctx, measured, report.NextSmoke)
+		}
+		b.planSweep()
+		return b.post(ctx, measured, report.NextSweep)
+	case report.Remeasure:
+		b.Doubt.Repeats = append(b.Doubt.Repeats, assessment)
+		assessment = b.Doubt.First.Confirm(b.Doubt.Repeats...)
+		b.Latest = &assessment
+	case report.Sweep:
+		// Had the tag moved during the sweep, nobody could say which image was measured.
+		if err := b.holdImages(ctx, report.ReasonImageMoved); err != nil {
+			return err
+		}
+	}
+	return b.applyGate(ctx, measured, assessment)
+}
+
+func (b *ledger) applyGate(ctx workflow.Context, measured report.RunReport, assessment results.Assessment) error {
+	passes := bump.Passes(assessment, b.Accepted)
+	if !passes && b.Doubt == nil {
+		plans, err := ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: b.Head.SHA, Failing: assessment.Failing()})
+		if err != nil {
+			return err
+		}
+		b.Doubt = &doubt{First: assessment, Plans: plans}
+	}
+	if b.Doubt != nil && len(b.Doubt.Plans) > 0 {
+		b.plan(report.Remeasure, b.Doubt.Plans[0])
+		b.Doubt.Plans = b.Doubt.Plans[1:]
+		return b.post(ctx, measured, report.NextRemeasure)
+	}
+	b.Doubt = nil
+	if !passes {
+		return b.regress(ctx, measured, assessment)
+	}
+	next := report.NextSweep
+	if assessment.Run.Sweep {
+		next = report.NextReview
+	}
+	if err := b.post(ctx, measured, next); err != nil {
+		return err
+	}
+	return b.proceed(ctx, assessment)
+}
+
+// regress looks for an older image without the loss, or else leaves the decision to people.
+func (b *ledger) regress(ctx workflow.Context, measured report.RunReport, assessment results.Assessment) error {
+	end := report.Outcome{Name: report.Regressed, Final: &assessment}
+	worst, loss := bump.Clearest(assessment)
+	if begun, err := b.bisect(ctx, measured, worst, end, loss); begun || err != nil {
+		return err
+	}
+	b.blame(ctx, worst, triage.Diagnosis{})
+	if err := b.post(ctx, measured, report.NextDecision); err != nil {
+		return err
+	}
+	return (*ending)(&end)
+}
+
+// proceed goes on from a smoke run or a sweep that passed, or whose loss a person has accepted.
+func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) error {
+	b.vouch(ctx, assessment)
+	if !assessment.Run.Sweep {
+		b.Smoke = &assessment
+		b.planSweep()
+		return nil
+	}
+	return b.deliver(ctx, assessment)
+}
+
+// vouch tells the other families of the images and repairs that have worked.
+func (b *ledger) vouch(ctx workflow.Context, assessment results.Assessment) {
+	for _, subject := range bump.Subjects(b.Spec.Smoke.Expected) {
+		move, moved := bump.MoveOf(b.Change, subject.Key)
+		if !moved || !assessment.GatePassed {
+			continue
+		}
+		b.learn(ctx, subject.Lesson(bump.GoodImage, move.To, move.Digest))
+		for _, repair := range b.Spec.Repairs {
+			if repair.Source == report.FromSignature || repair.Source == report.FromPreflight {
+				lesson := subject.Lesson(bump.GoodRepair, move.To, move.Digest)
+				// How much memory is left depends on the model.
+				lesson.Edits, lesson.ModelOnly = repair.Edits, repair.Class == triage.OutOfMemory
+				b.learn(ctx, lesson)
+			}
+		}
+	}
+}
+
+// deliver hands the validated pull request to its reviewers, provided that the
+// default branch has not changed the family during the sweep.
+func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
+	if err := b.holdImages(ctx, report.ReasonImageGone); err != nil {
+		return err
+	}
+	if _, err := b.upkeep(ctx, false); err != nil || b.Step == queueing {
+		return err
+	}
+	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: false}); err != nil {
+		return err
+	}
+	outcome := report.Outcome{Name: report.Validated, Final: &sweep, Reuse: fmt.Sprintf("%s %d", b.Spec.Contract.ReuseCommand, sweep.Run.ID)}
+	if !sweep.GatePassed {
+		outcome.AcceptedBy = b.AcceptedBy
+	}
+	return (*ending)(&outcome)
+}
+
+func (b *ledger) post(ctx workflow.Context, measured report.RunReport, next report.Next) error {
+	measured.Next, measured.Passed = next, bump.Fault(measured) == "" && measured.Assessment.GatePassed
+	return act(ctx, do.PostReport, bump.RunReport{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: measured})
+}

@@ -1,0 +1,140 @@
+package workflows
+
+import (
+	"cmp"
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// prepare learns all that can be learnt without a write, and freezes the baseline.
+func (b *ledger) prepare(ctx workflow.Context) error {
+	b.Started = workflow.Now(ctx)
+	if b.Recover != 0 {
+		return b.recover(ctx)
+	}
+	ctx = trying(ctx, briefly)
+	prepared, err := ask(ctx, do.Prepare, b.proposal(b.Change))
+	if err != nil {
+		return err
+	}
+	if prepared.Skip != "" {
+		return &ending{Detail: prepared.Skip}
+	}
+	b.Head.Synced, b.Spec = prepared.Base, prepared.Spec
+	if err := b.respecify(ctx, prepared, true); err != nil {
+		return err
+	}
+	b.Reserved, b.Step = []report.Stage{report.Smoke, report.Sweep}, opening
+	if b.Settings.DryRun {
+		b.Step = rehearsed
+	}
+	return nil
+}
+
+func (b *ledger) proposal(change inferencex.Change) bump.Proposal {
+	return bump.Proposal{
+		Change: change, BranchPrefix: b.Settings.Bot.BranchPrefix, Asked: b.AskedBy != "", Preflight: b.Settings.Preflight, Base: b.Head.Synced,
+	}
+}
+
+// respecify takes on what is now to be edited and measured, and keeps what the bump has been through.
+func (b *ledger) respecify(ctx workflow.Context, prepared bump.Prepared, newBaseline bool) (err error) {
+	spec, old := prepared.Spec, b.Spec
+	spec.Branch, spec.EarlierPR = cmp.Or(old.Branch, spec.Branch), old.EarlierPR
+	spec.Baseline, spec.Repairs, spec.Culprit = old.Baseline, old.Repairs, old.Culprit
+	spec.AskedBy, spec.Overridden = b.AskedBy, b.Overridden
+	if newBaseline {
+		if spec.Baseline, err = ask(ctx, do.ReadBaseline, prepared.Published); err != nil {
+			return err
+		}
+	}
+	b.Spec, b.Change = spec, spec.Change
+	return nil
+}
+
+// rest keeps a dry run's place, so that the queue shows what the limits would admit.
+func (b *ledger) rest(ctx workflow.Context) error {
+	return b.sleep(ctx, bump.Parked, report.Wait{Reason: report.WaitDryRun, Since: b.Started}, bump.Target{})
+}
+
+func (b *ledger) open(ctx workflow.Context) error {
+	if err := b.pin(ctx, report.CommitImage); err != nil {
+		return err
+	}
+	// Were this cancelled halfway, a pull request could exist that nobody knows of.
+	whole, _ := workflow.NewDisconnectedContext(ctx)
+	var err error
+	if b.Pull, err = ask(whole, do.OpenPull, b.Spec); err != nil {
+		return err
+	}
+	b.Timeline = slices.Insert(b.Timeline, 0, report.Event{At: workflow.Now(ctx), Kind: report.Opened})
+	b.tellWorking(ctx)
+	b.plan(report.Smoke, b.Spec.Smoke)
+	return b.label(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning)
+}
+
+// pin pushes the spec's images over the default branch's files, with the
+// repairs that are known to be needed before any run.
+func (b *ledger) pin(ctx workflow.Context, kind report.CommitKind) error {
+	b.Spec.Repairs = nil
+	head, err := ask(ctx, do.CommitImage, b.edit(ctx, kind, b.Head))
+	if err != nil {
+		return err
+	}
+	mends := []bump.Mend{{Source: report.FromMemory, Edits: b.Repairs}}
+	if b.Spec.Preflight != nil {
+		mends = slices.Insert(mends, 0, bump.Mend{Source: report.FromPreflight, Edits: b.Spec.Preflight.Edits()})
+	}
+	for _, mend := range mends {
+		// What was learnt of the candidate may not hold for an older image.
+		if len(mend.Edits) == 0 || b.Attempts.Repairs >= b.Settings.Limits.Repairs || mend.Source == report.FromMemory && kind != report.CommitImage {
+			continue
+		}
+		if head, err = b.mend(ctx, head, mend); err != nil {
+			return err
+		}
+	}
+	return b.push(ctx, head)
+}
+
+func (b *ledger) edit(ctx workflow.Context, kind report.CommitKind, parent bump.Head) bump.Edit {
+	return bump.Edit{Spec: b.Spec, Kind: kind, Date: workflow.Now(ctx), Head: parent, Pull: b.Pull, Foreign: b.Foreign}
+}
+
+// push claims the commit first, so that it is known as ours however the push ends.
+func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
+	create := b.Head.SHA == ""
+	if head.SHA == b.Head.SHA {
+		return nil
+	}
+	forgotten := min(max(len(b.Commits)+1-maxCommits, 0), b.Shown)
+	b.Head, b.Commits, b.Shown = head, append(b.Commits[forgotten:], head.SHA), b.Shown-forgotten
+	return act(ctx, do.Push, bump.Push{Branch: b.Spec.Branch, To: head.SHA, Create: create})
+}
+
+// describe brings the title and the body in line with the diff.
+func (b *ledger) describe(ctx workflow.Context) (err error) {
+	b.Spec.Title, err = ask(ctx, do.Describe, bump.Description{PR: b.Pull.Number, Bump: b.Spec.Bump})
+	return err
+}
+
+// label makes a change of labels, and sets the status label with it.
+func (b *ledger) label(ctx workflow.Context, labels bump.Labels, status string) error {
+	if b.Settings.Bot.StatusLabels {
+		labels = labels.WithStatus(status)
+	}
+	if labels.PR = b.Pull.Number; len(labels.On)+len(labels.Off) == 0 {
+		return nil
+	}
+	return act(ctx, do.SetLabels, labels)
+}
+
+// unlabel takes the sweep label off, without which a push starts no sweep.
+func (b *ledger) unlabel(ctx workflow.Context) error {
+	return act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, Off: []string{b.Settings.Bot.SweepLabel}})
+}

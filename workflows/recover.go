@@ -1,0 +1,122 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// recover takes up a pull request whose workflow was lost, from what GitHub
+// holds. Its runs and comments are found again by their names, so none repeats.
+func (b *ledger) recover(ctx workflow.Context) error {
+	seen, err := ask(ctx, do.Observe, bump.Target{PR: b.Recover})
+	if err != nil {
+		return err
+	}
+	past, err := ask(ctx, do.ReadPast, b.Recover)
+	if err != nil {
+		return err
+	}
+	branch, err := ask(ctx, do.ReadBranch, bump.Reading{Change: b.Change, Pull: seen.Pull, Preflight: b.Settings.Preflight})
+	if err == nil {
+		err = b.respecify(ctx, branch.Prepared, seen.Pull.Open && branch.Skip == "")
+	}
+	if err != nil {
+		return err
+	}
+	b.Pull, b.Head, b.Commits, b.Foreign = seen.Pull, branch.Head, branch.Ours, branch.Foreign != ""
+	b.Outcome, b.Outcomes, b.Resent, b.Step = past.Outcome, past.Outcomes, true, reviewing
+	// A dispatch may have been in flight when the state was lost.
+	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+	b.record(ctx, report.Event{Kind: report.Recovered})
+	switch {
+	case !seen.Pull.Open:
+		_, err := b.observe(ctx, bump.Target{})
+		return err
+	case past.ReopenedBy != "" && past.Outcome != report.HandedOff:
+		return &ending{Name: report.HandedOff, Reason: report.ReasonReopened, Actor: past.ReopenedBy}
+	case bump.Closes(past.Outcome):
+		b.Step = finished
+		return b.close(ctx)
+	case past.Outcome != "":
+		b.Review.Since = workflow.Now(ctx)
+		b.record(ctx, report.Event{Kind: report.Ended, Conclusion: string(past.Outcome)})
+		return nil
+	case b.Foreign || branch.Skip != "":
+		return &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: branch.Foreign}
+	}
+	if b.Head.Logged {
+		b.planSweep()
+	} else {
+		b.plan(report.Smoke, b.Spec.Smoke)
+	}
+	if err := b.describe(ctx); err != nil {
+		return err
+	}
+	return b.label(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning)
+}
+
+// findOrphan returns the trial's run, if the lost workflow had started it.
+func (b *ledger) findOrphan(ctx workflow.Context) (int64, error) {
+	if b.Trial.Stage != report.Sweep {
+		return ask(ctx, do.FindRun, b.dispatchOfTrial(b.Pull.Created))
+	}
+	if !b.Head.Logged {
+		return 0, nil
+	}
+	search := b.sweepSearch(b.Pull.Created, 0)
+	start, err := ask(ctx, do.FindSweep, search)
+	if err == nil && start.Started == 0 && b.Pull.HasLabel(b.Settings.Bot.SweepLabel) {
+		start, err = b.findSweep(ctx, search)
+	}
+	return start.Started, err
+}
+
+// adopt validates the branch as a person has left it.
+func (b *ledger) adopt(ctx workflow.Context) error {
+	if _, err := b.stopRuns(ctx); err != nil {
+		return err
+	}
+	b.Foreign = true // until the branch is known to be ours alone
+	if err := b.reread(ctx, b.Pull.Head); err != nil {
+		return err
+	}
+	b.Attempts.Repaired, b.Bisection = nil, nil
+	return b.restart(ctx, b.Settings.Bot.HandOffLabel)
+}
+
+// reread takes the branch, as it stands at a commit, for the bump's change.
+func (b *ledger) reread(ctx workflow.Context, commit string) error {
+	pull := b.Pull
+	pull.Head = commit
+	branch, err := ask(ctx, do.ReadBranch, bump.Reading{Change: b.Change, Pull: pull, Preflight: b.Settings.Preflight})
+	if err != nil {
+		return err
+	}
+	if branch.Skip != "" {
+		return &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: branch.Skip}
+	}
+	if branch.Head.SHA != b.Head.SHA {
+		b.Commits, b.Shown = []string{branch.Head.SHA}, 0
+	}
+	b.Head, b.Foreign = branch.Head, branch.Foreign != ""
+	if err := b.respecify(ctx, branch.Prepared, true); err != nil {
+		return err
+	}
+	return b.describe(ctx)
+}
+
+// restart validates from the smoke run on, and takes any of the labels off.
+func (b *ledger) restart(ctx workflow.Context, off ...string) error {
+	b.Smoke, b.Doubt, b.Accepted, b.AcceptedBy = nil, nil, nil, ""
+	b.resume()
+	b.plan(report.Smoke, b.Spec.Smoke)
+	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
+		return err
+	}
+	return b.label(ctx, bump.Labels{Off: append(off, b.Settings.Bot.SweepLabel)}, bump.LabelRunning)
+}
+
+// resume takes the pull request back from people.
+func (b *ledger) resume() { b.Outcome, b.Reason, b.Detail, b.Review = "", "", "", review{} }

@@ -1,0 +1,314 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/triage"
+)
+
+// maxPreemptions bounds how often one run is taken up again.
+const maxPreemptions = 10
+
+// trial is the one run that a bump has at a time, over all its attempts.
+type trial struct {
+	Stage report.Stage
+	Plan  inferencex.Dispatch // a sweep has no command
+
+	Request   bump.Request // zero between attempts
+	Permitted bool
+	Wait      report.Wait
+
+	RunID       int64
+	URL         string
+	Attempt     int // the last that was collected
+	Evidence    results.Evidence
+	Missing     inferencex.Selection // what those attempts left unmeasured
+	Preemptions int
+}
+
+// plan makes a new run the next thing to do.
+func (b *ledger) plan(stage report.Stage, plan inferencex.Dispatch) {
+	b.Trial = trial{Stage: stage, Plan: plan}
+	b.request(plan.Expected)
+	if i := slices.Index(b.Reserved, stage); i >= 0 {
+		b.Trial.Request.Reserved, b.Reserved = true, slices.Delete(b.Reserved, i, i+1)
+	}
+}
+
+func (b *ledger) planSweep() { b.plan(report.Sweep, inferencex.Dispatch{Expected: b.Spec.Sweep}) }
+
+// planRerun makes the jobs that the trial's run still lacks the next thing to do.
+func (b *ledger) planRerun() { b.request(b.Trial.Missing) }
+
+func (b *ledger) request(jobs inferencex.Selection) {
+	b.Requests++
+	b.Trial.Request, b.Trial.Permitted, b.Trial.Wait = bump.NewRequest(b.Requests, b.Trial.Stage, jobs), false, report.Wait{}
+	b.Step = queueing
+}
+
+// occupy takes the clusters, and charges the estimate until the true cost is known.
+func (b *ledger) occupy(ctx workflow.Context) {
+	b.Trial.Permitted, b.Trial.Wait = true, report.Wait{}
+	b.Charges = append(b.Charges, bump.Charge{Number: b.Trial.Request.Number, At: workflow.Now(ctx), GPUHours: b.Trial.Request.GPUHours})
+}
+
+// settle corrects the charge for the attempt that holds the clusters.
+func (b *ledger) settle(hours float64) {
+	if b.Trial.Permitted {
+		b.Charges[len(b.Charges)-1].GPUHours = hours
+	}
+}
+
+func (b *ledger) release() { b.Trial.Request, b.Trial.Permitted = bump.Request{}, false }
+
+// awaitPermit parks until the fleet has room for the run. A lack of room ends
+// the bump only when it has lasted too long to be a passing one.
+func (b *ledger) awaitPermit(ctx workflow.Context) error {
+	t, now := &b.Trial, workflow.Now(ctx)
+	if t.Wait.Reason == "" {
+		t.Wait = report.Wait{Reason: report.WaitTurn, Since: now, Until: now.Add(b.Settings.Timing.Capacity)}
+		if b.Recover != 0 && t.RunID == 0 {
+			if id, err := b.findOrphan(ctx); err != nil {
+				return err
+			} else if id != 0 && !slices.Contains(b.RunIDs, id) {
+				b.occupy(ctx)
+				b.follow(id)
+				return nil
+			}
+		}
+	}
+	state := bump.Parked
+	if t.Wait.Reason == report.WaitTurn {
+		state = bump.Working // the answer mostly takes an instant
+	}
+	if err := b.sleep(ctx, state, t.Wait, bump.Target{}); err != nil {
+		return err
+	}
+	waited := t.Wait
+	for permit, permits := (bump.Permit{}), workflow.GetSignalChannel(ctx, bump.PermitSignal); permits.ReceiveAsync(&permit); permit = (bump.Permit{}) {
+		if permit.Number == t.Request.Number {
+			t.Wait.Reason, t.Wait.Detail = permit.Wait.Reason, permit.Wait.Detail
+		}
+	}
+	if t.Wait.Reason == "" {
+		b.occupy(ctx)
+		b.Step = starting
+		return nil
+	}
+	if _, err := b.observe(ctx, bump.Target{}); err != nil {
+		return err
+	}
+	// People may pause for as long as they like.
+	if now = workflow.Now(ctx); waited.Reason == report.WaitPaused && !now.Add(b.Settings.Timing.Capacity/2).Before(t.Wait.Until) {
+		t.Wait.Until = now.Add(b.Settings.Timing.Capacity)
+	}
+	if !now.Before(t.Wait.Until) {
+		return &ending{Name: report.Deferred, Reason: report.ReasonNoCapacity, Detail: t.Wait.Detail}
+	}
+	if t.Wait.Reason == waited.Reason {
+		return nil
+	}
+	return b.note(ctx, report.Event{Kind: report.Waiting, Stage: t.Stage, Wait: t.Wait})
+}
+
+// start begins the trial's run, or its next attempt.
+func (b *ledger) start(ctx workflow.Context) error {
+	b.tellWorking(ctx)
+	if err := b.holdImages(ctx, report.ReasonImageGone, report.ReasonImageMoved); err != nil {
+		return err
+	}
+	switch {
+	case b.Trial.RunID != 0:
+		return b.rerun(ctx)
+	case b.Trial.Stage == report.Sweep:
+		return b.startSweep(ctx)
+	default:
+		return b.dispatch(ctx)
+	}
+}
+
+// holdImages ends the bump if a candidate has one of the faults.
+func (b *ledger) holdImages(ctx workflow.Context, fatal ...report.Reason) error {
+	fault, err := ask(ctx, do.CheckImages, b.Change.Moves)
+	if slices.Contains(fatal, fault.Reason) {
+		return &ending{Name: report.Superseded, Reason: fault.Reason, Detail: fault.Image}
+	}
+	return err
+}
+
+// follow makes a run the trial's, and parks on it.
+func (b *ledger) follow(id int64) {
+	if !slices.Contains(b.RunIDs, id) {
+		b.RunIDs = append(b.RunIDs, id)
+		b.Trial.RunID, b.Trial.Attempt, b.Trial.Evidence = id, 0, results.Evidence{}
+	}
+	b.Trial.Wait, b.Step = report.Wait{}, parked
+}
+
+// park waits for the run to end.
+func (b *ledger) park(ctx workflow.Context) error {
+	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	seen, err := b.observe(ctx, target)
+	if err != nil {
+		return err
+	}
+	now := workflow.Now(ctx)
+	if t.Wait.Reason == "" {
+		t.URL, t.Wait = seen.Run.URL, report.Wait{Reason: report.WaitRun, Since: now, Until: now.Add(b.Settings.Timing.Run)}
+		if err := b.note(ctx, b.runEvent(report.Parked, seen.Run)); err != nil {
+			return err
+		}
+	}
+	if err := b.cancelDuplicates(ctx); err != nil {
+		return err
+	}
+	switch {
+	case seen.Run.Ended && seen.Run.Attempt > t.Attempt:
+		return b.collect(ctx, seen.Run)
+	case !now.Before(t.Wait.Until):
+		return &ending{Name: report.Deferred, Reason: report.ReasonRunTimedOut, Detail: t.URL}
+	default:
+		return b.sleep(ctx, bump.Parked, t.Wait, target)
+	}
+}
+
+func (b *ledger) runEvent(kind report.EventKind, run github.Run) report.Event {
+	return report.Event{Kind: kind, Stage: b.Trial.Stage, RunID: run.ID, Attempt: run.Attempt, RunURL: run.URL, Wait: b.Trial.Wait}
+}
+
+// collect gathers an attempt's artifacts at once, as a rerun can drop them.
+func (b *ledger) collect(ctx workflow.Context, run github.Run) error {
+	t := &b.Trial
+	b.tellWorking(ctx)
+	basis := results.Trial{Commit: b.Head.SHA, Expected: t.Plan.Expected, Evidence: t.Evidence, Baseline: b.Spec.Baseline, Policy: b.Settings.Policy}
+	if t.Stage == report.Sweep {
+		basis.Earlier = b.Smoke
+	}
+	collected, err := ask(ctx, do.Collect, bump.Collection{Run: run, Stage: t.Stage, Trial: basis})
+	if err != nil {
+		return err
+	}
+	measured := collected.Report
+	t.Attempt, t.Evidence, t.Wait = run.Attempt, collected.Evidence, report.Wait{}
+	if t.Missing = bump.Missing(measured.Assessment); len(bump.Subjects(t.Missing)) == 0 {
+		t.Missing = t.Plan.Expected
+	}
+	b.settle(measured.GPUHours)
+	b.recordRun(measured)
+	switch {
+	case collected.Overtaken:
+		b.followRerun(ctx, t.RunID)
+		return nil
+	case measured.Diagnosis.Class == triage.Preemption:
+		return b.yield(ctx, run)
+	}
+	b.release()
+	if err := b.note(ctx, b.runEvent(report.Resumed, run)); err != nil {
+		return err
+	}
+	return b.judge(ctx, measured, collected.Failing)
+}
+
+func (b *ledger) recordRun(measured report.RunReport) {
+	record := bump.RunRecord{
+		Run: measured.Assessment.Run, Stage: measured.Stage, Conclusion: measured.Conclusion, Measured: measured.Assessment.Measured,
+		Passed: bump.Fault(measured) == "" && measured.Assessment.GatePassed, Class: string(measured.Diagnosis.Class), GPUHours: measured.GPUHours,
+	}
+	if measured.Stage == report.Probe {
+		record.Image = b.Bisection.Options[b.Bisection.Next()].Image
+	}
+	b.Runs = append(b.Runs, record)
+}
+
+// followRerun parks on an attempt or a sweep that someone else has started in place of ours.
+func (b *ledger) followRerun(ctx workflow.Context, id int64) {
+	b.planRerun()
+	b.occupy(ctx)
+	b.follow(id)
+}
+
+// yield gives the scheduler time to run a preempted run again by itself.
+func (b *ledger) yield(ctx workflow.Context, run github.Run) error {
+	t, now := &b.Trial, workflow.Now(ctx)
+	if t.Preemptions++; t.Preemptions > maxPreemptions {
+		return &ending{Name: report.Deferred, Reason: report.ReasonPreempted, Detail: t.URL}
+	}
+	t.Wait, b.Step = report.Wait{Reason: report.WaitPreemption, Since: now, Until: now.Add(b.Settings.Timing.Preemption)}, preempted
+	return b.note(ctx, b.runEvent(report.Preempted, run))
+}
+
+func (b *ledger) awaitScheduler(ctx workflow.Context) error {
+	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	seen, err := b.observe(ctx, target)
+	if err != nil {
+		return err
+	}
+	switch id, err := b.replacement(ctx, seen); {
+	case err != nil:
+		return err
+	case id != 0:
+		b.followRerun(ctx, id)
+	case workflow.Now(ctx).Before(t.Wait.Until):
+		return b.sleep(ctx, bump.Parked, t.Wait, target)
+	default:
+		b.planRerun()
+	}
+	return nil
+}
+
+// replacement returns the run that goes on where the trial's has ended, or 0.
+// A maintainer's label, such as skip_queue, cancels a sweep and starts another.
+func (b *ledger) replacement(ctx workflow.Context, seen bump.Observation) (int64, error) {
+	switch {
+	case seen.Run.Attempt > b.Trial.Attempt:
+		return seen.Run.ID, nil
+	case b.Trial.Stage != report.Sweep:
+		return 0, nil
+	case !seen.Pull.HasLabel(b.Settings.Bot.SweepLabel):
+		return 0, &ending{Name: report.HandedOff, Reason: report.ReasonUnlabelled, Detail: b.Settings.Bot.SweepLabel}
+	}
+	search := b.sweepSearch(seen.Run.Created, seen.Run.ID)
+	start, err := ask(ctx, do.FindSweep, search)
+	if err == nil && start.Started == 0 && start.Pending {
+		start, err = b.findSweep(ctx, search)
+	}
+	return start.Started, err
+}
+
+// rerun runs again the jobs that did not succeed. Only a higher attempt proves that it has begun.
+func (b *ledger) rerun(ctx workflow.Context) error {
+	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	seen, err := b.observe(ctx, target)
+	if err != nil {
+		return err
+	}
+	if id, err := b.replacement(ctx, seen); err != nil {
+		return err
+	} else if id != 0 {
+		b.follow(id)
+		return nil
+	}
+	err = act(ctx, do.Rerun, bump.Rerun{RunID: t.RunID, Attempt: t.Attempt})
+	if b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear); err != nil {
+		return err
+	}
+	begun, err := b.until(ctx, b.Unlisted, target, func(seen bump.Observation) (bool, error) { return seen.Run.Attempt > t.Attempt, nil })
+	if err != nil {
+		return err
+	}
+	if !begun {
+		return neverStarted(t.URL)
+	}
+	b.Unlisted = time.Time{}
+	b.record(ctx, b.runEvent(report.Rerun, b.seen.Run))
+	b.follow(t.RunID)
+	return nil
+}
