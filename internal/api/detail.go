@@ -100,6 +100,14 @@ type Results struct {
 	Sweep    bool            `json:"sweep"`
 	Complete bool            `json:"complete"`
 	Problems []results.Cause `json:"problems"`
+	Bands    []Band          `json:"bands"`
+}
+
+// Band is the range within which one point's change of a metric counts as noise.
+type Band struct {
+	Metric string  `json:"metric"`
+	Low    float64 `json:"low_percent"`
+	High   float64 `json:"high_percent"`
 }
 
 // ReadDetail asks a bump's workflow about it. With an error, it still returns what the fleet knows.
@@ -128,7 +136,7 @@ func newDetail(entry bump.Entry, d bump.Detail) Detail {
 			Overridden: orEmpty(d.Bump.Overridden),
 		},
 		Runs: list(d.Runs, func(r bump.RunRecord) Run {
-			return Run{r.ID, r.Attempt, r.URL, string(r.Stage), r.Commit, r.Image, r.Conclusion, r.Passed, r.Class, hours(r.GPUHours), r.Ended}
+			return Run{r.ID, r.Attempt, r.URL, string(r.Stage), r.Commit, r.Image, r.Conclusion, r.Passed, r.Class, rounded(r.GPUHours), r.Ended}
 		}),
 	}
 	if p := d.Bump.Preflight; p != nil {
@@ -142,7 +150,10 @@ func newDetail(entry bump.Entry, d bump.Detail) Detail {
 		}
 	}
 	if a := d.Assessment; a != nil {
-		detail.Results = &Results{report.NewSummary(*a), a.Run.URL, a.Run.Sweep, a.Complete, orEmpty(a.Problems)}
+		bands := list(a.Trends, func(t results.Trend) Band {
+			return Band{t.Metric.String(), rounded(t.Band.Low * 100), rounded(t.Band.High * 100)}
+		})
+		detail.Results = &Results{report.NewSummary(*a), a.Run.URL, a.Run.Sweep, a.Complete, orEmpty(a.Problems), bands}
 	}
 	return detail
 }

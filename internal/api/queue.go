@@ -139,7 +139,7 @@ func NewQueue(o bump.Overview) Queue {
 	q := Queue{
 		Bumps: list(o.Bumps, newBump),
 		Repo:  o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
-		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: hours(o.Spent), Reserved: hours(o.Reserved), SpentEver: hours(o.SpentEver)},
+		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
 	}
 	order := Sections()
 	slices.SortStableFunc(q.Bumps, func(a, b Bump) int { return slices.Index(order, a.Section) - slices.Index(order, b.Section) })
@@ -157,7 +157,7 @@ func newBump(e bump.Entry) Bump {
 		Title: e.Title, URL: e.URL, RunURL: e.RunURL, Verdict: string(e.Verdict), Mergeable: e.Mergeable,
 		Moves:  list(e.Change.Moves, func(m inferencex.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
 		Owners: orEmpty(e.Owners), Hardware: orEmpty(e.Hardware), Engines: []string{},
-		Repairs: e.Repairs, GPUHours: hours(e.GPUHours()), Estimate: hours(e.Estimate),
+		Repairs: e.Repairs, GPUHours: rounded(e.GPUHours()), Estimate: rounded(e.Estimate),
 		DaysBehind: e.DaysBehind, Expired: e.Expired, Priority: e.Priority,
 		Started: e.Started, Since: e.Since, Updated: e.Updated, Allows: []string{},
 	}
@@ -181,4 +181,4 @@ func newWait(w report.Wait) *Wait {
 	return &Wait{string(w.Reason), w.Detail, w.Since, w.Until}
 }
 
-func hours(exact float64) float64 { return math.Round(exact*1000) / 1000 }
+func rounded(exact float64) float64 { return math.Round(exact*1000) / 1000 }

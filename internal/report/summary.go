@@ -40,7 +40,8 @@ type worstSummary struct {
 type standingSummary struct {
 	Label    string          `json:"label"`
 	Conc     int             `json:"conc"`
-	Status   string          `json:"status"` // passed, failed, unverified or not-compared
+	Status   string          `json:"status"`            // passed, failed, unverified or not-compared
+	Unmoved  bool            `json:"unmoved,omitempty"` // its key keeps its image
 	Cause    *results.Cause  `json:"cause,omitempty"`
 	Breaches []breachSummary `json:"breaches,omitempty"`
 }
@@ -148,7 +149,7 @@ func summarizePoint(label string, p results.PointResult) pointSummary {
 }
 
 func summarizeStanding(label string, id inferencex.Identity, standing results.Standing) standingSummary {
-	s := standingSummary{Label: label, Conc: id.Conc, Status: "passed"}
+	s := standingSummary{Label: label, Conc: id.Conc, Status: "passed", Unmoved: standing.Unmoved}
 	switch {
 	case !standing.Verified():
 		s.Status, s.Cause = "unverified", &standing.Unverified

@@ -139,7 +139,11 @@ type Trend struct {
 	Delta  // of the geometric mean
 	Points int
 	Noise  Noise
+	Band   Band `json:",omitzero"`
 }
+
+// Band is the range of changes within which a single point's delta is not marked.
+type Band struct{ Low, High float64 }
 
 // Worst is the delta that is least favourable for its metric's noise.
 type Worst struct {

@@ -160,6 +160,16 @@ func (n Noise) chance(gain float64, points int) float64 {
 	return mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+t*t))
 }
 
+// reach is the gain of one point at which chance falls to the one given.
+func (n Noise) reach(chance float64) float64 {
+	t := math.Sqrt2 * math.Erfcinv(chance)
+	if freedom := float64(n.Freedom); freedom > 0 {
+		t = math.Sqrt(freedom/mathext.InvRegIncBeta(freedom/2, 0.5, chance) - freedom)
+	}
+	const widest = 10 // JSON has no infinity, which a chance of zero would give
+	return min(t*n.Sigma*math.Sqrt2, widest)
+}
+
 func normalTails(z float64) float64 { return math.Erfc(math.Abs(z) / math.Sqrt2) }
 
 // samplingChance is the two-sided probability that two samples of one

@@ -80,7 +80,9 @@ func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
 			floor = policy.ThroughputFloor
 		}
 		noise := estimateNoise(history.of(m), reruns.of(m), floor)
-		trend := Trend{Delta: Delta{Metric: m}, Noise: noise}
+		reach := noise.reach(policy.FalseAlarms / 2 / float64(singles))
+		band := Band{min(math.Expm1(-reach), -policy.MinChange), max(math.Expm1(reach), policy.MinChange)}
+		trend := Trend{Delta: Delta{Metric: m}, Noise: noise, Band: band}
 		var sum float64
 		for _, c := range a.comparisons(m) {
 			test(c.delta, noise, 1, singles)
