@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	sessionCookie = "nightbump-session"
+	sessionCookie = cookiePrefix + "session"
 	sessionLife   = 30 * 24 * time.Hour
 
 	// An address may offer so many wrong tokens at once, and then one each interval.

@@ -27,8 +27,26 @@ func New(options Options) (http.Handler, error) {
 		return nil, input.Errorf("listen: %s can be reached from other machines, so it needs a token; set web.token-file, or listen on 127.0.0.1", options.Listen)
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	g := newGuard(options.Token)
+	s, err := newSite(options)
+	if err != nil {
+		return nil, err
+	}
+
+	pages := http.NewServeMux()
+	pages.HandleFunc("GET /{$}", s.show("queue", queuePage))
+	pages.HandleFunc("GET /bumps/{name}", s.show("bump", s.bumpPage))
+	pages.HandleFunc("GET /fleet", s.show("fleet", fleetPage))
+	pages.HandleFunc("GET /memory", s.show("memory", memoryPage))
+	pages.HandleFunc("GET /activity", s.show("activity", activityPage))
+	pages.HandleFunc("GET /name", s.askName)
+	pages.HandleFunc("POST /act", s.act)
+	pages.HandleFunc("GET /", s.notFound)
+
 	mux := http.NewServeMux()
-	mux.Handle("/", g.require(api.Handler(options.Backend, options.Log), refuse))
-	return g.screen(mux), nil
+	mux.Handle("/", s.guard.require(pages, s.askToken))
+	mux.Handle("/api/", s.guard.require(api.Handler(options.Backend, options.Log), refuse))
+	mux.HandleFunc("GET /static/{name}", s.static)
+	mux.HandleFunc("POST /sign-in", s.signIn)
+	mux.HandleFunc("POST /sign-out", signOut)
+	return s.guard.screen(mux), nil
 }

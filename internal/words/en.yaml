@@ -1,6 +1,7 @@
 # $1 and $name are filled in. zh.yaml has the same keys, but for those that end in -one.
 mark:
   comma: ", "
+  pause: ", "
   colon: "$1: $2"
 time:
   seconds: $1 s
@@ -228,6 +229,11 @@ metric:
   p90_intvty: P90 interactivity
   p90_full_response_intvty: P90 full-response interactivity
   p90_e2e_norm_intvty: P90 normalised interactivity
+axis:
+  median_tpot: Median interactivity (tokens/s per user)
+  mean_tpot: Interactivity (tokens/s per user)
+  p90_intvty: P90 interactivity (tokens/s per user)
+  p90_full_response_intvty: P90 full-response interactivity (tokens/s per user)
 signal:
   better: better than noise
   worse: worse than noise
@@ -392,14 +398,12 @@ results:
   curves-about: Up and to the right is better. Points are labelled by concurrency.
   old-image: old image
   new-image: new image
-  x-median_tpot: Median interactivity (tokens/s per user)
-  x-mean_tpot: Interactivity (tokens/s per user)
-  x-p90_intvty: P90 interactivity (tokens/s per user)
-  x-p90_full_response_intvty: P90 full-response interactivity (tokens/s per user)
   y: $1 (tokens/s per GPU)
   deltas: Each point against its noise
   deltas-about: A change inside the grey band is what noise alone could give.
   noise: noise $1% a run, $2
+  was: was $1
+  band: "Band: $1 to $2"
   higher: higher is better
   lower: lower is better
   table: The same figures as a table

@@ -1,6 +1,7 @@
 # The keys and their $ values are those of en.yaml.
 mark:
   comma: 、
+  pause: ，
   colon: $1：$2
 time:
   seconds: $1 秒
@@ -228,6 +229,11 @@ metric:
   p90_intvty: P90 交互性
   p90_full_response_intvty: P90 完整响应交互性
   p90_e2e_norm_intvty: P90 归一化交互性
+axis:
+  median_tpot: 交互性中位数（每用户 token/s）
+  mean_tpot: 交互性（每用户 token/s）
+  p90_intvty: P90 交互性（每用户 token/s）
+  p90_full_response_intvty: P90 完整响应交互性（每用户 token/s）
 signal:
   better: 提升超出噪声
   worse: 退化超出噪声
@@ -387,14 +393,12 @@ results:
   curves-about: 越靠右上方越好。各点标注的是并发数。
   old-image: 旧镜像
   new-image: 新镜像
-  x-median_tpot: 交互性中位数（每用户 token/s）
-  x-mean_tpot: 交互性（每用户 token/s）
-  x-p90_intvty: P90 交互性（每用户 token/s）
-  x-p90_full_response_intvty: P90 完整响应交互性（每用户 token/s）
   y: $1（每 GPU token/s）
   deltas: 各测试点的变化与噪声
   deltas-about: 落在灰色区间内的变化可能仅由噪声造成。
   noise: 单次运行噪声 $1%，$2
+  was: 原为 $1
+  band: "区间：$1 至 $2"
   higher: 越高越好
   lower: 越低越好
   table: 以表格查看数据

@@ -1,0 +1,97 @@
+package web
+
+import (
+	"cmp"
+	"html/template"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/words"
+)
+
+// functions return plain text and never markup, so the templates escape all of it.
+func functions(l words.Language, assets map[string]string) template.FuncMap {
+	return template.FuncMap{
+		"say": l.Say, "name": l.Name, "list": l.List,
+		"status": l.Status, "event": l.Event, "edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
+		"target": words.Target, "number": words.Number, "change": words.Change,
+
+		"when":  func(t time.Time) string { return l.When(t, time.Now()) },
+		"since": func(t time.Time) string { return l.Span(time.Since(t)) },
+		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+
+		"asset":  func(name string) string { return assets[name] },
+		"link":   func(name string) string { return "/bumps/" + url.PathEscape(name) },
+		"at":     func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
+		"score":  func(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" },
+		"short":  shortImage,
+		"tag":    func(image string) string { _, tag := splitImage(image); return shortHashes(cmp.Or(tag, image)) },
+		"button": newButton,
+		"badge":  func(b api.Bump) badge { return badgeOf(l, b) },
+		"tone":   func(name string) string { return tones[name] },
+		"deref":  func(yes *bool) bool { return *yes },
+	}
+}
+
+var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{12,}`)
+
+// shortImage writes what tells an image from the other: its tag, as a rule.
+func shortImage(image, other string) string {
+	repository, tag := splitImage(image)
+	otherRepository, otherTag := splitImage(other)
+	switch {
+	case tag == "":
+	case repository != otherRepository:
+		image = repository + ":" + tag
+	case tag == otherTag:
+		image = image[len(repository)+1:]
+	default:
+		image = tag
+	}
+	return shortHashes(image)
+}
+
+func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
+
+func splitImage(image string) (repository, tag string) {
+	image, _, _ = strings.Cut(image, "@")
+	if colon := strings.LastIndexByte(image, ':'); colon > strings.LastIndexByte(image, '/') {
+		return image[:colon], image[colon+1:]
+	}
+	return image, ""
+}
+
+// badge sums a bump up in a word. Its tone only repeats the word in colour.
+type badge struct{ Text, Tone string }
+
+var tones = map[string]string{
+	"improved": "good", "validated": "good", "current": "good", "good-image": "good", "better": "good",
+	"regressed": "bad", "failed": "bad", "gone": "bad", "error": "bad", "bad-image": "bad", "worse": "bad",
+	"mixed": "warn", "withdrawn": "warn", "handed-off": "warn", "blocked": "warn", "infrastructure": "warn",
+	"merged": "merged", "stale": "busy", "repair": "busy",
+}
+
+func badgeOf(l words.Language, b api.Bump) badge {
+	switch {
+	case b.Section == api.Ready && b.Verdict != "":
+		return badge{l.Name("verdict", b.Verdict), tones[b.Verdict]}
+	case b.Section == api.Running && b.Stage != "":
+		return badge{l.Name("stage", b.Stage), "busy"}
+	case b.Section == api.Running:
+		return badge{l.Name("state", b.State), "busy"}
+	case b.Section == api.Parked || b.Section == api.Queued:
+		return badge{l.Name("state", b.State), ""}
+	case b.Outcome != nil:
+		return badge{l.Name("outcome", *b.Outcome), tones[*b.Outcome]}
+	case b.Section == api.Ended:
+		return badge{l.Say("outcome.none"), ""}
+	case b.Wait != nil:
+		return badge{l.Name("queue", b.Wait.Reason), "warn"}
+	default:
+		return badge{l.Name("state", b.State), "warn"}
+	}
+}

@@ -1,0 +1,39 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+type queueView struct {
+	Sections        []section
+	Shown           int
+	Ready, Decision int
+	Filter          filter
+	// The parts of the day's budget, in percent.
+	Spent, Reserved float64
+}
+
+type section struct {
+	Name  api.Section
+	Bumps []api.Bump
+}
+
+func queuePage(r *http.Request, overview bump.Overview) (any, error) {
+	queue := api.NewQueue(overview)
+	bumps, f := apply(filterOf(r.URL.Query()), queue.Bumps, func(b api.Bump) facets { return facets{b.Owners, b.Hardware, b.Engines} })
+	in := map[api.Section][]api.Bump{}
+	for _, b := range bumps {
+		in[b.Section] = append(in[b.Section], b)
+	}
+	view := queueView{Shown: len(bumps), Ready: len(in[api.Ready]), Decision: len(in[api.Decision]), Filter: f}
+	for _, name := range api.Sections() {
+		view.Sections = append(view.Sections, section{name, in[name]})
+	}
+	if whole := max(queue.Budget.PerDay, queue.Budget.Spent+queue.Budget.Reserved); whole > 0 {
+		view.Spent, view.Reserved = 100*queue.Budget.Spent/whole, 100*queue.Budget.Reserved/whole
+	}
+	return view, nil
+}
