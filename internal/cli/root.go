@@ -65,7 +65,7 @@ func Run(ctx context.Context, process Process) int {
 
 // complain prints an error as one line.
 func (a *app) complain(message string) {
-	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(message), " "))
+	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(inert(message)), " "))
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -81,5 +81,6 @@ func (a *app) rootCommand() *cobra.Command {
 		a.planCommand(), a.editCommand(), a.checkCommand(), a.matrixCommand(), a.compareCommand(),
 		a.versionCommand(),
 	)
+	root.AddCommand(a.clientCommands()...)
 	return root
 }

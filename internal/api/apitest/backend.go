@@ -1,0 +1,80 @@
+// Package apitest stands in for the agent, with an invented fleet that has a
+// bump in every situation.
+package apitest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+// State is all that a Backend answers with.
+type State struct {
+	Overview bump.Overview
+	Details  map[int]bump.Detail // by pull request
+	Diff     string
+	Err      error // of every call
+	PartErr  error // of Detail and Diff
+	Refusal  error // of Command
+
+	DiffsRead int
+	Taken     []bump.Command
+}
+
+// Backend records commands, and acts on none.
+type Backend struct {
+	mu    sync.Mutex
+	state State
+}
+
+// Edit changes or reads the state.
+func (b *Backend) Edit(edit func(*State)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	edit(&b.state)
+}
+
+// Taken returns the commands given so far.
+func (b *Backend) Taken() (commands []bump.Command) {
+	b.Edit(func(s *State) { commands = slices.Clone(s.Taken) })
+	return commands
+}
+
+// Overview implements api.Backend.
+func (b *Backend) Overview(context.Context) (overview bump.Overview, err error) {
+	b.Edit(func(s *State) {
+		if err = s.Err; err == nil {
+			overview = s.Overview
+			overview.Bumps = slices.Clone(overview.Bumps)
+		}
+	})
+	return overview, err
+}
+
+// Detail implements api.Backend.
+func (b *Backend) Detail(_ context.Context, summary bump.Summary) (detail bump.Detail, err error) {
+	b.Edit(func(s *State) { detail, err = s.Details[summary.PR], s.PartErr })
+	return detail, err
+}
+
+// Diff implements api.Backend.
+func (b *Backend) Diff(context.Context, int) (diff string, err error) {
+	b.Edit(func(s *State) {
+		s.DiffsRead++
+		diff, err = s.Diff, s.PartErr
+	})
+	return diff, err
+}
+
+// Command implements api.Backend.
+func (b *Backend) Command(_ context.Context, command bump.Command) (err error) {
+	b.Edit(func(s *State) {
+		if err = cmp.Or(s.Err, s.Refusal); err == nil {
+			s.Taken = append(s.Taken, command)
+		}
+	})
+	return err
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/input"
+)
+
+const byFamily = "A bump without a pull request is named by its family,\nas `nightbump queue` prints it."
+
+func oneBump(_ *cobra.Command, args []string) error {
+	if len(args) != 1 || strings.Trim(args[0], "./ ") == "" {
+		// A shell takes #12 for a comment, and passes nothing.
+		return errors.New("name one bump, by its pull request's number (without #) or its family")
+	}
+	return nil
+}
+
+// askCommands are those that give the running agent a command.
+func (a *app) askCommands() []*cobra.Command {
+	commands := []*cobra.Command{a.bumpCommand()}
+	for _, c := range []struct{ verb, short, long string }{
+		{"stop", "Stop a bump: cancel its runs and close its pull request", "Stop a bump, queued or under way. Its runs are cancelled and its pull request is\nclosed; `nightbump retry` starts it again."},
+		{"retry", "Try a bump again", "Queue an ended bump first, or measure a regressed or withdrawn one again."},
+		{"accept", "Accept a bump's regression", "Let a bump that failed the gate go on to review. Its pull request says who\naccepted the loss."},
+		{"sync", "Merge the default branch into a validated bump", "Bring a validated bump up to date. The agent does so by itself until someone\nhas signed off or approved, which a push voids."},
+		{"adopt", "Validate a bump with a person's commits on it", "Take a handed-off bump back, and validate the head of its branch as it is."},
+	} {
+		commands = append(commands, a.asking(&cobra.Command{
+			Use: c.verb + " PR", Short: c.short, Long: c.long + "\n\n" + byFamily, Args: oneBump,
+			Example: fmt.Sprintf("  nightbump %[1]s 1234\n  nightbump %[1]s 1234 --as on-call --config /etc/nightbump/nightbump.yaml", c.verb),
+		}, func(r *api.Request, args []string) { r.PR, r.Family = api.ParseName(args[0]) }))
+	}
+	return append(commands,
+		a.asking(&cobra.Command{
+			Use: "pause", Short: "Start no new bump or GPU run until resumed", Args: cobra.NoArgs,
+			Long:    "Pause the whole fleet. Runs under way go on, and closing a pull request still\ncancels them. The pause outlasts a restart.",
+			Example: "  nightbump pause\n  nightbump pause --as on-call",
+		}, nil),
+		a.asking(&cobra.Command{
+			Use: "resume", Short: "End a pause", Long: "Let the fleet start bumps and GPU runs again.", Args: cobra.NoArgs,
+			Example: "  nightbump resume",
+		}, nil),
+		a.asking(&cobra.Command{
+			Use: "forget ID", Short: "Clear one lesson from the fleet's memory, or all", Args: cobra.ExactArgs(1),
+			Long:    "Stop acting on a lesson. `nightbump memory` prints their IDs; \"all\" clears them all.",
+			Example: "  nightbump forget \"$(nightbump memory --json | jq -r '.lessons[0].id')\"\n  nightbump forget all",
+		}, func(r *api.Request, args []string) { r.Memory = args[0] }),
+	)
+}
+
+func (a *app) bumpCommand() *cobra.Command {
+	var wish api.Request
+	cmd := a.asking(&cobra.Command{
+		Use:   "bump {--key GLOB... [--image REF | --channel C] | FAMILY}",
+		Short: "Bump some keys now, in one pull request",
+		Long: `Put a bump first in the running agent's queue, whatever would hold it back. All
+the keys go into one pull request, on their successors or on the image given.
+With a family instead, move that family's queued bump to the front.`,
+		Example: `  nightbump bump --key 'dsv4-fp4-mi355x-vllm*'
+  nightbump bump --key qwen3.5-fp8-h200-sglang --key qwen3.5-fp8-b200-sglang --channel release
+  nightbump bump --key kimik3-fp4-b200-vllm-agentic --image vllm/vllm-openai:v0.28.0`,
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) > 1, (len(args) == 1) == (len(wish.Keys) > 0):
+				return errors.New("give --key at least once, or one queued family")
+			case len(args) == 1 && wish.Image+wish.Channel != "":
+				return errors.New("--image and --channel go with --key")
+			case wish.Image != "" && wish.Channel != "":
+				return errors.New("give --image or --channel, not both")
+			}
+			return nil
+		},
+	}, func(r *api.Request, args []string) {
+		r.Keys, r.Image, r.Channel = wish.Keys, wish.Image, wish.Channel
+		if len(args) > 0 {
+			r.Family = args[0]
+		}
+	})
+	cmd.Flags().StringArrayVar(&wish.Keys, "key", nil, "bump the config keys that match `GLOB` (repeatable)")
+	cmd.Flags().StringVar(&wish.Image, "image", "", "move them to `REF` instead of their successors")
+	cmd.Flags().StringVar(&wish.Channel, "channel", "", "follow the line `C`: same, nightly or release")
+	return cmd
+}
+
+// asking makes cmd send the verb that is its name. fill, if there is one, adds what the verb is about.
+func (a *app) asking(cmd *cobra.Command, fill func(*api.Request, []string)) *cobra.Command {
+	var as string
+	cmd.Flags().StringVar(&as, "as", "", "record `NAME` as who asked (default your user name)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request := api.Request{Verb: cmd.Name(), By: cmp.Or(strings.TrimSpace(as), a.userName())}
+		if err := api.CheckName(request.By); err != nil {
+			return input.Errorf("%v, with --as NAME", err)
+		}
+		if fill != nil {
+			fill(&request, args)
+		}
+		client, err := a.client(cmd)
+		if err != nil {
+			return err
+		}
+		if _, err := client.Ask(cmd.Context(), request); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(a.stdout, inert(english.Taken(request)))
+		return err
+	}
+	return cmd
+}
+
+// userName prefers the person behind sudo to the service's account.
+func (a *app) userName() string {
+	if name := cmp.Or(a.getenv("SUDO_USER"), a.getenv("USER")); name != "" {
+		return name
+	}
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return ""
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/words"
+)
+
+const english = words.English
+
+func (a *app) queueCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "queue",
+		Short: "List the bumps: ready for review, to decide, running, parked, queued and ended",
+		Long: `Print the running agent's review queue. The agent is found by the settings
+listen and web.token-file, so use the config that it was started with.`,
+		Example: `  nightbump queue
+  nightbump queue --json | jq '.bumps[] | select(.section == "ready") | .url'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			client, err := a.client(cmd)
+			if err != nil {
+				return err
+			}
+			queue, err := client.Queue(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.printEither(asJSON, queue, func(s *sheet) { writeQueue(s, queue, time.Now()) })
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func writeQueue(s *sheet, q api.Queue, now time.Time) {
+	if q.Discovered.IsZero() && len(q.Bumps) == 0 {
+		s.row(english.Say("page.undiscovered"))
+		return
+	}
+	s.row(fmt.Sprintf("%s: %s of %s GPU hours spent in the last day, and %s reserved.",
+		q.Repo, words.Number(q.Budget.Spent), words.Number(q.Budget.PerDay), words.Number(q.Budget.Reserved)))
+	if q.Paused != nil {
+		s.row(english.Say("page.paused", q.Paused.By, english.When(q.Paused.At, now)))
+	}
+	if q.DryRun {
+		s.row(english.Say("page.dry-run"))
+	}
+	if len(q.Bumps) == 0 {
+		s.row("No bump is open or queued; `nightbump plan` says why each pin stays.")
+	}
+	for i, b := range q.Bumps {
+		if i == 0 || b.Section != q.Bumps[i-1].Section {
+			s.heading(english.Name("section", b.Section))
+		}
+		pr, age := "-", ""
+		if b.PR != nil {
+			pr = "#" + b.Name()
+		}
+		if !b.Since.IsZero() {
+			age = english.Span(now.Sub(b.Since))
+		}
+		s.row("  "+pr, b.Family, standing(b), cost(b), age, strings.Join(b.Owners, " "), english.Status(b))
+	}
+}
+
+// standing is a bump's outcome or state, and what a reviewer asks next.
+func standing(b api.Bump) string {
+	parts := []string{*cmp.Or(b.Outcome, &b.State)}
+	if b.Section == api.Ready && b.Verdict != "" {
+		parts = append(parts, b.Verdict)
+	}
+	if b.Section != api.Ended && b.Mergeable != nil && !*b.Mergeable {
+		parts = append(parts, english.Say("queue.conflicts"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func cost(b api.Bump) string {
+	if b.GPUHours == 0 && b.Section != api.Ended {
+		return "~" + words.Number(b.Estimate) + " GPU h"
+	}
+	return words.Number(b.GPUHours) + " GPU h"
+}

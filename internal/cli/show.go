@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/words"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var asJSON, asDiff bool
+	cmd := &cobra.Command{
+		Use:   "show PR",
+		Short: "Show one bump: its edit, results, runs and timeline",
+		Long:  "Show one bump of the running agent. " + byFamily,
+		Example: `  nightbump show 1234
+  nightbump show 1234 --diff
+  nightbump show dsv4-fp4-mi355x-vllm-agentic --json`,
+		Args: oneBump,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := a.client(cmd)
+			if err != nil {
+				return err
+			}
+			if asDiff {
+				diff, err := client.Diff(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return a.printEither(asJSON, diff, func(s *sheet) {
+					for line := range strings.Lines(diff.Diff) {
+						s.row(line)
+					}
+				})
+			}
+			detail, err := client.Bump(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return a.printEither(asJSON, detail, func(s *sheet) { writeDetail(s, detail) })
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asDiff, "diff", false, "print its pull request's diff instead")
+	return cmd
+}
+
+func writeDetail(s *sheet, d api.Detail) {
+	s.row(cmp.Or(d.Title, d.Family))
+	for _, fact := range [][2]string{
+		{"State", english.Say("mark.colon", standing(d.Bump), english.Status(d.Bump))},
+		{"Pull request", d.URL}, {"Run", d.RunURL}, {"Family", d.Family}, {"Owners", strings.Join(d.Owners, " ")},
+		{"Asked for by", d.AskedBy}, {"Cost", cost(d.Bump)}, {"Allows", strings.Join(d.Allows, ", ")},
+	} {
+		if fact[1] != "" {
+			s.row("  "+fact[0], fact[1])
+		}
+	}
+	writeEdit(s, d)
+	if c := d.Culprit; c != nil {
+		s.heading(english.Say("bump.culprit"))
+		s.row("  "+english.Say("bump.first-bad"), c.FirstBad)
+		s.row("  "+english.Say("bump.last-good"), c.LastGood)
+		for _, line := range c.Lines {
+			s.row("  > " + line)
+		}
+	}
+	if d.Results != nil {
+		writeResults(s, *d.Results)
+	}
+	for i, run := range d.Runs {
+		if i == 0 {
+			s.heading(english.Say("bump.runs"))
+		}
+		result := english.Say("bump.passed")
+		if !run.Passed {
+			result = strings.TrimSpace(english.Say("bump.not-passed") + " " + run.Class)
+		}
+		s.row("  "+english.Name("stage", run.Stage), result, words.Number(run.GPUHours)+" GPU h", run.URL, run.Image)
+	}
+	for i, event := range d.Timeline {
+		if i == 0 {
+			s.heading(english.Say("bump.timeline") + " (UTC)")
+		}
+		s.row("  "+event.At.UTC().Format(time.DateTime), english.Event(event))
+	}
+}
+
+func writeEdit(s *sheet, d api.Detail) {
+	s.heading(english.Say("bump.edit"))
+	for _, move := range d.Moves {
+		s.row("  " + move.Key)
+		s.row("    from", move.From)
+		s.row("    to", move.To)
+	}
+	if report := d.Edit.Preflight; report != nil {
+		for _, f := range report.Findings {
+			if f.Status != preflight.Valid && f.Status != preflight.Unknown {
+				s.row(fmt.Sprintf("  pre-flight: %s is %s (%s:%d)", f.Name, english.Name("finding", f.Status), f.File, f.Line))
+			}
+		}
+	}
+	for _, repair := range d.Edit.Repairs {
+		for _, edit := range repair.Edits {
+			s.row("  repair: " + english.Edit(edit))
+		}
+		if repair.Summary != "" {
+			s.row("  repair: " + repair.Summary)
+		}
+	}
+}
+
+func writeResults(s *sheet, r api.Results) {
+	title := english.Say("results.smoke")
+	if r.Sweep {
+		title = english.Say("results.sweep")
+	}
+	s.heading(english.Say("mark.colon", title, english.Name("verdict", r.Verdict)))
+	for _, trend := range r.Trends {
+		signal := english.Say("results.within-noise")
+		if trend.Signal != "" {
+			signal = english.Name("signal", trend.Signal)
+		}
+		s.row("  "+english.Name("metric", trend.Metric), words.Change(trend.DeltaPercent), signal)
+	}
+	for _, problem := range r.Problems {
+		s.row("  ! " + english.Cause(problem))
+	}
+	for _, point := range r.Points {
+		if point.Status == "unverified" {
+			s.row("  ! " + point.Label + ": " + english.Cause(*point.Cause))
+		} else if len(point.Breaches) > 0 {
+			s.row("  ! " + point.Label + ": " + english.Name("rule", point.Breaches[0].Rule))
+		}
+	}
+	for _, eval := range r.Evals {
+		if eval.Status == "unverified" {
+			s.row("  ! " + eval.Label + ": " + english.Cause(*eval.Cause))
+		} else if len(eval.Breaches) > 0 {
+			s.row("  ! " + eval.Label + ": " + english.Name("rule", eval.Breaches[0].Rule))
+		}
+	}
+}
