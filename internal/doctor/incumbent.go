@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
 )
 
@@ -36,24 +37,20 @@ func (e *exam) checkPriority(context.Context) []Finding {
 }
 
 func judgePriority(login string, settings config.Config, smokeInputs []string) []Finding {
-	otherwise := "set scheduler.url, so that runs wait while people's jobs do; with neither, one bump runs at a time"
+	otherwise := "set scheduler.url, so that no run starts while people's jobs wait; with neither, one bump runs at a time"
 	if settings.Scheduler.URL != "" {
-		otherwise = "rely on scheduler.url, by which runs wait while people's jobs do"
+		otherwise = "keep scheduler.url, by which no run starts while people's jobs wait"
 	}
 	if !slices.Contains(smokeInputs, klaudInput) {
 		return only(found(Warning, "the smoke workflow has no %s input, so this repository has no low queue priority and runs compete with people's jobs", klaudInput).
 			fix("%s", otherwise))
 	}
-	if !underKlaudsName(login, settings.Bot) {
+	if !fleet.HasLowPriority(login, settings.Bot.BranchPrefix) {
 		return only(found(Warning, "sweeps will compete with people's jobs: only those of %s on %s* get the low queue priority, and these are of %s on %s*",
 			klaudLogin, klaudBranch, login, settings.Bot.BranchPrefix).
 			fix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", klaudLogin, klaudBranch, otherwise))
 	}
 	return only(found(OK, "smoke runs and sweeps get the lowest queue priority"))
-}
-
-func underKlaudsName(login string, bot config.Bot) bool {
-	return strings.EqualFold(login, klaudLogin) && strings.HasPrefix(bot.BranchPrefix, klaudBranch)
 }
 
 func (e *exam) checkIncumbent(ctx context.Context) []Finding {
@@ -87,7 +84,7 @@ func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open
 	switch {
 	case len(signs) == 0:
 		return found(OK, "no sign of Klaud Cold: no enabled workflow named for it, and no open pull request of the last 7 days")
-	case underKlaudsName(login, bot) || strings.HasPrefix(bot.RunPrefix, klaudRun):
+	case fleet.HasLowPriority(login, bot.BranchPrefix) || strings.HasPrefix(bot.RunPrefix, klaudRun):
 		return found(Warning, "Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", some(signs)).
 			fix("%s, or leave bot.branch-prefix and bot.run-prefix at their defaults", retire)
 	}

@@ -104,7 +104,7 @@ func judgeLabels(bot config.Bot, labels []string, repo string) []Finding {
 			fix("set bot.sweep-label to the label that starts a full sweep, or: %s", createLabels(repo, bot.SweepLabel)))
 	}
 	if missing := slices.DeleteFunc(append(slices.Clone(bot.Labels), bot.HandOffLabel), known.HasLabel); len(missing) > 0 {
-		findings = append(findings, found(Warning, "the agent and people will want labels that do not exist yet: %s", strings.Join(missing, ", ")).
+		findings = append(findings, found(Warning, "labels that do not exist yet: %s", strings.Join(missing, ", ")).
 			fix("%s", createLabels(repo, missing...)))
 	}
 	return findings

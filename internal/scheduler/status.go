@@ -85,10 +85,14 @@ func (s snapshot) status(now time.Time) (Status, error) {
 	clusters := map[string]Cluster{}
 	for _, m := range s.PackingMetrics {
 		id := clusterID(m.ClusterLabel)
-		if _, twice := clusters[id]; twice || id == "" || !isCount(m.SchedulableNodes) || !isCount(m.AllocatedNodes) {
-			return Status{}, fmt.Errorf("the scheduler's node counts for %.80q are missing, repeated or impossible", id)
+		if id == "" || !isCount(m.SchedulableNodes) || !isCount(m.AllocatedNodes) {
+			return Status{}, fmt.Errorf("the scheduler's node counts for %.80q are missing or impossible", id)
 		}
-		clusters[id] = Cluster{Nodes: *m.SchedulableNodes, Free: max(*m.SchedulableNodes-*m.AllocatedNodes, 0)}
+		cluster := Cluster{Nodes: *m.SchedulableNodes, Free: max(*m.SchedulableNodes-*m.AllocatedNodes, 0)}
+		// A cluster may be listed under both spellings of its label; the fuller reading counts.
+		if other, twice := clusters[id]; !twice || cluster.Free < other.Free {
+			clusters[id] = cluster
+		}
 	}
 	for _, j := range s.Queue {
 		if j.RunnerName != "" {
