@@ -183,7 +183,7 @@ func (f *fakes) SetLabels(_ context.Context, labels bump.Labels) error {
 	for _, label := range labels.Off {
 		if f.pull.HasLabel(label) {
 			f.wrote("-%s", label)
-			f.pull.Labels = slices.DeleteFunc(slices.Clone(f.pull.Labels), func(name string) bool { return name == label })
+			f.pull.Labels = slices.DeleteFunc(slices.Clone(f.pull.Labels), func(name string) bool { return strings.EqualFold(name, label) })
 		}
 	}
 	return nil

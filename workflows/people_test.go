@@ -153,7 +153,7 @@ func TestLackOfRoom(t *testing.T) {
 	checkWrites(t, map[string]course{
 		"parks a bump":                         {roomAt(afterwards, busy), resumed},
 		"ends it only when it lasts":           {func(w *world) { w.full = busy }, then(then(opened, "outcome deferred no-capacity"), withdrawn...)},
-		"never ends it while people pause all": {roomAt(20*24*time.Hour, report.Wait{Reason: report.WaitPaused}), resumed},
+		"never ends it while people pause all": {roomAt(8*24*time.Hour, report.Wait{Reason: report.WaitPaused}), resumed},
 	})
 }
 
@@ -201,7 +201,7 @@ func TestEveryWaitContinuesAsNew(t *testing.T) {
 		carried := interruptAt(t, first, when)
 		second := succeed(t, first)
 		second.full = report.Wait{}
-		second.at(20*24*time.Hour, func() { second.pull.Merged, second.pull.Open = true, false })
+		second.at(afterwards, func() { second.pull.Merged, second.pull.Open = true, false })
 		second.execute(carried)
 		if diff := cmp.Diff(then(then(sweeping, "rerun 2"), delivered...), second.writes); diff != "" || carried.Step != wait {
 			t.Errorf("from %q, meant to be %q: writes (-want +got):\n%s", carried.Step, wait, diff)

@@ -158,6 +158,7 @@ func TestBisectionFindsTheFirstBadImage(t *testing.T) {
 					breaks(r)
 				}
 			}
+			w.at(3*afterwards/2, func() { w.pull.Open, w.pull.Merged = false, w.pull.Open })
 			w.bump(t)
 			outcome, culprit, want := w.outcomes[0], w.bumps[0].Culprit, images[good]
 			if good == 0 {

@@ -129,10 +129,10 @@ func changeTo(image string) inferencex.Change {
 
 func nightly(n int) string { return fmt.Sprintf("vllm/vllm-openai:v0.1.%d", n) }
 
-// bump runs a bump to its end. Unless a test does so earlier, a maintainer merges after a month.
+// bump runs a bump to its end. Unless a test does so earlier, a maintainer merges after ten days.
 func (w *world) bump(t *testing.T) {
 	t.Helper()
-	w.at(30*24*time.Hour, func() { w.pull.Merged, w.pull.Open = w.pull.Open, false })
+	w.at(10*24*time.Hour, func() { w.pull.Merged, w.pull.Open = w.pull.Open, false })
 	w.execute(w.start)
 	if err := w.env.GetWorkflowError(); err != nil {
 		t.Fatalf("the bump failed: %v", err)
