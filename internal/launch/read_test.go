@@ -70,6 +70,13 @@ export -f helper
 [ -n "$X" ] && export PLAIN
 env D=4 /opt/bin/vllm serve m
 `, "A=1|B=two words|C=3|PLAIN=$PLAIN|D=4"},
+	{"locals of one name", "a.sh", `
+declare -A SIZES=(
+  [8:1k:true]=1 [8:2k]=2
+)
+route() { local cmd=(router --policy x); "${cmd[@]}"; }
+serve() { local cmd=(vllm serve m --a); run "${cmd[@]}"; }
+`, "--a"},
 	{"the model after a switch", "a.sh", "vllm serve --quiet $MODEL --port 1\n", "--quiet|--port=1"},
 	{"a config file", "a.sh", `
 cat > other.yaml <<EOF

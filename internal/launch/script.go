@@ -2,6 +2,7 @@ package launch
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -14,7 +15,8 @@ type script struct {
 	assigned map[string][]*list
 	strings  []*list // everything assigned, in file order
 	exports  []export
-	uses     map[string][]int // where each variable matters, which is not in a message
+	uses     map[string][]int              // where each variable matters, which is not in a message
+	locals   map[string][]*syntax.FuncDecl // the functions that declare each
 	configs  map[string][]*syntax.Redirect
 }
 
@@ -39,7 +41,10 @@ func parseScript(path string, data []byte) (document, error) {
 	if err != nil {
 		return document{}, err
 	}
-	s := &script{src: data, assigned: map[string][]*list{}, uses: map[string][]int{}, configs: map[string][]*syntax.Redirect{}}
+	s := &script{
+		src: data, assigned: map[string][]*list{}, uses: map[string][]int{},
+		locals: map[string][]*syntax.FuncDecl{}, configs: map[string][]*syntax.Redirect{},
+	}
 	for _, top := range file.Stmts {
 		parents := []syntax.Node{file}
 		syntax.Walk(top, func(node syntax.Node) bool {
@@ -52,18 +57,28 @@ func parseScript(path string, data []byte) (document, error) {
 			return true
 		})
 	}
+	for _, c := range s.commands {
+		s.qualify(c.list, c.function)
+	}
+	for _, l := range s.strings {
+		s.qualify(l, l.function)
+		s.assigned[l.variable] = append(s.assigned[l.variable], l)
+	}
 	return s.findEngine().document(), nil
 }
 
 func (s *script) note(node syntax.Node, top *syntax.Stmt, parents []syntax.Node) {
 	here := func() place {
-		return place{s.src.spanOf(node), top, slices.ContainsFunc(parents, func(parent syntax.Node) bool {
-			switch parent.(type) {
-			case *syntax.FuncDecl, *syntax.ForClause, *syntax.WhileClause:
-				return true
+		at := place{span: s.src.spanOf(node), top: top}
+		for _, parent := range parents {
+			switch parent := parent.(type) {
+			case *syntax.FuncDecl:
+				at.function, at.repeats = parent, true
+			case *syntax.ForClause, *syntax.WhileClause:
+				at.repeats = true
 			}
-			return false
-		})}
+		}
+		return at
 	}
 	switch node := node.(type) {
 	case *syntax.Stmt:
@@ -75,6 +90,7 @@ func (s *script) note(node syntax.Node, top *syntax.Stmt, parents []syntax.Node)
 			s.noteAssign(node, here())
 		}
 	case *syntax.DeclClause:
+		s.noteLocals(node, here().function)
 		stmt, isStmt := parents[len(parents)-1].(*syntax.Stmt)
 		if named := exportedBy(node); isStmt {
 			for _, assign := range named {
@@ -89,6 +105,34 @@ func (s *script) note(node syntax.Node, top *syntax.Stmt, parents []syntax.Node)
 		switch parents[len(parents)-1].(type) {
 		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.BinaryArithm, *syntax.UnaryArithm, *syntax.ParenArithm:
 			s.use(node.Lit(), node)
+		}
+	}
+}
+
+func (s *script) noteLocals(decl *syntax.DeclClause, function *syntax.FuncDecl) {
+	for _, arg := range decl.Args {
+		if decl.Variant.Value == "local" && arg.Name != nil && !slices.Contains(s.locals[arg.Name.Value], function) {
+			s.locals[arg.Name.Value] = append(s.locals[arg.Name.Value], function)
+		}
+	}
+}
+
+// qualify renames the locals of a list that another function declares too, so
+// that the router's cmd is not the engine's.
+func (s *script) qualify(l *list, function *syntax.FuncDecl) {
+	qualified := func(name string) string {
+		if i := slices.Index(s.locals[name], function); i > 0 {
+			return strconv.Itoa(i) + "_" + name
+		}
+		return name
+	}
+	l.variable = qualified(l.variable)
+	for _, w := range l.words {
+		for i, name := range w.refs {
+			w.refs[i] = qualified(name)
+		}
+		for _, inner := range w.inner {
+			s.qualify(inner, function)
 		}
 	}
 }
@@ -143,7 +187,6 @@ func (s *script) noteAssign(assign *syntax.Assign, at place) {
 		return
 	}
 	value.variable, value.place = assign.Name.Value, at
-	s.assigned[value.variable] = append(s.assigned[value.variable], value)
 	s.strings = append(s.strings, value)
 }
 

@@ -3,12 +3,15 @@ package launch
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/nightbump/nightbump/internal/input"
 )
+
+var associativeKey = regexp.MustCompile(`\[\w+(:\w+)+\]=`)
 
 // ParseBash parses a script as people save it. Positions are offsets into data.
 func ParseBash(path string, data []byte) (*syntax.File, error) {
@@ -18,6 +21,8 @@ func ParseBash(path string, data []byte) (*syntax.File, error) {
 	if rest, found := bytes.CutPrefix(data, []byte(byteOrderMark)); found {
 		data = append([]byte("   "), rest...)
 	}
+	// The parser takes every index for arithmetic, which [8:1k]=x is not.
+	data = associativeKey.ReplaceAllFunc(data, func(key []byte) []byte { return bytes.ReplaceAll(key, []byte(":"), []byte("_")) })
 	file, err := syntax.NewParser().Parse(bytes.NewReader(data), "")
 	if fault, is := errors.AsType[syntax.ParseError](err); is {
 		return nil, input.At(path, int(fault.Pos.Line()), "is not valid Bash: %s; bash -n shows more", fault.Text)
@@ -48,8 +53,9 @@ type list struct {
 // place is where in a script something happens.
 type place struct {
 	span
-	top     *syntax.Stmt // the statement of the file that it is in
-	repeats bool         // in a function or loop, where order in the file says little
+	top      *syntax.Stmt     // the statement of the file that it is in
+	function *syntax.FuncDecl // the innermost, if any
+	repeats  bool             // in a function or loop, where order in the file says little
 }
 
 type word struct {

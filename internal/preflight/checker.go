@@ -30,6 +30,22 @@ type Pair struct {
 	Old, New registry.Image
 }
 
+// Pairs returns the distinct moves of a change. An image that the registry
+// cannot describe is left with what its tag states.
+func Pairs(ctx context.Context, client *registry.Client, repo *inferencex.Repo, change inferencex.Change) (pairs []Pair) {
+	for _, move := range change.Moves {
+		if slices.ContainsFunc(pairs, func(p Pair) bool { return p.From == move.From && p.To == move.To }) {
+			continue
+		}
+		pin, _ := repo.Pin(move.Key)
+		pair := Pair{From: move.From, To: move.To}
+		pair.Old, _ = client.Inspect(ctx, move.From, pin.Arch)
+		pair.New, _ = client.Inspect(ctx, move.To, pin.Arch)
+		pairs = append(pairs, pair)
+	}
+	return pairs
+}
+
 // Checker runs pre-flights. It is safe for concurrent use.
 type Checker struct {
 	sources Sources
@@ -61,7 +77,7 @@ func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change infer
 				settings, gaps = nil, []string{unreadable.Error()}
 			}
 			for _, setting := range settings {
-				report.add(r.judge(setting))
+				report.add(unlessRepaired(r.judge(setting), settings))
 			}
 		}
 		for _, reason := range gaps {
@@ -74,6 +90,14 @@ func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change infer
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return report, nil
+}
+
+// unlessRepaired clears a renamed variable whose file sets the new name too.
+func unlessRepaired(f Finding, settings []launch.Setting) Finding {
+	if f.Kind == launch.Variable && slices.ContainsFunc(settings, func(s launch.Setting) bool { return s.File == f.File && s.Name == f.NewName }) {
+		f.Status, f.Note, f.NewName, f.Repair = Valid, "its successor "+f.NewName+" is set too", "", nil
+	}
+	return f
 }
 
 // add keeps one finding for a name in a file. Where keys on several images
@@ -133,9 +157,9 @@ func (c *Checker) revisions(ctx context.Context, pair Pair) (r revisions, err er
 	case !known:
 		return r, errors.New("only the source of vLLM, SGLang and ATOM is understood")
 	case pair.New.Revision == "":
-		return r, errors.New("the image does not state its source commit")
+		return r, errors.New("its source commit is not known")
 	case pair.Old.Revision == "" || old.name != e.name:
-		return r, fmt.Errorf("%s does not state its source commit", pair.From)
+		return r, fmt.Errorf("the source commit of %s is not known", pair.From)
 	}
 	if r.old, err = c.index(ctx, e, pair.Old); err != nil {
 		return r, err

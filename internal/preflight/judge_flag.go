@@ -34,7 +34,7 @@ func (r revisions) judgeFlag(f Finding, hasValue bool) Finding {
 		if _, has := r.new.fields[field]; dotted && had && !has {
 			f.Status, f.Note = Removed, "no config class has the field "+field+" any more"
 		} else if worked && now.deprecated && !old.deprecated {
-			f.Note = "newly deprecated"
+			f.Deprecated, f.Note = true, "newly deprecated"
 			if next, _ := r.advised(newName, now); next != "" {
 				f.Note += " in favour of " + next
 			}

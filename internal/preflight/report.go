@@ -4,6 +4,7 @@ package preflight
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/nightbump/nightbump/internal/launch"
 )
@@ -28,6 +29,8 @@ type Finding struct {
 	Line    int         `json:"line"`
 	Status  Status      `json:"status"`
 	NewName string      `json:"new_name,omitempty"`
+	// Deprecated is set on a valid flag that the new engine is the first to deprecate.
+	Deprecated bool `json:"deprecated,omitempty"`
 	// Note is the evidence for a rename, or what else a reader should know.
 	Note string `json:"note,omitempty"`
 	// Repair is set where a mechanical edit is safe.
@@ -36,6 +39,36 @@ type Finding struct {
 
 // IsAlarm reports whether the setting worked before and does not now.
 func (f Finding) IsAlarm() bool { return f.Status != Valid && f.Status != Unknown }
+
+// String says what became of the setting, and on what evidence.
+func (f Finding) String() string {
+	text := f.Name + " is " + strings.ReplaceAll(string(f.Status), "-", " ")
+	if f.NewName != "" {
+		text += " to " + f.NewName
+	}
+	if f.Note != "" {
+		text += " (" + f.Note + ")"
+	}
+	return text
+}
+
+// Fix says what to do about an alarm or a deprecation.
+func (f Finding) Fix() string {
+	switch {
+	case f.Deprecated:
+		return "check that it still means the same"
+	case f.Repair == nil && f.NewName != "":
+		return "use " + f.NewName + ", after checking what value it takes"
+	case f.Repair == nil:
+		return "see in the engine's source what replaces it, or drop it"
+	case f.Repair.Op == launch.Copy:
+		return "set " + f.NewName + " as well, to the same value"
+	case f.Repair.Op == launch.Rename:
+		return strings.TrimSpace("write " + f.NewName + " " + f.Repair.Value)
+	default:
+		return "drop it"
+	}
+}
 
 // Unchecked is an image whose engine source could not be read. It blocks nothing.
 type Unchecked struct {
