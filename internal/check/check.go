@@ -60,7 +60,7 @@ func Offline(b Bump) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{r.checkPins, r.checkLaunchFiles, r.checkChangelog} {
+	for _, step := range []func() error{r.checkPins, r.checkLaunchFiles, r.checkHolds, r.checkChangelog} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -34,15 +34,15 @@ func (f Finding) String() string {
 	if f.Line > 0 {
 		place = fmt.Sprintf("%s:%d", f.File, f.Line)
 	}
-	return inert(fmt.Sprintf("%s: %s: %s", place, f.level(), f.Message))
+	return Inert(fmt.Sprintf("%s: %s: %s", place, f.level(), f.Message))
 }
 
 // Text gives the finding and its fix, for a terminal or a log.
-func (f Finding) Text() string { return f.String() + "\n    fix: " + inert(f.Fix) + "\n" }
+func (f Finding) Text() string { return f.String() + "\n    fix: " + Inert(f.Fix) + "\n" }
 
-// inert keeps text from a pull request from steering a terminal, or from
+// Inert keeps text from a pull request from steering a terminal, or from
 // passing for a command in the log of GitHub Actions.
-func inert(text string) string {
+func Inert(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
@@ -67,7 +67,7 @@ func (f Finding) Annotation() string {
 	default:
 		where = "file=" + escapeProperty.Replace(f.File)
 	}
-	return fmt.Sprintf("::%s %s::%s", f.level(), where, escapeData.Replace(inert(f.Message)+"\nFix: "+inert(f.Fix)))
+	return fmt.Sprintf("::%s %s::%s", f.level(), where, escapeData.Replace(Inert(f.Message)+"\nFix: "+Inert(f.Fix)))
 }
 
 // Summary counts findings: "1 error, 2 warnings".

@@ -55,7 +55,7 @@ func TestEveryRealKey(t *testing.T) {
 				Title: must(renderer.Title(posted))(t), Body: must(renderer.Body(posted))(t),
 			}))(t)
 			for _, f := range findings {
-				if !f.Warning || !strings.Contains(f.Message, "is blocked") {
+				if !f.Warning || !strings.Contains(f.Message, "is blocked") && !strings.Contains(f.Message, "runs rebuild-deepep.sh") {
 					t.Error(f)
 				}
 			}

@@ -28,7 +28,7 @@ const maxBodyBytes = 1 << 20
 type checkOptions struct {
 	dir, base, title, bodyFile string
 	pr                         int
-	online, json               bool
+	online, preflight, json    bool
 	settings                   config.Config
 }
 
@@ -48,8 +48,8 @@ func (a *app) checkCommand() *cobra.Command {
 			if o.settings, err = a.settings(cmd); err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("mirror") && !o.online {
-				return input.Errorf("--mirror has no effect without --online")
+			if cmd.Flags().Changed("mirror") && !o.online && !o.preflight {
+				return input.Errorf("--mirror has no effect without --online or --preflight")
 			}
 			return a.check(cmd.Context(), o)
 		},
@@ -61,8 +61,9 @@ func (a *app) checkCommand() *cobra.Command {
 	flags.StringVar(&o.title, "title", "", "check the pull request's title, given as `TEXT`")
 	flags.StringVar(&o.bodyFile, "body", "", "check the pull request's body, read from `FILE`")
 	flags.BoolVar(&o.online, "online", false, "also ask the registries about each new image's tag, digest and architecture")
+	preflightFlag(cmd, &o.preflight)
 	flags.BoolVar(&o.json, "json", false, "print the findings as JSON")
-	settingFlag(cmd, "mirror", "registry.mirror", "with --online, send every registry request to `URL`")
+	settingFlag(cmd, "mirror", "registry.mirror", "with --online or --preflight, send every registry request to `URL`")
 	requireFlags(cmd, "base")
 	return cmd
 }
@@ -84,6 +85,13 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		}
 		var more []check.Finding
 		more, unanswered = check.Online(ctx, bump, client)
+		findings = append(findings, more...)
+	}
+	if o.preflight {
+		more, err := a.checkPreflight(ctx, bump, o.settings)
+		if err != nil {
+			return err
+		}
 		findings = append(findings, more...)
 	}
 	if err := a.printFindings(findings, o, unanswered == nil); err != nil {

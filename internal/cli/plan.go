@@ -17,8 +17,8 @@ import (
 )
 
 type planOptions struct {
-	dir, asOf  string
-	json, diff bool
+	dir, asOf             string
+	json, diff, preflight bool
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -42,6 +42,7 @@ func (a *app) planCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.asOf, "as-of", "", "ignore images built after `TIME`, such as 2026-09-01T00:00:00Z")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON instead of the table")
 	cmd.Flags().BoolVar(&o.diff, "diff", false, "print the edits as a patch instead of the table")
+	preflightFlag(cmd, &o.preflight)
 	return cmd
 }
 
@@ -68,7 +69,13 @@ func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.printPlan(result, request.Repo, o)
+	var flights []familyPreflight
+	if o.preflight {
+		if flights, err = a.planPreflight(cmd.Context(), request, result); err != nil {
+			return err
+		}
+	}
+	return a.printPlan(result, flights, request.Repo, o)
 }
 
 func parseAsOf(text string) (time.Time, error) {
@@ -82,7 +89,7 @@ func parseAsOf(text string) (time.Time, error) {
 	return at, nil
 }
 
-func (a *app) printPlan(result plan.Plan, repo *inferencex.Repo, o planOptions) error {
+func (a *app) printPlan(result plan.Plan, flights []familyPreflight, repo *inferencex.Repo, o planOptions) error {
 	var patch *string
 	var refused, err error
 	if o.diff {
@@ -93,13 +100,14 @@ func (a *app) printPlan(result plan.Plan, repo *inferencex.Repo, o planOptions) 
 	case o.json:
 		err = a.printJSON(struct {
 			plan.Plan
-			Diff *string `json:"diff,omitempty"`
-		}{result, patch})
+			Diff      *string           `json:"diff,omitempty"`
+			Preflight []familyPreflight `json:"preflight,omitzero"`
+		}{result, patch, flights})
 	case o.diff:
 		_, err = io.WriteString(a.stdout, *patch)
-		fmt.Fprintln(a.stderr, result.Summary())
+		fmt.Fprint(a.stderr, result.Summary()+"\n"+preflightText(flights))
 	default:
-		_, err = io.WriteString(a.stdout, result.Table())
+		_, err = io.WriteString(a.stdout, result.Table()+preflightText(flights))
 	}
 	if err != nil {
 		return err

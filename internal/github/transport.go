@@ -71,6 +71,8 @@ func (t *transport) send(request *http.Request, token string) (_ *http.Response,
 			return nil, err
 		}
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	return t.wire.RoundTrip(request)
 }

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightbump/nightbump/internal/check"
+	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/secret"
+)
+
+func preflightFlag(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "preflight", false, "also hold the launch files to the engine's source, read through github.url; a token is optional")
+}
+
+func (a *app) newChecker(settings config.Config) (*preflight.Checker, error) {
+	token, err := secret.Read("github.token-file", settings.GitHub.TokenFile)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := github.NewSources(string(settings.GitHub.URL), cmp.Or(token, strings.TrimSpace(a.getenv("GITHUB_TOKEN"))))
+	return preflight.NewChecker(sources), err
+}
+
+func (a *app) checkPreflight(ctx context.Context, bump check.Bump, settings config.Config) ([]check.Finding, error) {
+	checker, err := a.newChecker(settings)
+	if err != nil {
+		return nil, err
+	}
+	client, err := plan.NewClient(settings)
+	if err != nil {
+		return nil, err
+	}
+	return check.Preflight(ctx, bump, client, checker)
+}
+
+// familyPreflight is an element of "preflight" in plan's JSON.
+type familyPreflight struct {
+	Family    string                `json:"family"`
+	Holds     []preflight.Hold      `json:"holds"`
+	Findings  []preflight.Finding   `json:"findings"`
+	Unchecked []preflight.Unchecked `json:"unchecked"`
+}
+
+func (a *app) planPreflight(ctx context.Context, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
+	checker, err := a.newChecker(request.Config)
+	if err != nil {
+		return nil, err
+	}
+	proposals, err := result.Proposals(request.Repo)
+	if err != nil {
+		return nil, err
+	}
+	flights := []familyPreflight{}
+	for _, proposal := range proposals {
+		change := proposal.Change
+		holds, err := preflight.Holds(request.Repo, change)
+		if err != nil {
+			return nil, err
+		}
+		report, err := checker.Check(ctx, request.Repo, change, preflight.Pairs(ctx, request.Client, request.Repo, change))
+		if err != nil {
+			return nil, err
+		}
+		flights = append(flights, familyPreflight{change.Family, neverNull(holds), neverNull(report.Findings), neverNull(report.Unchecked)})
+	}
+	return flights, nil
+}
+
+func neverNull[T any](list []T) []T { return append([]T{}, list...) }
+
+// preflightText lists each family's holds, alarms and deprecations, and counts the rest.
+func preflightText(flights []familyPreflight) string {
+	var text strings.Builder
+	line := func(format string, args ...any) { text.WriteString(check.Inert(fmt.Sprintf(format, args...)) + "\n") }
+	for _, flight := range flights {
+		text.WriteString("\n")
+		line("Pre-flight of %s", flight.Family)
+		for _, hold := range flight.Holds {
+			line("  held: %s:%d: %s", hold.File, hold.Line, hold.Detail)
+		}
+		counts := map[preflight.Status]int{}
+		for _, f := range flight.Findings {
+			if counts[f.Status]++; f.IsAlarm() || f.Deprecated {
+				line("  %s:%d: %s; %s", f.File, f.Line, f, f.Fix())
+			}
+		}
+		for _, gap := range flight.Unchecked {
+			line("  not checked: %s: %s", gap.Image, gap.Reason)
+		}
+		if len(flight.Findings) > 0 {
+			line("  %d valid, %d unknown", counts[preflight.Valid], counts[preflight.Unknown])
+		}
+	}
+	return text.String()
+}
