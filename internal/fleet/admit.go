@@ -214,9 +214,7 @@ func (a *admission) start(c *applicant) {
 	start := bump.Start{Settings: a.Setup.Settings, Change: change, AskedBy: c.Ask.By, Overridden: c.Holds}
 	a.brief(&start, c.queued)
 	a.countTime(bump.Queued, c.Since, a.now)
-	entry := *c.queued
-	entry.Wait = report.Wait{}
-	a.launch(a.enlist(bump.Summary{Change: change, State: bump.Working, Owners: c.Owners, Updated: a.now}, entry, a.now))
+	a.launch(a.enlist(bump.Summary{Change: change, State: bump.Working, Owners: c.Owners, Updated: a.now}, *c.queued, a.now))
 	a.steps.Starts = append(a.steps.Starts, start)
 }
 

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -34,7 +35,7 @@ func CommandIn(comment string) (bump.Verb, bool) {
 		// Code spans, links and HTML can span lines, and are no children of this kind.
 		for inline := block.FirstChild(); inline != nil; inline = inline.NextSibling() {
 			plain, ok := inline.(*ast.Text)
-			if !ok || plain.Segment.Start >= len(source) || source[plain.Segment.Start] != commandWord[0] {
+			if !ok || plain.Segment.Start >= len(source) || source[plain.Segment.Start] != commandWord[0] || inElement(source[:plain.Segment.Start]) {
 				continue
 			}
 			line, _, _ := bytes.Cut(source[bytes.LastIndexByte(source[:plain.Segment.Start], '\n')+1:], []byte("\n"))
@@ -44,6 +45,14 @@ func CommandIn(comment string) (bump.Verb, bool) {
 		}
 	}
 	return "", false
+}
+
+// inElement reports whether HTML that quotes or shows code is still open at the end of a text.
+func inElement(before []byte) bool {
+	before = bytes.ToLower(before)
+	return slices.ContainsFunc([]string{"blockquote", "code", "pre"}, func(name string) bool {
+		return bytes.LastIndex(before, []byte("<"+name)) > bytes.LastIndex(before, []byte("</"+name))
+	})
 }
 
 func isWord(word string) bool {

@@ -71,6 +71,7 @@ type queued struct {
 	Proposal
 	Ask      Ask `json:",omitzero"`
 	Since    time.Time
+	Rank     int       `json:",omitempty"` // in the discovery, to break ties
 	Resolved time.Time `json:",omitzero"`
 	// Unavoidable holds the bad digests for which resolving found no substitute.
 	Unavoidable []string    `json:",omitempty"`
@@ -82,7 +83,7 @@ type queued struct {
 // live is a bump that has a workflow.
 type live struct {
 	Summary  bump.Summary
-	Entry    queued // as it was admitted; mostly empty for a bump that was found running
+	Entry    queued // as it was admitted, abridged; mostly empty for a bump that was found running
 	Admitted time.Time
 	Since    time.Time // in its state
 	Costed   bool      `json:",omitempty"` // its summaries say what it will spend
@@ -126,6 +127,7 @@ func (f *Fleet) holder(keys []string) *live {
 
 // enlist gives a bump its slot and the locks on its keys.
 func (f *Fleet) enlist(summary bump.Summary, entry queued, now time.Time) *live {
+	entry.Proposal, entry.Wait, entry.Setback = entry.abridged(), report.Wait{}, report.Wait{}
 	b := &live{Summary: summary, Entry: entry, Admitted: now, Since: now}
 	i, _ := f.locate(b.name())
 	f.Live = slices.Insert(f.Live, i, b)

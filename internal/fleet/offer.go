@@ -66,6 +66,16 @@ func (p *Proposal) subject(key string) Subject {
 	return Subject{Key: key}
 }
 
+// abridged keeps of the change only the digests, as a bump's summaries have the rest.
+func (p *Proposal) abridged() Proposal {
+	short := *p
+	short.Change = inferencex.Change{}
+	for _, move := range p.Change.Moves {
+		short.Change.Moves = append(short.Change.Moves, inferencex.Move{Key: move.Key, Digest: move.Digest})
+	}
+	return short
+}
+
 func (p *Proposal) facts() facts {
 	f := facts{Expired: p.Expired, DaysBehind: p.DaysBehind, Priority: p.Priority, Estimate: p.estimate()}
 	for _, subject := range p.Subjects {
@@ -99,17 +109,17 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	for _, b := range f.Live {
 		take(b.Summary.Change.Keys)
 	}
-	for _, proposal := range offer.Proposals {
+	for rank, proposal := range offer.Proposals {
 		if b := f.live(proposal.Change.Family); b != nil {
 			if b.Entry.Subjects == nil {
-				b.Entry.Proposal = proposal
+				b.Entry.Proposal = proposal.abridged()
 			}
 			continue
 		}
 		if slices.ContainsFunc(proposal.Change.Keys, func(key string) bool { return taken[key] }) {
 			continue
 		}
-		q := &queued{Proposal: proposal, Since: now, Resolved: offer.Read}
+		q := &queued{Proposal: proposal, Since: now, Rank: rank, Resolved: offer.Read}
 		if old := earlier[q.name()]; old != nil {
 			q.Since, q.Wait = old.Since, old.Wait
 		}
@@ -134,6 +144,7 @@ func (f *Fleet) sortQueue() {
 			trueFirst(a.Expired, b.Expired),
 			cmp.Compare(b.DaysBehind, a.DaysBehind),
 			a.Since.Compare(b.Since),
+			cmp.Compare(a.Rank, b.Rank),
 		)
 	})
 	f.settled = false

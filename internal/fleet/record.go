@@ -12,7 +12,7 @@ import (
 // What is kept of ended bumps. Temporal refuses a payload of 2 MB.
 const (
 	maxEnded      = 500
-	maxEndedBytes = 640 << 10
+	maxEndedBytes = 512 << 10
 )
 
 // Record takes a bump's news.
@@ -109,6 +109,7 @@ func (f *Fleet) retire(b *live, now time.Time) {
 	}
 	switch {
 	case summary.Outcome == report.Superseded && !b.Entry.Requeued && b.Entry.Subjects != nil && !b.Entry.asked():
+		b.Entry.Change = summary.Change
 		f.enqueue(&queued{Proposal: b.Entry.Proposal, Since: now, Requeued: true})
 	case summary.Outcome == report.Deferred && (summary.Reason == report.ReasonError || summary.Reason == report.ReasonRunNeverStarted):
 		// A missing permission, say, would cost every family a pull request.
@@ -135,7 +136,7 @@ func (f *Fleet) archive(e ended, at time.Time) {
 	size := 0
 	for i := range f.Ended {
 		e := &f.Ended[i]
-		const otherFields = 450
+		const otherFields = 550
 		if size += otherFields + len(e.Title) + len(e.Detail) + len(e.URL) + len(e.RunURL) + sizeOf(e.Change); i == maxEnded || size > maxEndedBytes {
 			f.Ended = f.Ended[:i]
 			break
@@ -168,6 +169,7 @@ func (f *Fleet) NotStarted(start bump.Start, cause string, now time.Time) {
 	f.Census.Due, f.settled = true, false
 	if start.Recover == 0 {
 		entry := b.Entry
+		entry.Change, entry.Resolved = start.Change, time.Time{}
 		entry.Setback = report.Wait{Reason: report.WaitUnresolved, Detail: clip(cause), Until: now.Add(max(f.Setup.Settings.Timing.Poll, time.Second))}
 		f.enqueue(&entry)
 	}

@@ -1,0 +1,91 @@
+package fleet
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// crowded has 200 live bumps, 30 queued and all that it keeps of 800 ended ones.
+// Names are as long as InferenceX's, and every second family has two keys.
+func crowded(tb testing.TB) *rig {
+	r := newRig(tb)
+	limits := &r.setup.Settings.Limits
+	limits.ActiveBumps, limits.AwaitingPeople, limits.RunsPerCluster, limits.GPUHoursPerDay = 200, 200, 200, 1e9
+	r.setup.Settings.Timing.Rest = time.Second
+	owners := []string{"@organisation/a-team", "@organisation/another-team"}
+	for i := range 230 {
+		name, digest := fmt.Sprintf("qwen3.5-fp8-mi355x-sglang-agentic-%03d", i), fmt.Sprintf("sha256:%064d", i)
+		image := fmt.Sprintf("vllm/vllm-openai-rocm:nightly-%040d", i)
+		p := Proposal{Change: inferencex.Change{Family: name}, Smoke: 1.234567, Sweep: 12.34567, Runners: []string{"cluster:mi355x-amds"}, Owners: owners}
+		for _, key := range []string{name, name + "-mtp"}[:1+i%2] {
+			move := inferencex.Move{Key: key, From: image, To: image + "@" + digest, Digest: digest, Engine: "vLLM"}
+			p.Change.Keys, p.Change.Moves = append(p.Change.Keys, key), append(p.Change.Moves, move)
+			p.Subjects = append(p.Subjects, Subject{Key: key, Hardware: "mi355x", ModelPrefix: "qwen3.5"})
+			r.pins = append(r.pins, bump.PinView{Hardware: "mi355x", Owners: owners, Pin: plan.Pin{
+				Key: key, File: "inferencex-e2e/configs/amd-master.yaml", Family: name, Current: image, Candidate: &move.To, Digest: &digest, Reason: "the newest nightly",
+			}})
+		}
+		r.proposals = append(r.proposals, p)
+	}
+	for pr := 1; ; {
+		r.pass(time.Minute)
+		r.discover()
+		for _, b := range append([]*live(nil), r.fleet.Live...) {
+			s := r.bumps[b.name()]
+			s.PR, s.Title, s.Execution, s.Smoked = pr, strings.Repeat("t", 220), strings.Repeat("e", 36), true
+			s.URL, s.RunURL, s.Watch.Seen = strings.Repeat("u", 60), strings.Repeat("r", 75), strings.Repeat("s", 95)
+			s.Charges = []bump.Charge{{Number: 1, At: r.now, GPUHours: 1.234567}, {Number: 2, At: r.now, GPUHours: 12.34567}}
+			s.Lessons = []bump.Lesson{{Kind: bump.GoodImage, At: r.now, Image: s.Change.Moves[0].To, Digest: fmt.Sprintf("sha256:%064d", -pr)}}
+			if wants(2, 1, true)(s); pr <= 800 {
+				ends(report.Failed)(s)
+			}
+			r.fleet.Record(*s, r.now)
+			pr++
+		}
+		if pr > 1000 {
+			r.settle()
+			return r
+		}
+	}
+}
+
+func TestStateStaysUnderTemporalsLimit(t *testing.T) {
+	r := crowded(t)
+	if live, ended := len(r.fleet.Live), len(r.fleet.Ended); live != 200 || ended < 300 || ended > maxEnded || len(r.fleet.Memory) != maxMemories {
+		t.Errorf("%d live, %d ended and %d memories", live, ended, len(r.fleet.Memory))
+	}
+	for name, c := range map[string]struct {
+		value any
+		most  int
+	}{"state": {r.fleet, 1536 << 10}, "overview": {r.fleet.Overview(r.now), 1536 << 10}, "watchlist": {r.fleet.Watchlist(), 48 << 10}} {
+		data, err := json.Marshal(c.value)
+		if t.Logf("the %s has %d KiB", name, len(data)>>10); err != nil || len(data) > c.most {
+			t.Errorf("the %s passes %d KiB: %v", name, c.most>>10, err)
+		}
+	}
+}
+
+func BenchmarkSummary(b *testing.B) {
+	r := crowded(b)
+	summary := *r.bumps[r.fleet.Live[0].name()]
+	summary.Running = true
+	for _, name := range []string{"routine", "replanned"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if name == "replanned" {
+					summary.Reserve++
+				}
+				r.fleet.Record(summary, r.now)
+				r.fleet.Plan(r.now)
+			}
+		})
+	}
+}
