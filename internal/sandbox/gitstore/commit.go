@@ -2,10 +2,10 @@ package gitstore
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,6 +53,10 @@ type Commit struct {
 
 // Commit reads a commit.
 func (s *Store) Commit(sha string) (Commit, error) {
+	if known, ok := s.commits.Load(sha); ok {
+		commit, _ := known.(Commit)
+		return commit, nil
+	}
 	object, err := s.Object(sha)
 	if err != nil {
 		return Commit{}, err
@@ -62,6 +66,7 @@ func (s *Store) Commit(sha string) (Commit, error) {
 	}
 	c := parseCommit(string(object.Data))
 	c.SHA = object.SHA
+	s.commits.Store(c.SHA, c)
 	return c, nil
 }
 
@@ -113,22 +118,48 @@ func (s *Store) Log(base, head string, paths ...string) ([]string, error) {
 	return strings.Fields(string(out)), err
 }
 
+// ancestors returns the commits that head reaches, itself included.
+func (s *Store) ancestors(head string) (map[string]Commit, error) {
+	reached := map[string]Commit{}
+	for next := []string{head}; len(next) > 0; next = next[1:] {
+		if _, seen := reached[next[0]]; seen {
+			continue
+		}
+		commit, err := s.Commit(next[0])
+		if err != nil {
+			return nil, err
+		}
+		reached[commit.SHA], next = commit, append(next, commit.Parents...)
+	}
+	return reached, nil
+}
+
 // MergeBase returns the best common ancestor of two commits, or ErrMissing.
+// Of several, as after criss-cross merges, it takes the latest.
 func (s *Store) MergeBase(a, b string) (string, error) {
-	out, err := s.ask("merge-base", a, b)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	common, errA := s.ancestors(a)
+	ofB, errB := s.ancestors(b)
+	if err := errors.Join(errA, errB); err != nil {
+		return "", err
+	}
+	maps.DeleteFunc(common, func(sha string, _ Commit) bool { return ofB[sha].SHA == "" })
+	for _, commit := range slices.Collect(maps.Values(common)) {
+		for _, parent := range commit.Parents {
+			delete(common, parent)
+		}
+	}
+	if len(common) == 0 {
 		return "", ErrMissing
 	}
-	return strings.TrimSpace(string(out)), err
+	return slices.MaxFunc(slices.Collect(maps.Values(common)), func(a, b Commit) int {
+		return cmp.Or(a.Committer.Date.Compare(b.Committer.Date), cmp.Compare(a.SHA, b.SHA))
+	}).SHA, nil
 }
 
 // Contains reports whether commit is head or one of its ancestors.
 func (s *Store) Contains(head, commit string) (bool, error) {
-	base, err := s.MergeBase(head, commit)
-	if errors.Is(err, ErrMissing) {
-		return false, nil
-	}
-	return base == commit, err
+	reached, err := s.ancestors(head)
+	return reached[commit].SHA != "", err
 }
 
 // File is a file to import.

@@ -132,7 +132,7 @@ func (s *Store) mergeFile(ours, base, theirs Entry) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	defer discard(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // one that stays behind harms nothing
 
 	args := []string{"merge-file", "--stdout"}
 	for _, side := range []Entry{ours, base, theirs} {

@@ -1,4 +1,4 @@
-// Package gitstore keeps a bare repository through the git command, untouched
+// Package gitstore keeps a bare repository, mostly through the git command, untouched
 // by the user's git configuration, hooks and environment.
 package gitstore
 
@@ -29,6 +29,10 @@ type Store struct {
 	dir       string
 	emptyBlob string
 	answers   *lru.Cache[string, []byte] // to questions about objects, which never change
+	commits   sync.Map                   // Commit by SHA
+	trees     sync.Map                   // a tree's own []Entry, named without their folder, by SHA
+	sizes     sync.Map                   // int64 by a blob's SHA
+	refs      refsCache
 
 	mu       sync.Mutex // guards the conversation with reader
 	reader   *exec.Cmd  // one `git cat-file --batch` serves every read
@@ -38,7 +42,7 @@ type Store struct {
 
 // Init creates a bare repository whose HEAD is branch.
 func Init(dir, branch string) (*Store, error) {
-	answers, err := lru.New[string, []byte](1024)
+	answers, err := lru.New[string, []byte](4096)
 	if err != nil {
 		return nil, err
 	}
@@ -128,11 +132,6 @@ func (s *Store) WriteBlob(data []byte) (string, error) {
 	return s.write("blob", data)
 }
 
-func (s *Store) write(kind string, data []byte) (string, error) {
-	out, err := s.git(data, "hash-object", "-w", "--stdin", "-t", kind)
-	return strings.TrimSpace(string(out)), err
-}
-
 func (s *Store) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	cmd.Env = append(Environ(), "GIT_DIR="+s.dir)
@@ -149,10 +148,7 @@ func Environ() []string {
 }
 
 func (s *Store) git(stdin []byte, args ...string) ([]byte, error) {
-	return output(s.command(args...), stdin)
-}
-
-func output(cmd *exec.Cmd, stdin []byte) ([]byte, error) {
+	cmd := s.command(args...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), &stderr
 	out, err := cmd.Output()

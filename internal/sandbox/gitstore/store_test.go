@@ -3,8 +3,11 @@ package gitstore
 import (
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,6 +88,50 @@ func TestMerge(t *testing.T) {
 			t.Errorf("%q with %q: got %q, want %q", c.ours, c.theirs, got, c.want)
 		}
 	}
+}
+
+func TestSeesARefMoveAfterAQuietSpell(t *testing.T) {
+	s, first := newStore(t, nil)
+	for s.refs.times == nil {
+		must(s.Refs())
+	}
+	must(s.git(nil, "update-ref", "refs/heads/pushed", first))
+	if got := must(s.Refs())["refs/heads/pushed"]; got != first {
+		t.Errorf("the new branch is at %q", got)
+	}
+}
+
+// Random histories of random trees must read the same to git as to the store.
+func TestAgreesWithGit(t *testing.T) {
+	s, root := newStore(t, map[string]File{"a/kept": {Mode: ModeFile, Data: []byte("kept")}})
+	random := rand.New(rand.NewPCG(1, 1))
+	names := []string{"a.b", "a/b", "a/c/d", "a-b/c", "a0", "b/新", "z"}
+	commits := []string{root}
+	pick := func() string { return commits[random.IntN(len(commits))] }
+	for i := range 20 {
+		files := must(s.Files(root))
+		for _, name := range names {
+			if size := random.IntN(4); size > 0 {
+				files[name] = Entry{Mode: []string{ModeFile, ModeExecutable}[size%2], SHA: must(s.WriteBlob(make([]byte, size-1)))}
+			}
+		}
+		who := Signature{Name: "m", Email: "m@example.com", Date: author.Date.Add(time.Duration(i+1) * time.Minute)}
+		commit := must(s.WriteCommit(Commit{Tree: must(s.WriteTree(files)), Parents: slices.Compact([]string{pick(), pick()}), Author: who, Committer: who}))
+		commits = append(commits, commit.SHA)
+
+		unaided := &Store{dir: s.dir}
+		if err := unaided.loadTrees(commit.Tree); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(unaided.appendEntries(nil, commit.Tree, ""), must(s.Entries(commit.SHA))); diff != "" {
+			t.Fatal(diff)
+		}
+		a, b := pick(), pick()
+		if got, want := must(s.MergeBase(a, b)), strings.Fields(string(must(s.git(nil, "merge-base", "--all", a, b)))); !slices.Contains(want, got) {
+			t.Errorf("merge base %s, want one of %v", got, want)
+		}
+	}
+	must(s.git(nil, "fsck", "--strict"))
 }
 
 func FuzzCommitRoundTrip(f *testing.F) {

@@ -6,6 +6,7 @@ package hub
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -67,16 +68,18 @@ type Hub struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu     sync.Mutex // guards all that follows, and all that it points to
-	serial int64
-	refs   map[string]string
-	pulls  []*pull // and plain issues, which share their numbers
-	labels []string
-	runs   []*run
-	hooks  []*hook
+	mu       sync.Mutex // guards all that follows, and all that it points to
+	serial   int64
+	refs     map[string]string
+	pullRefs map[string]string
+	pulls    []*pull // and plain issues, which share their numbers
+	labels   []string
+	runs     []*run
+	hooks    []*hook
 
 	tokens         map[string]time.Time // of the App's installation, with their expiry
 	cancelsIgnored bool
+	rendered       map[string]json.RawMessage // see view.fixed
 }
 
 // New returns a Hub for a repository that already has its default branch.
@@ -94,6 +97,8 @@ func New(c Config) (*Hub, error) {
 		signingKey: []byte(rand.Text()),
 		serial:     50_000_000_000, // beyond 32 bits, like GitHub's IDs
 		refs:       refs,
+		pullRefs:   map[string]string{},
+		rendered:   map[string]json.RawMessage{},
 		labels:     slices.Clone(c.Labels),
 		tokens:     map[string]time.Time{},
 	}

@@ -181,6 +181,7 @@ func (a *Attempt) finish(jobs []*job, results map[*job]Result) (conclusion Concl
 
 func (j *job) end(conclusion Conclusion, lines []string) {
 	j.ended, j.conclusion = time.Now(), conclusion
+	j.Work = nil // it holds on to a whole parsed repository
 	opening := []string{"Runner name: '" + j.Runner + "'", "##[group]Run job", "\x1b[36;1mset -euo pipefail\x1b[0m", "##[endgroup]"}
 	j.log = []byte("\ufeff")
 	for _, text := range slices.Concat(opening, lines, []string{"Post job cleanup.", "Cleaning up orphan processes"}) {

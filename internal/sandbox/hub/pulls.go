@@ -241,7 +241,7 @@ func (h *Hub) listPullCommits(c *call, p *pull) (any, error) {
 func (v view) simplePull(p *pull) object {
 	self, issue, html := v.api("/pulls/%d", p.number), v.api("/issues/%d", p.number), v.web("/pull/%d", p.number)
 	side := func(branch, sha string) object {
-		return object{"label": v.hub.owner() + ":" + branch, "ref": branch, "sha": sha, "repo": v.repository(), "user": v.organization()}
+		return object{"label": v.hub.owner() + ":" + branch, "ref": branch, "sha": sha, "repo": v.fixed("repository", v.repository), "user": v.fixed("organization", v.organization)}
 	}
 	o := with(v.conversation(p), object{
 		"url": self, "diff_url": html + ".diff", "patch_url": html + ".patch", "issue_url": issue,

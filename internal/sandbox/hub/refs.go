@@ -19,9 +19,11 @@ var badRefName = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.
 
 func (h *Hub) tip(branch string) string { return h.refs[heads+branch] }
 
+func (h *Hub) anyRef(name string) string { return cmp.Or(h.refs[name], h.pullRefs[name]) }
+
 // lookUp returns the SHA of a branch or tag, however much of its name is given.
 func (h *Hub) lookUp(name string) string {
-	return cmp.Or(h.refs[name], h.refs["refs/"+name], h.refs["refs/tags/"+name], h.tip(name))
+	return cmp.Or(h.anyRef(name), h.anyRef("refs/"+name), h.refs["refs/tags/"+name], h.tip(name))
 }
 
 // resolve returns the commit that a branch, tag or SHA names.
@@ -42,7 +44,7 @@ func (h *Hub) exactly(kind, sha string) error {
 }
 
 func (v view) ref(name string) object {
-	sha := v.hub.refs[name]
+	sha := v.hub.anyRef(name)
 	return object{
 		"ref": name, "node_id": nodeID("REF", name), "url": v.api("/git/%s", name),
 		"object": object{"type": "commit", "sha": sha, "url": v.api("/git/commits/%s", sha)},
@@ -51,7 +53,7 @@ func (v view) ref(name string) object {
 
 func (h *Hub) getRef(c *call) (any, error) {
 	name := "refs/" + c.PathValue("ref")
-	if h.refs[name] == "" {
+	if h.anyRef(name) == "" {
 		return nil, errNotFound
 	}
 	return c.ref(name), nil
@@ -131,7 +133,7 @@ func (h *Hub) deleteRef(c *call) (any, error) {
 // push moves a ref for a user; an empty SHA deletes it.
 func (h *Hub) push(by *user, name, sha string) error {
 	switch {
-	case strings.HasPrefix(name, "refs/pull/"):
+	case strings.HasPrefix(name, gitstore.PullRefs):
 		return unprocessable("refs/pull/* is read-only.")
 	case name == heads+DefaultBranch && !by.Admin:
 		return unprocessable("Changes must be made through a pull request.")
@@ -236,10 +238,10 @@ func (h *Hub) baseMoved(by *user, p *pull) error {
 func (h *Hub) follow(p *pull) error {
 	p.headSHA, p.baseSHA = h.tip(p.head), h.tip(p.base)
 	p.touch()
-	name := fmt.Sprintf("refs/pull/%d/head", p.number)
-	if err := h.Git.MoveRef(name, h.refs[name], p.headSHA); err != nil {
+	name := fmt.Sprintf("%s%d/head", gitstore.PullRefs, p.number)
+	if err := h.Git.MoveRef(name, h.pullRefs[name], p.headSHA); err != nil {
 		return err
 	}
-	h.refs[name] = p.headSHA
+	h.pullRefs[name] = p.headSHA
 	return nil
 }

@@ -27,6 +27,7 @@ func (v view) attempt(a *Attempt, at time.Time) object {
 	self := v.api("/actions/runs/%d", r.id)
 	// GitHub lists the pull requests that are open from the branch now, not the one that started the run.
 	pulls := slices.DeleteFunc(slices.Clone(h.pulls), func(p *pull) bool { return !p.open() || p.head != r.branch })
+	home := v.fixed("minimal repository", v.minimalRepository)
 	repo := object{"id": repoID, "url": v.api(""), "name": path.Base(h.Repo)}
 	return with(links(self, "jobs logs artifacts cancel rerun check_suite"), object{
 		"id": r.id, "node_id": nodeID("WFR", r.id), "run_number": r.number, "run_attempt": a.Number,
@@ -40,7 +41,7 @@ func (v view) attempt(a *Attempt, at time.Time) object {
 			"id": r.commit.SHA, "tree_id": r.commit.Tree, "message": r.commit.Message, "timestamp": stamp(r.commit.Committer.Date),
 			"author": r.commit.Author, "committer": r.commit.Committer,
 		},
-		"repository": v.minimalRepository(), "head_repository": v.minimalRepository(),
+		"repository": home, "head_repository": home,
 		"pull_requests": each(pulls, func(p *pull) object {
 			return object{
 				"id": p.id, "number": p.number, "url": v.api("/pulls/%d", p.number),

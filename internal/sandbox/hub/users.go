@@ -89,7 +89,7 @@ func (h *Hub) getNamedUser(c *call) (any, error) {
 }
 
 func (v view) profile(u *user) object {
-	return with(v.account(u), object{
+	return with(v.accountFields(u), object{
 		"user_view_type": "public", "name": nil, "email": nil, "bio": nil, "blog": "", "company": nil, "location": nil, "hireable": nil,
 		"followers": 0, "following": 0, "public_gists": 0, "public_repos": 0,
 		"created_at": stamp(v.hub.created), "updated_at": stamp(v.hub.created),
@@ -101,7 +101,7 @@ func (h *Hub) getPermission(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return object{"permission": u.role(), "role_name": u.role(), "user": with(c.account(u), object{"role_name": u.role()})}, nil
+	return object{"permission": u.role(), "role_name": u.role(), "user": with(c.accountFields(u), object{"role_name": u.role()})}, nil
 }
 
 func (h *Hub) getRepo(c *call) (any, error) {

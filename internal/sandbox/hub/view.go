@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -35,10 +36,24 @@ func (v view) web(format string, args ...any) string {
 // WebURL returns a repository's html_url.
 func WebURL(repo string) string { return webOrigin + "/" + repo }
 
-func (v view) account(u *user) object {
+// fixed renders a part that never changes only once. Such parts are most of a list's bytes.
+func (v view) fixed(name string, render func() object) json.RawMessage {
+	key := v.origin + " " + name
+	if v.hub.rendered[key] == nil {
+		v.hub.rendered[key], _ = json.Marshal(render()) // it holds only text, numbers and booleans
+	}
+	return v.hub.rendered[key]
+}
+
+// account is null for nobody.
+func (v view) account(u *user) json.RawMessage {
 	if u == nil {
 		return nil
 	}
+	return v.fixed("user "+u.Login, func() object { return v.accountFields(u) })
+}
+
+func (v view) accountFields(u *user) object {
 	if u.installation {
 		return v.login(u.Login, u.id, "Bot")
 	}

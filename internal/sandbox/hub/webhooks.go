@@ -95,7 +95,7 @@ func (h *Hub) announce(event string, sender *user, payload func(view) object) {
 // deliver tries once, and keeps no order among deliveries.
 func (h *Hub) deliver(k *hook, event string, sender *user, payload object) {
 	v := h.viewFrom(h.URL)
-	body, err := json.Marshal(with(payload, object{"repository": v.repository(), "sender": v.account(sender)}))
+	body, err := json.Marshal(with(payload, object{"repository": v.fixed("repository", v.repository), "sender": v.account(sender)}))
 	if err != nil {
 		return
 	}
