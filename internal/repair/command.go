@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	defaultTimeout = 10 * time.Minute
+	defaultTimeout = 20 * time.Minute
 	// pipeGrace is how long a child that outlives the command may hold its output open.
 	pipeGrace = time.Second
 )

@@ -137,7 +137,7 @@ var hints = []struct {
 }{
 	{Install, regexp.MustCompile(`(?i)\b(pip3?|uv|apt(-get)?|conda|npm|dnf|yum)\b|install|wheel|setup_script`)},
 	{Patching, regexp.MustCompile(`(?i)\b(sed|patch|git apply)\b|(site|dist)-packages|\.py\b|PYTHONPATH|PRELOAD|BASH_ENV|mounts?\b`)},
-	{Evals, regexp.MustCompile(`(?i)[a-z]_eval|eval[_.]|threshold|min.score`)},
+	{Evals, regexp.MustCompile(`(?i)[a-z][_-]eval|eval[_.]|threshold|min.score`)},
 	{Image, regexp.MustCompile(`(?i)image|container`)},
 	{Points, regexp.MustCompile(`(?i)conc|\b(exit|continue|return)\b|override_|resources\.|nodes\b|workers\b`)},
 	{Workload, regexp.MustCompile(`(?i)bench|model|prompts|(in|out)put.len|\b[io]sl\b|duration|ratio|aiperf`)},

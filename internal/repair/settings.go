@@ -19,7 +19,7 @@ var (
 	plainWord  = regexp.MustCompile(`^[\w.,:=+-]*$`)
 	numberList = regexp.MustCompile(`^-?[\d.]+( -?[\d.]+)*$`)
 	plainJSON  = regexp.MustCompile(`^[\[{][\w.,:=+"\[\]{} -]*$`)
-	flagInside = regexp.MustCompile(`(^| )-+[A-Za-z]`)
+	flagInside = regexp.MustCompile(`(^|[^\w-])-+[A-Za-z]`)
 	expansion  = regexp.MustCompile(`^\$(?:(\w+)|\{(\w+):?-?([\d.]*)\})$`)
 	negation   = regexp.MustCompile(`(^|-)(no|disable)-`)
 )

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	signatureName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	signatureName = regexp.MustCompile(`^[\pL\pM\pN_. -]{1,64}$`)
 	settingName   = map[launch.Kind]*regexp.Regexp{
 		launch.Flag:     regexp.MustCompile(`^--[A-Za-z][\w.-]*$`),
 		launch.Variable: regexp.MustCompile(`^[A-Za-z_]\w*$`),

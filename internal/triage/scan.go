@@ -28,7 +28,7 @@ var (
 	gaveUp    = mustCompile(`Process died before |Server process .*died during|Run failed: `)
 	exception = mustCompile(`Error(: |$)|\w(Exception)(: |$)|^Exception: |Segmentation fault|Fatal Python error`)
 	complaint = mustCompile(`(?i:\berror)\]?:|\bERROR\b|##\[error\]|(?i:\bfatal)\]?:|\bFAIL:|command not found`)
-	usage     = mustCompile(`\busage: `)
+	usage     = mustCompile(`\[-h\]`) // starts the list of flags in a usage text
 
 	markers = []*pattern{ready, echo, death, gaveUp, exception, complaint, usage}
 
@@ -61,12 +61,13 @@ type scanner struct {
 	line      []byte
 	possible  []*pattern
 	lastSeen  map[*pattern]int
+	shapes    [1021]uint64 // hashes of recent error lines
 	matchedAt int
 	usageAt   int
 	settled   bool // the first failure is over, and all that follows comes of it
 }
 
-// scan reads a log up to its first certain signature, or to the end of the step that failed.
+// scan reads a log up to the end of the step that failed.
 func (s *Signatures) scan(log io.Reader) finding {
 	sc := &scanner{Signatures: s, lastSeen: map[*pattern]int{}}
 	inScript, stepFailed := false, false
@@ -96,6 +97,7 @@ func (s *Signatures) scan(log io.Reader) finding {
 func (sc *scanner) forget() {
 	sc.finding, sc.settled = finding{}, false
 	clear(sc.lastSeen)
+	clear(sc.shapes[:])
 }
 
 func (sc *scanner) fits(p *pattern) bool { return slices.Contains(sc.possible, p) && p.Match(sc.line) }
@@ -118,9 +120,33 @@ func (sc *scanner) read() {
 		sc.died = sc.died || sc.fits(death)
 		return
 	}
+	if sc.addsNothing() {
+		return
+	}
 	if sc.possible = slices.DeleteFunc(sc.possible, func(p *pattern) bool { return !p.Match(sc.line) }); len(sc.possible) > 0 && !sc.ignored() {
 		sc.note(func(p *pattern) bool { return slices.Contains(sc.possible, p) })
 	}
+}
+
+// addsNothing keeps a flood of errors cheap. It reports a line that can only be
+// one more to quote, when there are enough or it repeats one but for its numbers.
+func (sc *scanner) addsNothing() bool {
+	if slices.ContainsFunc(sc.possible, func(p *pattern) bool { return p != exception && p != complaint }) {
+		return false
+	}
+	if len(sc.exceptions) == quotedLines || !slices.Contains(sc.possible, exception) && (sc.exceptions != nil || len(sc.complaints) == quotedLines) {
+		return true
+	}
+	var shape uint64
+	for _, b := range sc.line {
+		if b < '0' || b > '9' {
+			shape = shape*131 + uint64(b)
+		}
+	}
+	slot := &sc.shapes[shape%uint64(len(sc.shapes))]
+	repeated := *slot == shape
+	*slot = shape
+	return repeated
 }
 
 func (sc *scanner) ignored() bool {

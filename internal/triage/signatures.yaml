@@ -27,7 +27,7 @@ signatures:
       - '(huggingface|HfHubHTTPError).*429 Too Many Requests|429 Too Many Requests.*huggingface'
   - name: image-missing
     class: infrastructure
-    match: '(?i)manifest[ _]unknown'
+    match: ['(?i)manifest[ _]unknown', '/manifests/\S+ returned error code: 404']
     retries: 1
   - name: docker-refused
     class: infrastructure

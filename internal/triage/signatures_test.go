@@ -30,6 +30,7 @@ var knownFailures = map[string]string{
 	"##[error]The runner has received a shutdown signal.":                                        "infrastructure runner-lost, retry 2",
 	"HfHubHTTPError: 429 Client Error: Too Many Requests for url: https://hub.test/x":            "infrastructure download-rate-limit, retry 2",
 	"docker: Error response from daemon: manifest unknown: manifest unknown.":                    "infrastructure image-missing, retry 1",
+	"[ERROR] URL https://hub.test/v2/a/manifests/v1 returned error code: 404 Not Found":          "infrastructure image-missing, retry 1",
 	"##[error]Process completed with exit code 125.":                                             "infrastructure docker-refused, retry 1",
 	"/shared/bin/uv: cannot execute binary file: Exec format error":                              "infrastructure exec-format, retry 2",
 	"slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-08-22T10:15 DUE TO TIME LIMIT ***":  "infrastructure time-limit, retry 1, bisect",
