@@ -74,6 +74,7 @@ env D=4 /opt/bin/vllm serve m
 declare -A SIZES=(
   [8:1k:true]=1 [8:2k]=2
 )
+N=${SIZES[${TP}:$LEN]:-3}
 route() { local cmd=(router --policy x); "${cmd[@]}"; }
 serve() { local cmd=(vllm serve m --a); run "${cmd[@]}"; }
 `, "--a"},
@@ -148,6 +149,7 @@ func TestReadRefuses(t *testing.T) {
 	for i, c := range []struct{ path, text, want string }{
 		{"a.sh", "true\nif true; then\n", "a.sh:2: is not valid Bash"},
 		{"a.sh", "\xff\xfea\x00", "a.sh:1: is saved as UTF-16"},
+		{"a.sh", "# a\rvllm serve m\r", "a.sh:1: ends its lines with CR alone"},
 		{"a.sh", strings.Repeat("#", 1<<20+1), "larger than the limit of 1 MiB"},
 		{"a.yaml", "a: 1\nb: [\n", "a.yaml:"},
 	} {
