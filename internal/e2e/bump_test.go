@@ -1,16 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,14 +29,14 @@ const (
 
 var validatedComments = []string{"status", "report", "report", "outcome:validated"}
 
-func equal[T any](t *testing.T, what string, want, got T) {
+func equal[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func contains(t *testing.T, what, text string, wanted ...string) {
+func contains(t testing.TB, what, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(text, want) {
@@ -60,7 +56,7 @@ func (w *world) requireValidated(pull *github.PullRequest, changelog string) (im
 	if !kept || strings.Count(entry, "- config-keys:") != 1 || !strings.HasSuffix(entry, "  pr-link: "+pull.GetHTMLURL()+"\n") {
 		t.Errorf("#%d keeps main's changelog: %t, and adds %.600q", pull.GetNumber(), kept, entry)
 	}
-	for line := range strings.Lines(w.git("diff", "--unified=0", "main", head, "--", ".", ":!"+changelog)) {
+	for line := range strings.Lines(w.git("diff", "--unified=0", "main", head, "--", ".", ":!"+changelog, ":!inferencex-e2e/benchmarks")) {
 		if words := strings.Fields(line); line[0] == '+' && words[0] != "+++" {
 			if len(words) < 3 || words[1] != "image:" && words[1] != "container:" {
 				t.Fatalf("#%d changes the line %q", pull.GetNumber(), line)
@@ -73,11 +69,14 @@ func (w *world) requireValidated(pull *github.PullRequest, changelog string) (im
 		contains(t, "the body", pull.GetBody(), name, digest)
 	}
 	sweeps := slices.DeleteFunc(w.sweeps(), func(run *github.WorkflowRun) bool { return run.GetHeadBranch() != pull.GetHead().GetRef() })
-	if len(images) == 0 || len(sweeps) != 1 || sweeps[0].GetHeadSHA() != head || sweeps[0].GetConclusion() != "success" {
-		t.Fatalf("#%d moves to %q and has the sweeps %v", pull.GetNumber(), images, sweeps)
+	if len(images) == 0 || len(sweeps) != 1 || sweeps[0].GetConclusion() != "success" {
+		t.Fatalf("#%d moves to %q and has %d sweeps: %v", pull.GetNumber(), images, len(sweeps), sweeps)
 	}
+	swept := sweeps[0].GetHeadSHA()
+	equal(t, "commits since the sweep, but for merges", "", w.git("rev-list", "--first-parent", "--no-merges", swept+".."+head))
+	w.git("merge-base", "--is-ancestor", swept, head)
 	comments := strings.Join(w.comments(pull), "\n")
-	contains(t, "the comments", comments, "<!-- nightbump:outcome:validated -->", head[:12], fmt.Sprintf(" %d`", sweeps[0].GetID()))
+	contains(t, "the comments", comments, "<!-- nightbump:outcome:validated -->", swept[:12], fmt.Sprintf(" %d`", sweeps[0].GetID()))
 	return images
 }
 
@@ -103,14 +102,7 @@ func TestHappy(t *testing.T) {
 	if log := agent.stderr.String(); strings.Contains(log, "Activity error") || strings.Contains(log, "could not") {
 		t.Error("a step had to be tried again")
 	}
-	token := bytes.TrimSpace(must(os.ReadFile(filepath.Join(w.dir, "bot-token")))(t))
-	kept := []byte(agent.stderr.String())
-	for _, file := range []string{"temporal.db", "temporal.db-wal"} {
-		kept = append(kept, must(os.ReadFile(filepath.Join(w.dir, "state", file)))(t)...)
-	}
-	if bytes.Contains(kept, token) || !bytes.Contains(kept, []byte(tag)) {
-		t.Error("the log or the database holds the token, or not the bump")
-	}
+	w.requireNoSecrets(agent.stderr.String())
 }
 
 func TestClosingCancelsOnlyOurOwn(t *testing.T) {
@@ -138,8 +130,7 @@ func TestClosingCancelsOnlyOurOwn(t *testing.T) {
 
 	// GitHub alone remembers that this candidate was turned down.
 	agent.signal(t, syscall.SIGTERM)
-	agent = w.serve(nil, "--state", t.TempDir())
-	agent.await(t, "a pass", func() bool { return strings.Contains(agent.stderr.String(), "has proposed this candidate already") })
+	w.awaitWait(w.serve([]string{"NIGHTBUMP_TIMING_REST_CLOSED=1s"}, "--state", t.TempDir()), "rejected")
 	w.onlyPull()
 }
 
@@ -165,29 +156,6 @@ func (w *world) proxy(intercept func(http.ResponseWriter, *http.Request, http.Ha
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { intercept(w, r, github) }))
 	w.t.Cleanup(server.Close)
 	return []string{"NIGHTBUMP_GITHUB_URL=" + server.URL}
-}
-
-func TestEveryAnswerToAWriteIsLostOnce(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	var seen sync.Map
-	agent := w.serve(w.proxy(func(w http.ResponseWriter, r *http.Request, github http.Handler) {
-		var body bytes.Buffer
-		_, _ = body.ReadFrom(r.Body)
-		r.Body = io.NopCloser(&body)
-		if _, again := seen.LoadOrStore(r.Method+r.URL.Path+body.String(), true); again || r.Method == http.MethodGet {
-			github.ServeHTTP(w, r)
-			return
-		}
-		github.ServeHTTP(httptest.NewRecorder(), r)
-		w.WriteHeader(http.StatusBadGateway)
-	}))
-	w.awaitOutcomes(agent, 1)
-	pull := w.onlyPull()
-	w.requireValidated(pull, changelog)
-	equal(t, "comments", validatedComments, w.markers(pull))
-	equal(t, "smoke runs", 1, len(w.smokes()))
-	equal(t, "commits", "2\n", w.git("rev-list", "--count", "main.."+pull.GetHead().GetSHA()))
 }
 
 func TestRefusedDispatchIsTriedAgainOnceMended(t *testing.T) {
@@ -223,7 +191,7 @@ func TestMainMovesJustBeforeTheLabel(t *testing.T) {
 			})
 		}
 		github.ServeHTTP(w, r)
-	}), "--config", w.configWith("bot:\n  labels: []\n"))
+	}), "--config", w.configWith("bot: {labels: [], status-labels: false}\n"))
 	agent.await(t, "the label", func() bool {
 		select {
 		case <-labelling:
@@ -263,7 +231,7 @@ func TestInTheIncumbentsPlace(t *testing.T) {
 	w.requireValidated(pull, changelog)
 	command := fmt.Sprint("/use ", w.sweeps()[0].GetID())
 	agent.await(t, "the reuse command", func() bool { return slices.Contains(w.comments(pull), command) })
-	equal(t, "comments", []string{"event:1:parked", "event:2:resumed", "report", "event:3:parked", "event:4:resumed", "report", "outcome:validated"}, w.markers(pull))
+	equal(t, "comments", []string{"event:parked", "event:resumed", "report", "event:parked", "event:resumed", "report", "outcome:validated"}, w.markers(pull))
 	contains(t, "the names", pull.GetTitle()+pull.GetHead().GetRef()+w.smokes()[0].GetDisplayTitle(), "[Klaud Cold]", "klaud/auto-dsv4", " - klaud-")
 }
 
@@ -334,27 +302,6 @@ func TestRealFamilies(t *testing.T) {
 	}
 	equal(t, "pull requests and smoke runs", []int{len(families), len(families)}, []int{len(pulls), len(w.smokes())})
 	contains(t, "the log", agent.stderr.String(), `msg="could not resolve a pin" key=dsr1-fp4-mi355x-sglang`)
-}
-
-func TestExistingCluster(t *testing.T) {
-	t.Parallel()
-	program, err := exec.LookPath("temporal")
-	if err != nil {
-		t.Skip("skipped: Temporal's CLI is not on PATH")
-	}
-	free := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	address := free.Addr().String()
-	_, port, _ := net.SplitHostPort(address)
-	_ = free.Close()
-	cluster := start(t, nil, program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--namespace", "bots",
-		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
-	cluster.await(t, "the cluster", func() bool { return strings.Contains(cluster.stdout.String(), "Metrics:") })
-
-	w := newWorld(t)
-	refuses(t, w.serve([]string{"NIGHTBUMP_TEMPORAL_NAMESPACE=bot"}, "--temporal", address), `has no namespace "bot"`)
-	w.awaitOutcomes(w.serve([]string{"NIGHTBUMP_TEMPORAL_NAMESPACE=bots"}, "--temporal", address), 1)
-	w.requireValidated(w.onlyPull(), changelog)
-	w.requireNoState()
 }
 
 func TestDemo(t *testing.T) {

@@ -60,6 +60,13 @@ func (o *output) String() string {
 	return o.text.String()
 }
 
+// Reset keeps a long run's logs out of a failure's report.
+func (o *output) Reset() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.text.Reset()
+}
+
 type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr output
@@ -67,7 +74,7 @@ type process struct {
 }
 
 // nightbump starts the command with no settings but those given.
-func nightbump(t *testing.T, env []string, args ...string) *process {
+func nightbump(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
 	binary, err := build()
 	if err != nil {
@@ -76,7 +83,7 @@ func nightbump(t *testing.T, env []string, args ...string) *process {
 	return start(t, env, binary, args...)
 }
 
-func start(t *testing.T, env []string, program string, args ...string) *process {
+func start(t testing.TB, env []string, program string, args ...string) *process {
 	t.Helper()
 	p := &process{cmd: exec.Command(program, args...), done: make(chan struct{})}
 	p.cmd.Dir = t.TempDir()
@@ -99,7 +106,7 @@ func start(t *testing.T, env []string, program string, args ...string) *process 
 }
 
 // wait returns the exit status.
-func (p *process) wait(t *testing.T) int {
+func (p *process) wait(t testing.TB) int {
 	t.Helper()
 	select {
 	case <-p.done:
@@ -109,7 +116,7 @@ func (p *process) wait(t *testing.T) int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-func (p *process) signal(t *testing.T, signal os.Signal) int {
+func (p *process) signal(t testing.TB, signal os.Signal) int {
 	t.Helper()
 	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		t.Error(err)
@@ -118,9 +125,14 @@ func (p *process) signal(t *testing.T, signal os.Signal) int {
 }
 
 // await waits for a condition that the process must bring about.
-func (p *process) await(t *testing.T, what string, condition func() bool) {
+func (p *process) await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for ticks, deadline := time.Tick(200*time.Millisecond), time.After(patience); !condition(); {
+	p.awaitFor(t, patience, what, condition)
+}
+
+func (p *process) awaitFor(t testing.TB, longest time.Duration, what string, condition func() bool) {
+	t.Helper()
+	for ticks, deadline := time.Tick(200*time.Millisecond), time.After(longest); !condition(); {
 		select {
 		case <-ticks:
 		case <-p.done:
@@ -131,8 +143,8 @@ func (p *process) await(t *testing.T, what string, condition func() bool) {
 	}
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)

@@ -12,30 +12,51 @@ import (
 	"testing"
 
 	"github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/sandbox"
 )
 
 // world is a running sandbox, as its maintainer sees it.
 type world struct {
-	GitHub, Repo, Token, Git string
+	GitHub, Repo, Token, Git, Agent string
+	// inside can change the world in ways that no API offers. Only embed sets it.
+	inside *sandbox.World
 
-	t           *testing.T
+	t           testing.TB
 	dir         string
 	api         *github.Client
 	owner, name string
 }
 
-func newWorld(t *testing.T, args ...string) *world {
+func newWorld(t testing.TB, args ...string) *world {
 	t.Helper()
 	// SQLite would take the # for the end of the path.
 	w := &world{t: t, dir: filepath.Join(t.TempDir(), "world #1")}
-	nightbump(t, nil, append([]string{"sandbox", "--dir", w.dir}, args...)...).await(t, "sandbox.json", func() bool {
-		data, err := os.ReadFile(filepath.Join(w.dir, "sandbox.json"))
-		return err == nil && json.Unmarshal(data, w) == nil
-	})
-	w.api = github.NewClient(nil).WithAuthToken(w.Token)
-	w.api.BaseURL = must(url.Parse(w.GitHub + "/"))(t)
-	w.owner, w.name, _ = strings.Cut(w.Repo, "/")
+	nightbump(t, nil, append([]string{"sandbox", "--dir", w.dir}, args...)...).await(t, "sandbox.json", w.found)
 	return w
+}
+
+// embed is newWorld within the test's process.
+func embed(t testing.TB, options sandbox.Options, handout sandbox.Handout) *world {
+	t.Helper()
+	options.Dir = t.TempDir()
+	w := &world{t: t, dir: options.Dir, inside: must(sandbox.Start(t.Context(), options))(t)}
+	t.Cleanup(func() { _ = w.inside.Close() })
+	if must(w.inside.HandOut(handout))(t); !w.found() {
+		t.Fatal("the sandbox wrote no sandbox.json")
+	}
+	return w
+}
+
+func (w *world) found() bool {
+	data, err := os.ReadFile(filepath.Join(w.dir, "sandbox.json"))
+	if err != nil || json.Unmarshal(data, w) != nil {
+		return false
+	}
+	w.api = github.NewClient(nil).WithAuthToken(w.Token)
+	w.api.BaseURL = must(url.Parse(w.GitHub + "/"))(w.t)
+	w.owner, w.name, _ = strings.Cut(w.Repo, "/")
+	return true
 }
 
 func (w *world) serve(env []string, args ...string) *process {
@@ -52,11 +73,23 @@ func (w *world) check(_ *github.Response, err error) {
 
 var onePage = github.ListOptions{PerPage: 100}
 
+func everyPage[T any](w *world, list func(github.ListOptions) ([]T, *github.Response, error)) (all []T) {
+	w.t.Helper()
+	for page := onePage; ; {
+		items, response, err := list(page)
+		w.check(response, err)
+		if all, page.Page = append(all, items...), response.NextPage; page.Page == 0 {
+			return all
+		}
+	}
+}
+
 // pulls returns all pull requests, oldest first.
 func (w *world) pulls() []*github.PullRequest {
 	w.t.Helper()
-	pulls, response, err := w.api.PullRequests.List(w.t.Context(), w.owner, w.name, &github.PullRequestListOptions{State: "all", ListOptions: onePage})
-	w.check(response, err)
+	pulls := everyPage(w, func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		return w.api.PullRequests.List(w.t.Context(), w.owner, w.name, &github.PullRequestListOptions{State: "all", ListOptions: page})
+	})
 	slices.Reverse(pulls)
 	return pulls
 }
@@ -80,7 +113,7 @@ func (w *world) comments(pull *github.PullRequest) (bodies []string) {
 	return bodies
 }
 
-var marker = regexp.MustCompile(`<!-- nightbump:(status|report|event:\d+:\w+|outcome:[\w-]+)`)
+var marker = regexp.MustCompile(`<!-- nightbump:(status|report|event:\w+|outcome:[\w-]+)`)
 
 // markers returns the kind of each of the bot's comments.
 func (w *world) markers(pull *github.PullRequest) (kinds []string) {
@@ -100,12 +133,25 @@ func (w *world) awaitOutcomes(agent *process, count int) {
 	})
 }
 
+// runs returns a workflow's runs, newest first.
+func (w *world) runs(workflow string) []*github.WorkflowRun {
+	w.t.Helper()
+	return everyPage(w, func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
+		list, response, err := w.api.Actions.ListWorkflowRunsByFileName(w.t.Context(), w.owner, w.name, workflow, &github.ListWorkflowRunsOptions{ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.WorkflowRuns, response, nil
+	})
+}
+
 // gpuRuns returns a workflow's runs that had GPU jobs, oldest first.
 func (w *world) gpuRuns(workflow string) (runs []*github.WorkflowRun) {
 	w.t.Helper()
-	list, response, err := w.api.Actions.ListWorkflowRunsByFileName(w.t.Context(), w.owner, w.name, workflow, &github.ListWorkflowRunsOptions{ListOptions: onePage})
-	w.check(response, err)
-	for _, run := range slices.Backward(list.WorkflowRuns) {
+	for _, run := range slices.Backward(w.runs(workflow)) {
+		if run.GetConclusion() == "skipped" {
+			continue
+		}
 		jobs, response, err := w.api.Actions.ListWorkflowJobs(w.t.Context(), w.owner, w.name, run.GetID(), &github.ListWorkflowJobsOptions{ListOptions: onePage})
 		w.check(response, err)
 		if slices.ContainsFunc(jobs.Jobs, func(job *github.WorkflowJob) bool {
@@ -145,7 +191,7 @@ func (w *world) push(branch, file string, change func(string) string) {
 	git(w.t, clone, "push", "--quiet")
 }
 
-func git(t *testing.T, dir string, args ...string) string {
+func git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
