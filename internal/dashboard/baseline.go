@@ -20,13 +20,40 @@ import (
 // maxSnapshots bounds the requests for one family. Real ones need up to four.
 const maxSnapshots = 12
 
-// Baseline returns what is published for a family. published is the family's
-// sweep on its old images. A dashboard that is down gives an error, and never
-// an empty baseline.
-func (c *Client) Baseline(ctx context.Context, published inferencex.Selection) (results.Baseline, error) {
-	if len(published.Points) == 0 {
-		return results.Baseline{}, nil
+// Baseline returns what is published for a bump. published is its sweep on the
+// old images. A dashboard that is down gives an error, and never an empty baseline.
+func (c *Client) Baseline(ctx context.Context, published inferencex.Selection) (all results.Baseline, _ error) {
+	// A bump that people have asked for can span models and hardware.
+	for rest := published; len(rest.Points) > 0; {
+		var part inferencex.Selection
+		part, rest = split(rest)
+		baseline, err := c.baselineOf(ctx, part)
+		if err != nil {
+			return results.Baseline{}, err
+		}
+		all = all.Join(baseline)
 	}
+	return all, nil
+}
+
+// split parts what is of the first point's model and hardware from the rest.
+func split(s inferencex.Selection) (first, rest inferencex.Selection) {
+	side := func(id inferencex.Identity) *inferencex.Selection {
+		if id.ModelPrefix == s.Points[0].ModelPrefix && id.Hardware == s.Points[0].Hardware {
+			return &first
+		}
+		return &rest
+	}
+	for _, p := range s.Points {
+		side(p.Identity).Points = append(side(p.Identity).Points, p)
+	}
+	for _, e := range s.Evals {
+		side(e.Identity).Evals = append(side(e.Identity).Evals, e)
+	}
+	return first, rest
+}
+
+func (c *Client) baselineOf(ctx context.Context, published inferencex.Selection) (results.Baseline, error) {
 	prefix := published.Points[0].ModelPrefix
 	s := search{client: c, family: published, model: cmp.Or(c.models[prefix], prefix)}
 	for _, p := range published.Points {

@@ -28,6 +28,16 @@ func (b Baseline) Of(p inferencex.Point) BaselinePoint {
 	return BaselinePoint{Gap: Cause{Reason: NoBaseline}}
 }
 
+// Join returns one baseline for the points of both.
+func (b Baseline) Join(other Baseline) Baseline {
+	b.Points, b.Evals, b.Dropped = slices.Concat(b.Points, other.Points), slices.Concat(b.Evals, other.Evals), slices.Concat(b.Dropped, other.Dropped)
+	b.Sources = distinct(slices.Concat(b.Sources, other.Sources), itself)
+	for m := range b.Repeats {
+		b.Repeats[m] = b.Repeats[m].plus(other.Repeats[m])
+	}
+	return b
+}
+
 // Source is a link to where a baseline was read.
 type Source struct{ Name, URL string }
 
