@@ -56,7 +56,7 @@ func (w workspace) remove() {
 	// Package caches make their folders read-only.
 	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
+			_ = os.Chmod(path, 0o700) //nolint:gosec // a folder
 		}
 		return nil
 	})

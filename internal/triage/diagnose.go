@@ -158,7 +158,7 @@ func (s *Signatures) diagnosis(job github.Job, found finding) Diagnosis {
 		d.Class, d.Signature, d.Lines = sig.class, sig.name, found.matched
 		d.Retries, d.Repeats, d.Bisect = sig.retries, sig.repeats, sig.bisect
 		d.Edits = slices.Concat(sig.edits, s.mend(names, rejected, found.usage))
-		identity = append(names, sig.name, found.subject)
+		identity = append([]string{sig.name, found.subject}, names...)
 	} else {
 		d.Lines, d.Bisect = found.firstErrors(), found.died
 		identity = []string{job.FailedStep}

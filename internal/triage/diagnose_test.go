@@ -152,11 +152,11 @@ func TestFingerprintsTellFailuresApart(t *testing.T) {
 		{"error: argument --b: invalid choice: 'x'"},
 	} {
 		for _, failure := range alike {
-			print := builtIns(t).Diagnose(failedRun(stamped(failure))).Fingerprint
-			if first, known := seen[print]; known != (failure != alike[0]) || known && first != alike[0] {
+			got := builtIns(t).Diagnose(failedRun(stamped(failure))).Fingerprint
+			if first, known := seen[got]; known != (failure != alike[0]) || known && first != alike[0] {
 				t.Errorf("%q has the fingerprint of %q", failure, first)
 			}
-			seen[print] = alike[0]
+			seen[got] = alike[0]
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ var chatter = []string{
 
 // noise has one decoy in about every fifty lines.
 func noise(seed uint64, lines int) string {
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // seeded, so that it repeats
 	var text strings.Builder
 	for range lines {
 		from := chatter
@@ -112,9 +113,9 @@ func artifact(name string, created int, content string) results.Artifact {
 func zipped(files ...string) string {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	for i := 0; i < len(files); i += 2 {
-		member, _ := archive.Create(files[i])
-		_, _ = io.WriteString(member, files[i+1])
+	for file := range slices.Chunk(files, 2) {
+		member, _ := archive.Create(file[0])
+		_, _ = io.WriteString(member, file[1])
 	}
 	_ = archive.Close()
 	return out.String()
@@ -131,9 +132,9 @@ func gzipped(content string) string {
 func tarball(files ...string) string {
 	var out bytes.Buffer
 	archive := tar.NewWriter(&out)
-	for i := 0; i < len(files); i += 2 {
-		_ = archive.WriteHeader(&tar.Header{Name: files[i], Size: int64(len(files[i+1]))})
-		_, _ = io.WriteString(archive, files[i+1])
+	for file := range slices.Chunk(files, 2) {
+		_ = archive.WriteHeader(&tar.Header{Name: file[0], Size: int64(len(file[1]))})
+		_, _ = io.WriteString(archive, file[1])
 	}
 	_ = archive.Close()
 	return gzipped(out.String())

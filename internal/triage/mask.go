@@ -10,8 +10,8 @@ const (
 	maxQuoteBytes = 300
 	masked        = "***"
 
-	secretName  = `(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|secret|private|account|[_-])key|cookie)`
-	secretValue = `(?:"[^"\n]+"|'[^'\n]+'|[^\s&,;]+)`
+	secretName = `(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|secret|private|account|[_-])key|cookie)`
+	anyValue   = `(?:"[^"\n]+"|'[^'\n]+'|[^\s&,;]+)`
 )
 
 // GitHub masks the secrets that it knows, and none in an artifact. These are the
@@ -21,7 +21,7 @@ var secrets = []*regexp.Regexp{
 	regexp.MustCompile(`\b(?:(?:gh[pousr]_|github_pat_|dckr_pat_|glpat-|nvapi-|sk-|xox[abprs]-)[\w.-]{16,}|hf_[A-Za-z0-9]{16,}|` +
 		`A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
 	regexp.MustCompile(`(?i)(\bbearer +|authorization["']?[=:] *["']?(?:basic +|token +|bearer +)?)[\w.~+/=-]{8,}`),
-	regexp.MustCompile(`(?i)(` + secretName + `["']?(?:=|: *| = )|\bsig=|signature=|--[\w-]*` + secretName + ` +)` + secretValue),
+	regexp.MustCompile(`(?i)(` + secretName + `["']?(?:=|: *| = )|\bsig=|signature=|--[\w-]*` + secretName + ` +)` + anyValue),
 }
 
 var (

@@ -14,7 +14,7 @@ import (
 
 func TestMask(t *testing.T) {
 	long := strings.Repeat("a1B2", 9)
-	for text, want := range map[string]string{
+	for text, want := range map[string]string{ //nolint:gosec // made up
 		"using hf_" + long + " and ghs_" + long + ".":            "using *** and ***",
 		"HF_TOKEN=abc next":                                      "HF_TOKEN=*** next",
 		`{"api_key": "two words", "n": 1}`:                       `{"api_key": ***, "n": 1}`,
@@ -50,7 +50,7 @@ func TestAMatchIsFoundAnywhereInALongLine(t *testing.T) {
 }
 
 func TestTheSieveMissesNothing(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded, so that it repeats
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	word := func() string { return pick("abcd", "abce", "Bcda", "ab", "x-y z", "é") }
 	matches := 0

@@ -97,7 +97,7 @@ func newSieve(patterns []*pattern) *sieve {
 		for _, literal := range p.literals {
 			slot := &s.slots[hash([]byte(literal))]
 			if *slot == 0 {
-				*slot, s.buckets = uint16(len(s.buckets)), append(s.buckets, nil)
+				*slot, s.buckets = uint16(len(s.buckets)), append(s.buckets, nil) //nolint:gosec // bounded above
 			}
 			s.buckets[*slot] = append(s.buckets[*slot], clue{[]byte(literal), p})
 		}
