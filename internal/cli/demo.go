@@ -1,137 +1,130 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent"
-	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 )
 
-const (
-	demoTimeout = 5 * time.Minute
-	demoPoll    = 100 * time.Millisecond
-)
-
-// rightEnds is how each scenario's bump must come out.
-var rightEnds = map[string]report.OutcomeName{
-	"happy":         report.Validated,
-	"hold":          report.ClosedByMaintainer,
-	"partial-sweep": report.Failed,
-	"regression":    report.Regressed,
-}
-
 func (a *app) demoCommand() *cobra.Command {
 	var scenario string
+	var stay bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch one bump from start to end in a simulated world",
+		Short: "Watch a bump, or a fleet of them, from start to end in a simulated world",
 		Long: `Run the sandbox and the agent in one process, narrate a bump to its end on
-standard error, and print its pull request as Markdown. It needs no token, GPU or
-network, reads no settings and leaves no file. Its measurements are simulated.`,
+standard error, and print its pull request as Markdown. For the scenario fleet it
+prints how each family ended instead. It exits 1 if any end is not the right one.
+
+It needs no token, GPU or network, reads no settings and leaves no file. Its
+measurements are simulated.`,
 		Example: `  nightbump demo
-  nightbump demo --scenario regression > pr.md`,
+  nightbump demo --scenario regression > pr.md
+  nightbump demo --scenario fleet --stay`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.temporal == nil {
-				return agent.NeedsServer("demo")
-			}
-			ctx, cancel := context.WithTimeout(cmd.Context(), demoTimeout)
-			defer cancel()
-			return a.demo(ctx, scenario)
+			return a.demo(cmd.Context(), scenario, stay)
 		},
 	}
 	scenarioFlag(cmd, &scenario)
+	cmd.Flags().BoolVar(&stay, "stay", false, "keep the review page up afterwards, until interrupted")
 	return cmd
 }
 
-func (a *app) demo(ctx context.Context, scenario string) (err error) {
-	log := slog.New(newNarrator(a.stderr))
+func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) {
+	story := newNarrator(a.stderr)
 	dir, err := os.MkdirTemp("", "nightbump-demo-")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	world, _, err := startSandbox(ctx, sandbox.Options{Dir: dir, Scenario: scenario}, sandbox.Handout{})
+	world, settingsFile, err := startSandbox(ctx, sandbox.Options{Dir: dir, Scenario: scenario}, sandbox.Handout{})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, world.Close()) }()
-	log.Info("started a simulated GitHub, GPU cluster, registry and dashboard", "scenario", scenario)
+	audience := newAudience(world, slog.New(story))
+	audience.log.Info("started a simulated GitHub, GPU cluster, registry and dashboard", "scenario", scenario)
+	if audience.maintainer, err = github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken}); err != nil {
+		return err
+	}
 
-	maintainer, err := github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken})
-	if err != nil {
-		return err
-	}
-	ended, err := a.watchBump(ctx, dir, log, func(parked bump.Summary) error {
-		if rightEnds[scenario] != report.ClosedByMaintainer {
-			return nil
-		}
-		log.Info("the run goes on and on, so a maintainer closes the pull request", "pr", parked.PR)
-		return maintainer.ClosePull(ctx, parked.PR)
-	})
-	if err != nil {
-		return err
-	}
-	if err := a.printPull(ctx, maintainer, ended.PR); err != nil {
-		return err
-	}
-	if ended.Outcome != rightEnds[scenario] {
-		return fmt.Errorf("the bump came out %q, where this scenario's right end is %q", ended.Outcome, rightEnds[scenario])
-	}
-	log.Info("done; every measurement above is simulated", "outcome", ended.Outcome)
-	return nil
-}
-
-// watchBump runs the agent until its bump has an outcome, and calls onParked when it first parks.
-func (a *app) watchBump(ctx context.Context, dir string, log *slog.Logger, onParked func(bump.Summary) error) (_ bump.Summary, err error) {
 	// A variable meant for a real repository must not lead the demo out of the sandbox.
 	noEnvironment := func(string) string { return "" }
-	settings, err := config.Load(filepath.Join(dir, config.DefaultFile), noEnvironment, nil)
+	settings, err := config.Load(settingsFile, noEnvironment, nil)
 	if err != nil {
-		return bump.Summary{}, err
+		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
+	if audience.many() { // the agent's own account of thirty bumps is too long to follow
+		story.level = slog.LevelWarn
+	}
+	agentCtx, stop := context.WithCancel(ctx)
 	defer stop()
-	running, err := agent.Start(ctx, agent.Options{Config: settings, Getenv: noEnvironment, Embedded: a.temporal, Log: log})
+	running, err := agent.Start(agentCtx, agent.Options{Config: settings, Getenv: noEnvironment, Embedded: a.temporal, Log: slog.New(story)})
 	if err != nil {
-		return bump.Summary{}, err
+		return err
 	}
 	defer func() {
 		stop()
 		err = errors.Join(err, running.Stop())
 	}()
-	for ticks, parked := time.Tick(demoPoll), false; ; <-ticks {
-		bumps, err := running.Bumps(ctx)
-		if err != nil {
-			return bump.Summary{}, fmt.Errorf("waiting for the bump: %w", err)
-		}
-		for _, b := range bumps {
-			switch {
-			case b.State == bump.Ended && b.PR == 0:
-				return b, errors.New("the bump ended before it opened a pull request")
-			case b.State == bump.Ended, b.State == bump.Awaiting:
-				return b, nil
-			case b.State == bump.Parked && !parked:
-				parked = true
-				if err := onParked(b); err != nil {
-					return b, err
-				}
-			}
+	audience.control = running.Control()
+	audience.log.Info("the review page is at " + running.URL())
+
+	if err := a.showEnds(ctx, audience); err != nil {
+		return err
+	}
+	audience.log.Info("done; every measurement is simulated")
+	if stay {
+		audience.log.Info("the review page stays up at " + running.URL() + "; press Ctrl-C to stop")
+		<-ctx.Done()
+	}
+	return nil
+}
+
+// showEnds waits for every bump's end and prints it. It fails if one is wrong.
+func (a *app) showEnds(ctx context.Context, audience *audience) error {
+	if err := audience.watch(ctx); err != nil {
+		return err
+	}
+	var err error
+	if first := audience.families[0]; audience.many() {
+		err = a.printEnds(audience.families)
+	} else if first.bump.PR != 0 {
+		err = a.printPull(ctx, audience.maintainer, first.bump.PR)
+	}
+	for _, family := range audience.families {
+		if family.fault != "" {
+			err = errors.Join(err, fmt.Errorf("%s: %s", family.Key, family.fault))
 		}
 	}
+	return err
+}
+
+func (a *app) printEnds(families []*watchedFamily) error {
+	table := newSheet()
+	table.row("PR", "FAMILY", "SCENARIO", "OUTCOME", "VERDICT", "RIGHT END")
+	for _, f := range slices.SortedFunc(slices.Values(families), func(a, b *watchedFamily) int { return a.bump.PR - b.bump.PR }) {
+		right := "yes"
+		if f.fault != "" {
+			right = "no"
+		}
+		table.row(fmt.Sprintf("#%d", f.bump.PR), f.Key, f.Scenario, string(cmp.Or(f.bump.Outcome, "-")), string(cmp.Or(f.bump.Verdict, "-")), right)
+	}
+	_, err := fmt.Fprint(a.stdout, table)
+	return err
 }
 
 // printPull prints a pull request as a maintainer reads it through the API.

@@ -17,6 +17,7 @@ type narrator struct {
 	out        io.Writer
 	lock       *sync.Mutex
 	start      time.Time
+	level      slog.Level
 	attributes []slog.Attr
 }
 
@@ -24,7 +25,7 @@ func newNarrator(out io.Writer) narrator {
 	return narrator{out: out, lock: &sync.Mutex{}, start: time.Now()}
 }
 
-func (narrator) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (n narrator) Enabled(_ context.Context, level slog.Level) bool { return level >= n.level }
 
 func (n narrator) WithGroup(string) slog.Handler { return n }
 

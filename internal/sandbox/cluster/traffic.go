@@ -40,6 +40,13 @@ func (c *Cluster) LateEntryLanded() bool {
 	return c.settled
 }
 
+// LateEntryDue reports whether the default branch has moved for Fate.MainMoves, and is to move once more.
+func (c *Cluster) LateEntryDue() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.mainMoved && !c.settled
+}
+
 // landEntry appends an entry for a key that this sweep leaves alone, if there is one.
 func (x *sweeping) landEntry(description string) error {
 	repo, err := x.tree.repo()
