@@ -151,23 +151,22 @@ func (a *audience) unmergeable(ctx context.Context) (waiting []string, err error
 
 func (a *audience) judge(ctx context.Context) error {
 	for _, f := range a.families {
-		var firstBad string
-		if f.FirstBad != "" {
-			detail, err := a.control.Detail(ctx, f.bump)
-			if err != nil {
-				return err
-			}
-			if culprit := detail.Bump.Culprit; culprit != nil {
-				firstBad = culprit.FirstBad
-			}
+		detail, err := a.control.Detail(ctx, f.bump)
+		if err != nil {
+			return err
 		}
-		f.fault = wrongEnd(f.RightEnd, f.bump, firstBad)
+		f.fault = wrongEnd(f.RightEnd, detail)
 	}
 	return nil
 }
 
 // wrongEnd says how a bump's end differs from the right one, if it does.
-func wrongEnd(right sandbox.RightEnd, b bump.Summary, firstBad string) string {
+func wrongEnd(right sandbox.RightEnd, detail bump.Detail) string {
+	b, firstBad := detail.Summary, ""
+	if culprit := detail.Bump.Culprit; culprit != nil {
+		firstBad = culprit.FirstBad
+	}
+	failed := slices.IndexFunc(detail.Runs, func(run bump.RunRecord) bool { return run.Conclusion == "failure" || run.Class != "" })
 	tag := func(image string) string {
 		name, _, _ := strings.Cut(image, "@")
 		return name
@@ -181,6 +180,10 @@ func wrongEnd(right sandbox.RightEnd, b bump.Summary, firstBad string) string {
 		return fmt.Sprintf("the bump ended on %s, not %s", b.Change.Moves[0].To, right.Image)
 	case tag(firstBad) != right.FirstBad:
 		return fmt.Sprintf("the first bad image is %s, but the bump named %q", right.FirstBad, firstBad)
+	case (len(detail.Bump.Repairs) > 0) != right.Repaired:
+		return fmt.Sprintf("the bump made the wrong number of repairs: %d", len(detail.Bump.Repairs))
+	case failed >= 0 && !right.RunMayFail:
+		return fmt.Sprintf("run %d failed, where none had to", detail.Runs[failed].ID)
 	}
 	return ""
 }

@@ -158,12 +158,14 @@ func (p population) fates() func(bench.Row) cluster.Fate {
 
 // RightEnd is how a stale family's bump must come out.
 type RightEnd struct {
-	Key      string
-	Scenario string // the family's own, in a fleet
-	Runner   string // its label
-	Outcome  string // for hold, once a person has closed the pull request
-	Image    string // that the pull request ends on, without a digest
-	FirstBad string // the image that it must name, if it has to step back
+	Key        string
+	Scenario   string // the family's own, in a fleet
+	Runner     string // its label
+	Outcome    string // for hold, once a person has closed the pull request
+	Image      string // that the pull request ends on, without a digest
+	FirstBad   string // the image that it must name, if it has to step back
+	Repaired   bool   // its launch files must change, and otherwise they must not
+	RunMayFail bool   // otherwise, whatever is wrong can be seen without a GPU
 }
 
 // RightEnds returns each stale family's right end. It knows none for a checkout.
@@ -172,6 +174,7 @@ func (w *World) RightEnds() []RightEnd {
 	for _, f := range w.population.families {
 		s, newer := f.scenario, f.line.newer(f.scenario, w.population.now)
 		end := RightEnd{Key: f.key(), Scenario: s.name, Runner: "cluster:" + f.cluster, Outcome: s.outcome, Image: newer[0].Name()}
+		end.Repaired, end.RunMayFail = s.flaw.RenamesFlag || s.flaw.MemoryCeiling > 0, s.flaw.Crashes || s.flaw.MemoryCeiling > 0 || s.fate.Preempted
 		if s.stepsBack {
 			end.Image, end.FirstBad = newer[s.flawed].Name(), newer[s.flawed-1].Name()
 		}

@@ -57,21 +57,23 @@ func (e *Engine) eachVariable(head, format, tail string) []byte {
 }
 
 func (e *Engine) arguments(class string, build bench.Traits) []byte {
-	flags := e.flagsOf(build)
 	text := fmt.Appendf(nil, "import argparse\nimport dataclasses\n\n\n@dataclasses.dataclass\nclass %s:\n", class)
-	for _, f := range flags {
+	for _, f := range e.flags {
 		text = fmt.Appendf(text, "    %s: %s | None = None\n", f.field(), cmp.Or(f.kind, "bool"))
 	}
 	text = append(text, "\n    @staticmethod\n    def add_cli_args(parser: argparse.ArgumentParser):\n"...)
-	for _, f := range flags {
-		takes := "type=" + f.kind
+	for i, f := range e.flagsOf(build) {
+		field, takes := e.flags[i].field(), "type="+f.kind
 		if f.kind == "" && e.negatesFlags {
 			takes = "action=argparse.BooleanOptionalAction"
 		} else if f.kind == "" {
 			takes = `action="store_true"`
 		}
+		if field != f.field() { // a renamed flag still sets its field
+			takes += fmt.Sprintf(",\n            dest=%q", field)
+		}
 		text = fmt.Appendf(text, "        parser.add_argument(\n            %q,\n            %s,\n            default=%s.%s,\n            help=%q,\n        )\n",
-			"--"+f.name, takes, class, f.field(), f.help)
+			"--"+f.name, takes, class, field, f.help)
 	}
 	return append(text, "        return parser\n"...)
 }

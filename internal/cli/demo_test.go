@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/sandbox"
+)
+
+func TestDemoNoticesEachWrongEnd(t *testing.T) {
+	right := sandbox.RightEnd{Outcome: "validated", Image: "a:good", FirstBad: "a:bad"}
+	for want, spoil := range map[string]func(*bump.Detail){
+		"":                   func(*bump.Detail) {},
+		"before it opened":   func(d *bump.Detail) { d.Summary.PR = 0 },
+		`came out "failed"`:  func(d *bump.Detail) { d.Summary.Outcome = report.Failed },
+		"ended on a:older":   func(d *bump.Detail) { d.Summary.Change.Moves[0].To = "a:older" },
+		"first bad image":    func(d *bump.Detail) { d.Bump.Culprit = nil },
+		"number of repairs":  func(d *bump.Detail) { d.Bump.Repairs = []report.Repair{{}} },
+		"failed, where none": func(d *bump.Detail) { d.Runs = []bump.RunRecord{{Conclusion: "cancelled", Class: "drift"}} },
+	} {
+		detail := bump.Detail{
+			Summary: bump.Summary{PR: 1, Outcome: report.Validated, Change: inferencex.Change{Moves: []inferencex.Move{{To: "a:good@sha256:1"}}}},
+			Bump:    report.Bump{Culprit: &report.Culprit{FirstBad: "a:bad@sha256:2"}},
+		}
+		spoil(&detail)
+		if got := wrongEnd(right, detail); (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
