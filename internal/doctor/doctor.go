@@ -42,27 +42,32 @@ type check struct {
 	timeout time.Duration
 }
 
+// checks are in an order in which each follows those that it needs.
+func (e *exam) checks() []check {
+	return []check{
+		{"settings", e.checkSettings, checkTimeout},
+		{"github", e.checkGitHub, checkTimeout},
+		{"permissions", e.checkPermissions, checkTimeout},
+		{"layout", e.checkLayout, checkTimeout},
+		{"workflows", e.checkWorkflows, checkTimeout},
+		{"labels", e.checkLabels, checkTimeout},
+		{"priority", e.checkPriority, checkTimeout},
+		{"incumbent", e.checkIncumbent, checkTimeout},
+		{"registries", e.checkRegistries, scanTimeout},
+		{"dashboard", e.checkDashboard, checkTimeout},
+		{"scheduler", e.checkScheduler, checkTimeout},
+		{"webhook", e.checkWebhook, checkTimeout},
+		{"listen", e.checkListen, checkTimeout},
+		{"temporal", e.checkTemporal, checkTimeout},
+	}
+}
+
 // Examine runs every check that it can, whatever fails, until ctx ends.
 func Examine(ctx context.Context, options agent.Options) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
 		options.Log = slog.New(slog.DiscardHandler)
 		e := &exam{options: options, settings: options.Config}
-		for _, c := range []check{
-			{"settings", e.checkSettings, checkTimeout},
-			{"github", e.checkGitHub, checkTimeout},
-			{"permissions", e.checkPermissions, checkTimeout},
-			{"layout", e.checkLayout, checkTimeout},
-			{"workflows", e.checkWorkflows, checkTimeout},
-			{"labels", e.checkLabels, checkTimeout},
-			{"priority", e.checkPriority, checkTimeout},
-			{"incumbent", e.checkIncumbent, checkTimeout},
-			{"registries", e.checkRegistries, scanTimeout},
-			{"dashboard", e.checkDashboard, checkTimeout},
-			{"scheduler", e.checkScheduler, checkTimeout},
-			{"webhook", e.checkWebhook, checkTimeout},
-			{"listen", e.checkListen, checkTimeout},
-			{"temporal", e.checkTemporal, checkTimeout},
-		} {
+		for _, c := range e.checks() {
 			for _, finding := range e.run(ctx, c) {
 				if ctx.Err() != nil || !yield(finding) {
 					return

@@ -95,7 +95,7 @@ func (w *world) examine() (printed string, failed []string) {
 			w.t.Errorf("no fix for %+v", f)
 		}
 	}
-	if len(checks) != 14 || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
+	if len(checks) != len(new(exam).checks()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
 		w.t.Errorf("a check is missing, or a secret or an escape is printed:\n%s", printed)
 	}
 	maps.DeleteFunc(checks, func(_ string, failed bool) bool { return !failed })
@@ -121,6 +121,18 @@ func TestAHealthyWorldPassesAndIsLeftAsItWas(t *testing.T) {
 		}
 		if _, err := os.Stat(filepath.Join(w.dir, "new")); visible() != before || !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("doctor left something on GitHub or on disk: %v", err)
+		}
+	}
+}
+
+func TestTheManualNamesEveryCheck(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/going-live.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range new(exam).checks() {
+		if !bytes.Contains(manual, []byte("| `"+c.name+"` |")) {
+			t.Errorf("docs/going-live.md lacks the check %s", c.name)
 		}
 	}
 }
