@@ -134,7 +134,7 @@ func (c *cache[V]) load(ctx context.Context, key string, fetch func() (value V, 
 // weigh estimates the memory of a value made of structs, slices and strings.
 func weigh(value any) int {
 	v := reflect.ValueOf(value)
-	return int(v.Type().Size()) + referenced(v) //nolint:gosec // no type is that large
+	return int(v.Type().Size()) + referenced(v)
 }
 
 func referenced(v reflect.Value) (bytes int) {
@@ -142,7 +142,7 @@ func referenced(v reflect.Value) (bytes int) {
 	case reflect.String:
 		return v.Len()
 	case reflect.Slice:
-		bytes = v.Cap() * int(v.Type().Elem().Size()) //nolint:gosec // no type is that large
+		bytes = v.Cap() * int(v.Type().Elem().Size())
 		for i := range v.Len() {
 			bytes += referenced(v.Index(i))
 		}

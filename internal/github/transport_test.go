@@ -101,7 +101,7 @@ func TestAnUnclearWriteIsSentOnce(t *testing.T) {
 			<-r.Context().Done()
 		},
 		"moved": func(w http.ResponseWriter, r *http.Request, _ context.CancelFunc) {
-			http.Redirect(w, r, r.URL.Path, http.StatusMovedPermanently)
+			http.Redirect(w, r, "/repos/o/r/issues/1/comments", http.StatusMovedPermanently)
 		},
 	} {
 		ctx, cancel := context.WithCancel(t.Context())

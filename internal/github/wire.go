@@ -25,7 +25,7 @@ const (
 // network carries every request. A Location that cannot be parsed is refused
 // here, as net/http would quote it in its error, signature and all.
 var network = func() roundTripper {
-	pool := http.DefaultTransport.(*http.Transport).Clone() //nolint:errcheck // documented to be one
+	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost, pool.ResponseHeaderTimeout = maxInFlight, requestTimeout
 	return func(request *http.Request) (*http.Response, error) {
 		response, err := pool.RoundTrip(request)
