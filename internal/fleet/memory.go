@@ -21,7 +21,8 @@ func (f *Fleet) learn(b *live, summary bump.Summary, now time.Time) {
 	b.Learnt = max(b.Learnt, len(summary.Lessons))
 	if summary.Smoked && !b.Summary.Smoked {
 		for _, move := range summary.Change.Moves {
-			if s := b.Entry.subject(move.Key); s.Hardware != "" {
+			// A bisection that finds nothing better goes back to an image that was smoked, and is bad.
+			if s := b.Entry.subject(move.Key); s.Hardware != "" && !KnownBad(summary.Lessons, s, move.Digest) {
 				lessons = append(lessons, bump.Lesson{Kind: bump.GoodImage, At: now, Image: move.To, Digest: move.Digest, Hardware: s.Hardware, ModelPrefix: s.ModelPrefix})
 			}
 		}
