@@ -1,0 +1,88 @@
+package monthtest
+
+import (
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/registry"
+)
+
+type bisection struct {
+	bump.Search
+	failing inferencex.Selection
+	// What the bump goes back to if no image is good.
+	change    inferencex.Change
+	end       report.OutcomeName
+	diagnosis triage.Diagnosis
+}
+
+func (c *course) bisect(failing inferencex.Selection, end report.OutcomeName, diagnosis triage.Diagnosis) bool {
+	if !c.Settings.Bisect || c.bisected {
+		return false
+	}
+	between := map[string][]registry.Build{}
+	for _, move := range c.Change.Moves {
+		var builds []registry.Build
+		for _, b := range c.byKey[move.Key].newer(c.pins[move.Key].day, c.today()) {
+			if b.day < c.built[move.Digest] {
+				builds = append(builds, b.Build)
+			}
+		}
+		between[move.From] = builds
+	}
+	move, _ := bump.MoveOf(c.Change, bump.Subjects(failing)[0].Key)
+	options := bump.Options(c.Change, move, between)
+	if len(options) < 2 || len(c.remeasure(c.spec, failing)) == 0 {
+		return false
+	}
+	c.bisection, c.smoked = &bisection{bump.NewSearch(options, c.Good, c.Bad), failing, c.Change, end, diagnosis}, false
+	c.probe()
+	return true
+}
+
+func (c *course) probe() {
+	switch s := c.bisection; {
+	case s.Done():
+		c.endBisection()
+	case c.retarget(s.Options[s.Next()], report.CommitProbe):
+		c.plan(report.Probe, c.remeasure(c.spec, s.failing)[0])
+	default:
+		s.Search = s.Without(s.Next())
+		c.probe()
+	}
+}
+
+func (c *course) retarget(option bump.Option, kind report.CommitKind) (usable bool) {
+	if slices.ContainsFunc(option.Moves, c.gone) {
+		return false
+	}
+	c.Change.Moves = option.Moves
+	c.pin(kind)
+	return true
+}
+
+func (c *course) judgeProbe(measured result) {
+	s := c.bisection
+	s.Search = s.With(measured.fault == nil && (measured.slow == nil || s.end != report.Regressed))
+	c.probe()
+}
+
+func (c *course) endBisection() {
+	s := c.bisection
+	for _, option := range s.Options[s.Bad:] {
+		c.learn(bump.Subjects(s.failing)[0].Blame(option.Image, option.Digest, s.diagnosis))
+	}
+	c.bisection, c.bisected, c.attempts.Repaired = nil, true, nil
+	switch {
+	case s.Good < 0:
+		c.Change = s.change
+		c.end(s.end)
+	case c.retarget(s.Options[s.Good], report.CommitRetarget):
+		c.plan(report.Smoke, c.spec.smoke)
+	default:
+		c.end(report.Superseded)
+	}
+}

@@ -1,0 +1,298 @@
+package monthtest
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/triage"
+)
+
+// course is one bump. Its methods follow those of the same names in the
+// workflows package, less GitHub, and must be kept in step with them.
+type course struct {
+	bump.Start
+	*month
+	spec    *spec
+	started time.Time
+	pr      int
+	repairs []repair
+	logged  bool // a sweep has been started
+
+	stage     report.Stage
+	jobs      []job
+	request   bump.Request
+	permitted bool
+	requests  int
+	reserved  []report.Stage
+	charges   []bump.Charge
+
+	smoked    bool
+	doubted   inferencex.Selection   // the point that failed the gate
+	doubts    []inferencex.Selection // runs still to make of it
+	bisection *bisection
+	bisected  bool
+	attempts  bump.Attempts
+	lessons   []bump.Lesson
+	outcome   report.OutcomeName
+}
+
+type repair struct {
+	source report.RepairSource
+	class  triage.Class
+	edits  []launch.Edit
+}
+
+func (c *course) tell(state bump.State) {
+	s := bump.Summary{
+		Change: c.Change, Started: c.started, Updated: c.now, State: state, Stage: c.stage, Outcome: c.outcome, PR: c.pr,
+		Smoked: c.smoked || c.logged && c.bisection == nil,
+		Run:    c.request, Running: c.permitted, Charges: slices.Clone(c.charges), Lessons: c.lessons,
+	}
+	if slices.Contains(c.reserved, report.Smoke) {
+		s.Reserve += c.spec.smoke.GPUHours()
+	}
+	if slices.Contains(c.reserved, report.Sweep) {
+		s.Reserve += c.spec.sweep.GPUHours()
+	}
+	c.fleet.Record(s, c.now)
+}
+
+func (c *course) learn(lesson bump.Lesson) {
+	known := slices.ContainsFunc(c.lessons, func(l bump.Lesson) bool {
+		l.At = time.Time{}
+		return reflect.DeepEqual(l, lesson)
+	})
+	if lesson.At = c.now; !known {
+		c.lessons = append(c.lessons, lesson)
+	}
+}
+
+func (c *course) open() {
+	c.reserved = []report.Stage{report.Smoke, report.Sweep}
+	c.pin(report.CommitImage)
+	c.plan(report.Smoke, c.spec.smoke)
+}
+
+// exposure returns what is wrong with the branch's images, but for the drift that it has mended.
+func (c *course) exposure() exposure {
+	e := exposure{faults: map[string][]*fault{}, sweep: c.spec.sweep}
+	for _, move := range c.Change.Moves {
+		e.faults[move.Key] = slices.DeleteFunc(c.world.between(move.Key, c.pins[move.Key].day, c.built[move.Digest]), func(f *fault) bool {
+			return f.drift && c.edited(f.name)
+		})
+	}
+	return e
+}
+
+func (c *course) edited(name string) bool {
+	return slices.ContainsFunc(c.repairs, func(r repair) bool {
+		return slices.ContainsFunc(r.edits, func(e launch.Edit) bool { return e.Name == name })
+	})
+}
+
+// unmended returns the edits that the branch needs, of those that pass a test.
+func (c *course) unmended(offered func(*fault) (launch.Edit, bool)) (edits []launch.Edit) {
+	exposure := c.exposure()
+	for _, move := range c.Change.Moves {
+		for _, f := range exposure.faults[move.Key] {
+			if edit, ok := offered(f); ok && !slices.Contains(edits, edit) {
+				edits = append(edits, edit)
+			}
+		}
+	}
+	return edits
+}
+
+func (c *course) pin(kind report.CommitKind) {
+	c.spec, c.repairs = c.prepare(c.Change), nil
+	if c.Settings.Preflight && c.attempts.Repairs < c.Settings.Limits.Repairs {
+		c.mend(repair{source: report.FromPreflight, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+			return launch.Edit{Op: launch.Rename, Name: f.name}, f.foreseen
+		})})
+	}
+	if kind == report.CommitImage && c.attempts.Repairs < c.Settings.Limits.Repairs {
+		c.mend(repair{source: report.FromMemory, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+			return launch.Edit{Name: f.name}, slices.ContainsFunc(c.Repairs, func(e launch.Edit) bool { return e.Name == f.name })
+		})})
+	}
+}
+
+func (c *course) mend(r repair) bool {
+	if r.edits = slices.DeleteFunc(slices.Clone(r.edits), func(e launch.Edit) bool { return c.edited(e.Name) }); len(r.edits) == 0 {
+		return false
+	}
+	if c.repairs = append(c.repairs, r); c.bisection == nil {
+		c.attempts.Repairs++
+	}
+	return true
+}
+
+func (c *course) plan(stage report.Stage, expected inferencex.Selection) {
+	c.stage = stage
+	i := slices.Index(c.reserved, stage)
+	if i >= 0 {
+		c.reserved = slices.Delete(c.reserved, i, i+1)
+	}
+	c.awaitPermit(expected, i >= 0)
+}
+
+func (c *course) awaitPermit(expected inferencex.Selection, reserved bool) {
+	c.requests++
+	c.jobs, c.request = jobsOf(expected), bump.NewRequest(c.requests, c.stage, expected)
+	c.request.Reserved = reserved
+	c.tell(bump.Parked)
+	number := c.requests
+	c.after(c.Settings.Timing.Capacity, func() {
+		if c.request.Number == number && !c.permitted {
+			c.end(report.Deferred)
+		}
+	})
+}
+
+func (c *course) imageGone() bool { return slices.ContainsFunc(c.Change.Moves, c.gone) }
+
+func (c *course) start() {
+	if c.imageGone() {
+		c.end(report.Superseded)
+		return
+	}
+	c.permitted, c.logged = true, c.logged || c.stage == report.Sweep
+	c.charges = append(c.charges, bump.Charge{Number: c.request.Number, At: c.now, GPUHours: c.request.GPUHours})
+	c.tell(bump.Parked)
+	exposure := c.exposure()
+	measured := exposure.run(c.jobs, c.stage == report.Sweep)
+	c.runs = append(c.runs, run{
+		pr: c.pr, change: c.Change, request: c.request, began: c.now, ended: c.now.Add(measured.duration()),
+		gpuHours: measured.gpuHours, spoiler: exposure.spoiler(),
+	})
+	c.after(measured.duration(), func() {
+		c.charges[len(c.charges)-1].GPUHours = measured.gpuHours
+		c.request, c.permitted = bump.Request{}, false
+		c.judge(measured)
+	})
+}
+
+func (c *course) judge(measured result) {
+	switch {
+	case c.stage == report.Probe:
+		c.judgeProbe(measured)
+	case measured.fault != nil:
+		c.doubts = nil
+		c.respond(measured)
+	case c.stage == report.Retest && !c.smoked:
+		c.plan(report.Smoke, c.spec.smoke)
+	case c.stage == report.Retest:
+		c.plan(report.Sweep, c.spec.sweep)
+	case c.stage == report.Remeasure:
+		c.applyGate()
+	case measured.slow != nil:
+		c.doubted, c.doubts = measured.slow[0].of, c.remeasure(c.spec, selectionOf(measured.slow))
+		c.applyGate()
+	default:
+		c.proceed()
+	}
+}
+
+// applyGate measures a loss again. The world has no noise, so that always confirms it.
+func (c *course) applyGate() {
+	if len(c.doubts) > 0 {
+		next := c.doubts[0]
+		c.doubts = c.doubts[1:]
+		c.plan(report.Remeasure, next)
+	} else if !c.bisect(c.doubted, report.Regressed, triage.Diagnosis{}) {
+		c.blame(c.doubted, triage.Diagnosis{})
+		c.end(report.Regressed)
+	}
+}
+
+func (c *course) proceed() {
+	c.vouch()
+	if c.stage == report.Sweep {
+		c.end(report.Validated)
+		return
+	}
+	c.smoked = true
+	c.plan(report.Sweep, c.spec.sweep)
+}
+
+func (c *course) vouch() {
+	for _, subject := range bump.Subjects(c.spec.smoke) {
+		move, moved := bump.MoveOf(c.Change, subject.Key)
+		if !moved {
+			continue
+		}
+		c.learn(subject.Lesson(bump.GoodImage, move.To, move.Digest))
+		for _, repair := range c.repairs {
+			if repair.source != report.FromMemory {
+				lesson := subject.Lesson(bump.GoodRepair, move.To, move.Digest)
+				lesson.Edits, lesson.ModelOnly = repair.edits, repair.class == triage.OutOfMemory
+				c.learn(lesson)
+			}
+		}
+	}
+}
+
+func (c *course) respond(measured result) {
+	diagnosis := diagnose(c.signatures, measured.fault)
+	for _, remedy := range bump.Remedies(diagnosis, true, c.attempts, c.Settings) {
+		switch {
+		case remedy == bump.RemedyRerun:
+			c.attempts.Retried = append(c.attempts.Retried, diagnosis.Fingerprint)
+			c.awaitPermit(selectionOf(measured.missing), false)
+			return
+		case remedy == bump.RemedyEdit && c.repair(measured.failing, diagnosis),
+			remedy == bump.RemedyBisect && c.bisect(measured.failing, report.Failed, diagnosis):
+			return
+		}
+	}
+	c.blame(measured.failing, diagnosis)
+	c.end(report.Failed)
+}
+
+func (c *course) repair(failing inferencex.Selection, diagnosis triage.Diagnosis) bool {
+	if !c.mend(repair{report.FromSignature, diagnosis.Class, diagnosis.Edits}) {
+		return false
+	}
+	c.attempts.Repaired = append(c.attempts.Repaired, diagnosis.Fingerprint)
+	if plans := c.remeasure(c.spec, failing); len(plans) > 0 && (c.smoked || plans[0].GPUHours() < c.spec.smoke.GPUHours()) {
+		c.plan(report.Retest, plans[0])
+	} else {
+		c.smoked = false
+		c.plan(report.Smoke, c.spec.smoke)
+	}
+	return true
+}
+
+func (c *course) blame(failing inferencex.Selection, diagnosis triage.Diagnosis) {
+	subject := bump.Subjects(failing)[0]
+	move, _ := bump.MoveOf(c.Change, subject.Key)
+	c.learn(subject.Blame(move.To, move.Digest, diagnosis))
+}
+
+// end gives an outcome. Maintainers merge what is validated and close what has regressed.
+func (c *course) end(outcome report.OutcomeName) {
+	c.outcome, c.reserved, c.bisection, c.request = outcome, nil, nil, bump.Request{}
+	c.outcomes[outcome]++
+	if outcome != report.Validated && outcome != report.Regressed {
+		delete(c.courses, c.Change.Family)
+		c.tell(bump.Ended)
+		return
+	}
+	c.tell(bump.Awaiting)
+	c.after(c.world.review(c.Change), func() {
+		switch {
+		case c.imageGone():
+			c.end(report.Superseded)
+		case outcome == report.Regressed:
+			c.end(report.ClosedByMaintainer)
+		default:
+			c.merge(c.Change)
+			c.end(bump.Merged)
+		}
+	})
+}
