@@ -62,6 +62,20 @@ func fleetPage(r *http.Request, overview bump.Overview) (any, error) {
 	return view, nil
 }
 
+// Button is nil for a pin that has no candidate, or a bump under way.
+func (p pinRow) Button() *button {
+	switch {
+	case p.Bump != nil && slices.Contains(p.Bump.Allows, string(bump.BumpNow)):
+		b := newButton(string(bump.BumpNow), "bump", p.Bump.Name())
+		b.ID = "bump-" + p.Key // a family has several rows
+		return &b
+	case p.Bump == nil && p.Next != "":
+		return new(newButton(string(bump.BumpNow), "keys", p.Key))
+	default:
+		return nil
+	}
+}
+
 // urgency is compared from the left.
 func (p pinRow) urgency() []int {
 	rank := 0

@@ -17,9 +17,13 @@ import (
 func functions(l words.Language, assets map[string]string) template.FuncMap {
 	return template.FuncMap{
 		"say": l.Say, "name": l.Name, "list": l.List,
-		"status": l.Status, "event": l.Event, "edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
+		"edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
 		"target": words.Target, "number": words.Number, "change": words.Change,
 
+		"status": func(b api.Bump) string { return shortHashes(l.Status(b)) },
+		"event":  func(e api.Event) string { return shortHashes(l.Event(e)) },
+
+		"until": func(t time.Time) string { return l.Span(time.Until(t)) },
 		"when":  func(t time.Time) string { return l.When(t, time.Now()) },
 		"since": func(t time.Time) string { return l.Span(time.Since(t)) },
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -18,8 +19,8 @@ type plots struct {
 	Strips   []strip
 	Columns  []column
 	Points   []point
-	Faulty   []point
-	Breached bool // a point or an eval fails the gate
+	Faulty   [][]point // by what is wrong with them
+	Breached bool      // a point or an eval fails the gate
 }
 
 // column is a metric of the table.
@@ -52,6 +53,7 @@ func newPlots(r api.Results) *plots {
 		throughput = r.Trends[0].Metric
 	}
 	p.Columns = []column{{throughput, "tok/s/GPU"}, {results.MeanTTFT.String(), "ms"}, {results.MeanTPOT.String(), "ms"}}
+	var faulty []point
 	for i := range p.Points {
 		point := &p.Points[i]
 		for _, column := range p.Columns {
@@ -61,10 +63,11 @@ func newPlots(r api.Results) *plots {
 			}
 			point.Readings = append(point.Readings, value)
 		}
-		if len(point.Rules) > 0 || point.Cause != nil && point.Cause.Reason != results.NoBaseline {
-			p.Faulty = append(p.Faulty, *point)
+		if len(point.Rules) > 0 || point.Cause != nil {
+			faulty = append(faulty, *point)
 		}
 	}
+	p.Faulty = grouped(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.Cause, p.Unmoved) })
 	p.Breached = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.Rules) > 0 })
 	for _, eval := range r.Evals {
 		p.Breached = p.Breached || len(eval.Breaches) > 0

@@ -80,7 +80,7 @@ reason:
   infrastructure: The cluster kept failing
   error: The agent could not go on
 wait:
-  run: Waiting for the $stage to end
+  run: Parked until the $stage ends
   preemption: Preempted; waiting for the scheduler to rerun the $stage
   review: Waiting for a review
   decision: Waiting for a decision
@@ -100,7 +100,7 @@ wait:
   rejected: "People turned this image down: $detail"
   too-large: It costs more than a day's GPU budget
   held: "Held before any run: $detail"
-  unresolved: "Its image could not be resolved: $detail"
+  unresolved: "Cannot start yet: $detail"
 event:
   opened: Opened a draft and froze the baseline
   parked: Started the $stage
@@ -307,11 +307,10 @@ column:
   status: Status
   owners: Owners
   gpu-hours: GPU h
-  age: For
+  age: Age
   actions: Actions
   key: Key and image
   behind: Behind
-  why: Why
   lesson: Lesson
   learnt-by: Learnt by
   expires: Expires
@@ -323,12 +322,9 @@ column:
   result: Result
   point: Point
   notes: Notes
-  eval: Eval
   old: Old
   new: New
   change: Change
-  setting: Setting
-  place: Where
 queue:
   ready: $1 ready for review
   decision: $1 need a decision
@@ -349,13 +345,12 @@ queue:
   repairs: $1 repairs
   repairs-one: 1 repair
   estimate: Estimate for one smoke run and one sweep
-  until: ends $1 at the latest
+  until: at most $1 more
   review: Review
   held: held
   too-large: too large
 bump:
   on-github: Open on GitHub
-  current-run: Latest run
   asked-by: Asked for by
   started: Started
   gpu-hours: GPU hours
@@ -401,16 +396,14 @@ results:
   y: $1 (tokens/s per GPU)
   deltas: Each point against its noise
   deltas-about: A change inside the grey band is what noise alone could give.
-  noise: noise $1% a run, $2
+  noise: Noise $1% a run, $2
   was: was $1
   band: "Band: $1 to $2"
   higher: higher is better
   lower: lower is better
   table: The same figures as a table
   unmoved: image unchanged
-  faults: Points that need a look
   dropped: "A merge would take these published points off the curve: $1"
-  samples: $1 samples
 fleet:
   title: $1 pins
   title-one: 1 pin

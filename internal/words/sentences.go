@@ -28,10 +28,11 @@ func (l Language) Status(b api.Bump) string {
 		}
 		return l.Say("mark.colon", text, b.Detail)
 	}
+	settled := b.Section == api.Ready || b.Section == api.Decision || b.Section == api.Ended
 	switch {
-	case b.Reason != "":
+	case settled && b.Reason != "":
 		return detailed(l.Name("reason", b.Reason))
-	case b.Outcome != nil && b.Section != api.Running && b.Section != api.Parked && b.Section != api.Queued:
+	case settled && b.Outcome != nil:
 		return detailed(l.Name("about", *b.Outcome))
 	case b.Section == api.Ended:
 		return cmp.Or(b.Detail, l.Say("status.nothing"))

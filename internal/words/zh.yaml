@@ -80,7 +80,7 @@ reason:
   infrastructure: 集群持续故障
   error: 代理遇到错误，无法继续
 wait:
-  run: 等待$stage结束
+  run: 已挂起，等待$stage结束
   preemption: 已被抢占，等待调度器重跑$stage
   review: 等待审查
   decision: 等待决定
@@ -100,7 +100,7 @@ wait:
   rejected: 该镜像已被人工否决：$detail
   too-large: 成本超过一天的 GPU 预算
   held: 运行前已被拦下：$detail
-  unresolved: 无法解析镜像：$detail
+  unresolved: 暂时无法开始：$detail
 event:
   opened: 已创建草稿并固定基线
   parked: 已启动$stage
@@ -311,7 +311,6 @@ column:
   actions: 操作
   key: 配置项与镜像
   behind: 落后
-  why: 原因
   lesson: 记录
   learnt-by: 来源
   expires: 过期时间
@@ -323,12 +322,9 @@ column:
   result: 结果
   point: 测试点
   notes: 说明
-  eval: 评测
   old: 旧
   new: 新
   change: 变化
-  setting: 设置
-  place: 位置
 queue:
   ready: $1 项等待审查
   decision: $1 项需要决定
@@ -345,13 +341,12 @@ queue:
   more-moves: 另有 $1 个配置项
   repairs: $1 次修复
   estimate: 一次冒烟测试加一次完整测试的估算值
-  until: 最迟 $1结束
+  until: 最多再等 $1
   review: 去审查
   held: 已拦下
   too-large: 成本过高
 bump:
   on-github: 在 GitHub 上打开
-  current-run: 最近的运行
   asked-by: 发起人
   started: 开始于
   gpu-hours: GPU 小时
@@ -403,9 +398,7 @@ results:
   lower: 越低越好
   table: 以表格查看数据
   unmoved: 镜像未变
-  faults: 需要留意的测试点
   dropped: 合并后，以下已发布的测试点将从曲线上消失：$1
-  samples: $1 个样本
 fleet:
   title: $1 个镜像配置
   summary: $1 个落后，落后天数的中位数为 $2 天。$3 个已被镜像仓库删除。
