@@ -85,8 +85,8 @@ func (s *site) act(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, f.Here, http.StatusSeeOther)
 }
 
-// longestNotice leaves room in a cookie for its escapes.
-const longestNotice = 400
+// longestNotice keeps a cookie under 4 KiB, at 12 bytes for an escaped character.
+const longestNotice = 300
 
 // submit returns what to tell the person, after a sign that says whether it was done.
 func (s *site) submit(r *http.Request, request api.Request, l words.Language) string {

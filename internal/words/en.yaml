@@ -73,6 +73,8 @@ reason:
   main-changed: The family changed on the default branch
   foreign-commit: A person pushed to the branch
   hand-off-label: It has the hand-off label
+  reopened: A person reopened it
+  unlabelled: A person took the sweep label off
   conflict: It conflicts with the default branch
   stopped: A maintainer stopped it
   preempted: Its runs were preempted too often
@@ -117,6 +119,7 @@ event:
   kept-current: Merged the default branch in
   sync-held: Not synced, as a push would void the sign-off of $actor
   restarted: "Validating again: $detail"
+  sync-declined: "Not synced: $detail"
   duplicate: Cancelled a duplicate run
   asked: "$actor asked: $verb"
   recovered: Took the pull request up again after a loss of state

@@ -73,6 +73,8 @@ reason:
   main-changed: 默认分支上该配置族已有改动
   foreign-commit: 有人向分支推送了提交
   hand-off-label: 带有转交标签
+  reopened: 有人重新打开了此 PR
+  unlabelled: 有人移除了 sweep 标签
   conflict: 与默认分支冲突
   stopped: 维护者已停止
   preempted: 运行被抢占的次数过多
@@ -117,6 +119,7 @@ event:
   kept-current: 已合入默认分支
   sync-held: 暂不同步，因为推送会使 $actor 的签核失效
   restarted: 重新验证：$detail
+  sync-declined: 未同步：$detail
   duplicate: 已取消重复的运行
   asked: $actor 请求：$verb
   recovered: 状态丢失后已重新接管此 PR
