@@ -119,7 +119,7 @@ event:
   kept-current: Merged the default branch in
   sync-held: Not synced, as a push would void the sign-off of $actor
   restarted: "Validating again: $detail"
-  sync-declined: "Not synced: $detail"
+  sync-declined: Not synced, as a push would cancel the running sweep
   duplicate: Cancelled a duplicate run
   asked: "$actor asked: $verb"
   recovered: Took the pull request up again after a loss of state

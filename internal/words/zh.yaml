@@ -119,7 +119,7 @@ event:
   kept-current: 已合入默认分支
   sync-held: 暂不同步，因为推送会使 $actor 的签核失效
   restarted: 重新验证：$detail
-  sync-declined: 未同步：$detail
+  sync-declined: 未同步，因为推送会取消正在运行的完整测试
   duplicate: 已取消重复的运行
   asked: $actor 请求：$verb
   recovered: 状态丢失后已重新接管此 PR
