@@ -78,6 +78,7 @@ N=${SIZES[${TP}:$LEN]:-3}
 route() { local cmd=(router --policy x); "${cmd[@]}"; }
 serve() { local cmd=(vllm serve m --a); run "${cmd[@]}"; }
 `, "--a"},
+	{"a backslash in a comment", "a.sh", "vllm serve m --a \\\n  # --b \\\nbench --c\n", "--a"},
 	{"the model after a switch", "a.sh", "vllm serve --quiet $MODEL --port 1\n", "--quiet|--port=1"},
 	{"a config file", "a.sh", `
 cat > other.yaml <<EOF

@@ -2,57 +2,10 @@ package launch
 
 import (
 	"bytes"
-	"errors"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/nightbump/nightbump/internal/input"
 )
-
-// maxTextKeys bounds how often a script is parsed again.
-const maxTextKeys = 200
-
-// ParseBash parses a script as people save it. Positions are offsets into data.
-func ParseBash(path string, data []byte) (*syntax.File, error) {
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		return nil, input.At(path, 1, "is saved as UTF-16; save it as UTF-8")
-	}
-	if bytes.Contains(data, []byte("\r")) && !bytes.Contains(data, []byte("\n")) {
-		return nil, input.At(path, 1, "ends its lines with CR alone; save it with LF")
-	}
-	if rest, found := bytes.CutPrefix(data, []byte(byteOrderMark)); found {
-		data = append([]byte("   "), rest...)
-	}
-	file, err := syntax.NewParser().Parse(bytes.NewReader(data), "")
-	for range maxTextKeys {
-		if data = withoutTextKey(data, err); data == nil {
-			break
-		}
-		file, err = syntax.NewParser().Parse(bytes.NewReader(data), "")
-	}
-	if fault, is := errors.AsType[syntax.ParseError](err); is {
-		return nil, input.At(path, int(fault.Pos.Line()), "is not valid Bash: %s; bash -n shows more", fault.Text)
-	} else if err != nil {
-		return nil, input.At(path, 0, "is not valid Bash: %v", err)
-	}
-	return file, nil
-}
-
-// withoutTextKey hides the colons of an array's key such as [8:1k], which the
-// parser refuses as arithmetic. It returns nil if that is not the fault.
-func withoutTextKey(data []byte, err error) []byte {
-	fault, is := errors.AsType[syntax.ParseError](err)
-	if !is {
-		return nil
-	}
-	start := min(int(fault.Pos.Offset()), len(data))
-	key, _, closed := bytes.Cut(data[start:source(data).lineEnd(start)], []byte("]"))
-	if !closed || !bytes.HasPrefix(key, []byte(":")) {
-		return nil
-	}
-	return patch{span{start, start + len(key)}, strings.ReplaceAll(string(key), ":", "_")}.apply(data)
-}
 
 // layout is how a list of words is written.
 type layout int

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/launch"
@@ -73,8 +74,9 @@ func (p patchSearch) holds(key string) (holds []Hold, err error) {
 	if err != nil {
 		return nil, err
 	}
+	backends := sync.OnceValue(func() []string { return offloadBackends(p.repo, key) })
 	for _, file := range files {
-		hold, err := p.firstPatch(file)
+		hold, err := p.firstPatch(file, backends)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +88,29 @@ func (p patchSearch) holds(key string) (holds []Hold, err error) {
 	return holds, nil
 }
 
-func (p patchSearch) firstPatch(start string) (*Hold, error) {
+// offloadBackends returns each value that KV_OFFLOAD_BACKEND has in a key's
+// runs. A key that does not expand has no runs.
+func offloadBackends(repo *inferencex.Repo, key string) (names []string) {
+	matrix, _ := repo.Matrix([]string{key}, inferencex.Filter{})
+	for _, row := range matrix.Throughput {
+		backend, _ := row.Fields()["kv-offload-backend"].(map[string]any)
+		name, _ := backend["name"].(string)
+		names = append(names, name)
+	}
+	return names
+}
+
+// runsFor reports whether a step is in the branch of any of some backends.
+func (s step) runsFor(backends []string) bool {
+	return slices.ContainsFunc(s.backends, func(pattern string) bool {
+		return slices.ContainsFunc(backends, func(name string) bool {
+			matches, err := path.Match(pattern, name)
+			return matches || err != nil || strings.Contains(pattern, "$")
+		})
+	})
+}
+
+func (p patchSearch) firstPatch(start string, backends func() []string) (*Hold, error) {
 	files, called := []string{start}, map[string]bool{"": true}
 	for grew := true; grew; {
 		before := len(files) + len(called)
@@ -96,7 +120,7 @@ func (p patchSearch) firstPatch(start string) (*Hold, error) {
 				return nil, err
 			}
 			for _, s := range steps {
-				if !called[s.function] {
+				if !called[s.function] || s.backends != nil && !s.runsFor(backends()) {
 					continue
 				}
 				called[s.program] = true

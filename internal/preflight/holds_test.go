@@ -90,12 +90,17 @@ func FuzzIntrusions(f *testing.F) {
 
 func TestHolds(t *testing.T) {
 	const (
-		library = "benchmarks/lib.sh"
-		sources = `source "$(dirname "$0")/../../lib.sh"` + "\n"
-		wide    = "benchmarks/multi_node/srt-slurm-recipes/fox/wide.yaml"
-		disagg  = "fox-fp4-gb200-dynamo-trt"
-		table   = "| Model | Prefix | Active scenarios |\r\n|---|---|---|\r\n| Owl | `owl` | None |\r\n"
+		library   = "benchmarks/lib.sh"
+		sources   = `source "$(dirname "$0")/../../lib.sh"` + "\n"
+		wide      = "benchmarks/multi_node/srt-slurm-recipes/fox/wide.yaml"
+		disagg    = "fox-fp4-gb200-dynamo-trt"
+		table     = "| Model | Prefix | Active scenarios |\r\n|---|---|---|\r\n| Owl | `owl` | None |\r\n"
+		owl       = "owl-fp4-mi355x-vllm-agentic"
+		owlScript = "benchmarks/single_node/agentic/owl_fp4_mi355x.sh"
 	)
+	forBackend := func(pattern string) string {
+		return "case \"${KV_OFFLOAD_BACKEND:-}\" in\n" + pattern + ") git apply a.patch ;;\nesac"
+	}
 	base := repotest.Configs().Set(library, "source \"$HERE/lib.sh\"\nprepare() { mend; }\nmend() {\n  git apply a.patch\n}\n")
 	for _, c := range []struct {
 		name, key string
@@ -112,6 +117,8 @@ func TestHolds(t *testing.T) {
 			base.Set(wide, base[wide]+"setup_script: deps.sh\n").Set("benchmarks/multi_node/srt-slurm-recipes/configs/deps.sh", "pip install vllm"),
 			[]string{"engine-patch benchmarks/multi_node/srt-slurm-recipes/configs/deps.sh:1"},
 		},
+		{"a patch for a backend that the key uses", owl, base.Set(owlScript, forBackend("mooncake|lm*")), []string{"engine-patch " + owlScript + ":2"}},
+		{"a patch for a backend that it does not", owl, base.Set(owlScript, forBackend("mooncake")), nil},
 		{"a live model", fox, base.Set("MODELS.md", table+"| Fox | `fox` | Agentic (none of the old ones) |"), nil},
 		{"a retired model", fox, base.Set("MODELS.md", table+"| Fox | `fox1`, `fox` | None (retired in July) |"), []string{"retired-model MODELS.md:4"}},
 		{"a blocked key", disagg, base.Set(wide, "model: {container: other/image:1}"), []string{"blocked configs/nvidia-master.yaml:2"}},

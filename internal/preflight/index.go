@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
 const maxSourceFile = 4 << 20
@@ -116,18 +116,10 @@ func (x *index) lacks(old *index) string {
 			return fmt.Sprintf("it has %d %s where the old one has %d", count.new, count.what, count.old)
 		}
 	}
-	lost := map[string]int{}
-	for flag, o := range old.options {
-		if !x.files[o.file] && x.options[flag] == nil && !x.elsewhere[flag] {
-			lost[o.file]++
+	for _, flag := range slices.Sorted(maps.Keys(old.options)) {
+		if file := old.options[flag].file; !x.files[file] && x.options[flag] == nil && !x.elsewhere[flag] {
+			return "it lacks " + file + ", which declared " + flag
 		}
-	}
-	var files []string
-	for file := range lost {
-		files = append(files, file)
-	}
-	if slices.Sort(files); len(files) > 0 {
-		return "it lacks " + strings.Join(files, ", ") + " and the flags declared there"
 	}
 	return ""
 }

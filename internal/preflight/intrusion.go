@@ -31,13 +31,14 @@ var (
 	// engineFiles fits the installed engine's path, or code that finds it.
 	engineFiles = regexp.MustCompile(`(?i)(?:site|dist)-packages(?:/?$|/(?:` + enginePackages + `|sitecustomize)\b)|/(?:sgl|vllm)-workspace\b|/app/(?:` + enginePackages + `)\b|` +
 		`find_spec\(\W*(?:` + enginePackages + `)\b|(?s:\b(?:import|from) (?:` + enginePackages + `)\b.*__(?:file|path)__)|getsitepackages|pip3? show (?:` + enginePackages + `)\b`)
-	pythonWrites = regexp.MustCompile(`\.write(?:_text|_bytes|lines)?\(|shutil\.(?:copy|move)`)
-	patchScript  = regexp.MustCompile(`(?i)(?:^|[-_])(?:patch(?:es)?|rebuild)(?:[-_.]|$)`)
-	harness      = regexp.MustCompile(`(?i)lm[-_]eval|swebench|aiperf|bench_serving`)
-	expansion    = regexp.MustCompile(`\$\{?(\w+)`)
-	interpreter  = regexp.MustCompile(`(?i)python[\d.]*\}?$`)
-	inPlace      = regexp.MustCompile(`^(?:-[a-zA-Z0-9]*i|--in-place)`)
-	wrappers     = []string{"sudo", "env", "time", "exec", "command", "nohup", "xargs", "uv"}
+	pythonWrites    = regexp.MustCompile(`\.write(?:_text|_bytes|lines)?\(|shutil\.(?:copy|move)`)
+	patchScript     = regexp.MustCompile(`(?i)(?:^|[-_])(?:patch(?:es)?|rebuild)(?:[-_.]|$)`)
+	harness         = regexp.MustCompile(`(?i)lm[-_]eval|swebench|aiperf|bench_serving`)
+	expansion       = regexp.MustCompile(`\$\{?(\w+)`)
+	interpreter     = regexp.MustCompile(`(?i)python[\d.]*\}?$`)
+	inPlace         = regexp.MustCompile(`^(?:-[a-zA-Z0-9]*i|--in-place)`)
+	backendVariable = regexp.MustCompile(`^\$\{?KV_OFFLOAD_BACKEND(?::?-)?\}?$`)
+	wrappers        = []string{"sudo", "env", "time", "exec", "command", "nohup", "xargs", "uv"}
 )
 
 // Intrusions returns the patches and package installs of one script or recipe.
@@ -56,7 +57,8 @@ func Intrusions(file string, data []byte) ([]Intrusion, error) {
 // step is one command of a launch file.
 type step struct {
 	Intrusion
-	function string // that it is in
+	function string   // that it is in
+	backends []string // the KV offload backends that it runs for; nil for any
 	program  string
 	script   string // that it runs or sources, as written
 }
@@ -70,7 +72,7 @@ func readSteps(file string, data []byte) ([]step, error) {
 		return nil, err
 	}
 	w := &stepWalker{data: data, values: map[string]string{}, paths: map[string]bool{}}
-	w.walk(parsed, "")
+	w.walk(parsed, "", nil)
 	return w.steps, nil
 }
 
@@ -129,12 +131,19 @@ type stepWalker struct {
 	steps  []step
 }
 
-func (w *stepWalker) walk(root syntax.Node, function string) {
+func (w *stepWalker) walk(root syntax.Node, function string, backends []string) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
 			if node.Name != nil {
-				w.walk(node.Body, node.Name.Value)
+				w.walk(node.Body, node.Name.Value, backends)
+				return false
+			}
+		case *syntax.CaseClause:
+			if backendVariable.MatchString(launch.Unquote(w.data, node.Word)) {
+				for _, item := range node.Items {
+					w.walk(item, function, w.texts(item.Patterns))
+				}
 				return false
 			}
 		case *syntax.Assign:
@@ -147,7 +156,7 @@ func (w *stepWalker) walk(root syntax.Node, function string) {
 			w.paths[node.Name.Value] = slices.ContainsFunc(w.texts(node.Items), w.inEngine)
 		case *syntax.Stmt:
 			s := w.read(node)
-			s.Line, s.function = int(node.Pos().Line()), function
+			s.Line, s.function, s.backends = int(node.Pos().Line()), function, backends
 			w.steps = append(w.steps, s)
 		}
 		return true

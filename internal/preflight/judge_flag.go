@@ -68,6 +68,13 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 			return alias, "", "it was an alias", true
 		}
 	}
+	// --disable-x asks for what leaving out --enable-x gives.
+	if opposite := oppositeFlag.Replace(oldName); opposite != oldName && old.arity == noValue && r.new.accepts(opposite) {
+		if negative := "--no" + opposite[1:]; r.new.accepts(negative) {
+			return negative, "", "it is the opposite of " + opposite, true
+		}
+		return "", "", "it is now the default, unless " + opposite + " is given", r.new.options[opposite].arity == noValue
+	}
 	if name, value = r.advised(oldName, old, r.new.options[oldName]); name != "" {
 		next := r.new.options[name]
 		if value != "" {
@@ -97,6 +104,8 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 	}
 	return "", "", "", true
 }
+
+var oppositeFlag = strings.NewReplacer("--enable-", "--disable-", "--disable-", "--enable-")
 
 func sameShape(a, b *option) bool {
 	isNegative := func(o *option) bool { return o.action == "store_false" }

@@ -10,11 +10,11 @@ func wordsOf(name string) []string {
 }
 
 // sameSense reports whether a value means the same under two names: neither
-// negates the other, and their units and bounds agree.
+// negates the other, and their units agree.
 func sameSense(a, b string) bool {
 	markers := func(name string) []string {
 		return slices.DeleteFunc(wordsOf(name), func(word string) bool {
-			return !slices.Contains([]string{"no", "not", "disable", "disabled", "skip", "ms", "us", "kb", "mb", "gb", "bytes", "max", "min"}, word)
+			return !slices.Contains([]string{"no", "not", "disable", "disabled", "skip", "ms", "us", "kb", "mb", "gb", "bytes"}, word)
 		})
 	}
 	return slices.Equal(markers(a), markers(b))
