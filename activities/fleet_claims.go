@@ -98,11 +98,11 @@ func (a *Activities) movedKeys(ctx context.Context, pull github.Pull) (keys []st
 	if err != nil {
 		return nil, err
 	}
-	_, before, err := a.repoAt(ctx, base)
+	_, before, err := a.branchAt(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	_, after, err := a.repoAt(ctx, pull.Head)
+	_, after, err := a.branchAt(ctx, pull.Head)
 	if err != nil {
 		return nil, err
 	}

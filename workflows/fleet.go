@@ -45,11 +45,8 @@ func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 		return err
 	}
 	for {
+		s.readInboxes()
 		s.stirred = false
-		for _, box := range s.inboxes {
-			for box.take() { //nolint:revive // draining is the work
-			}
-		}
 		// Nothing has blocked since the signals were drained, so none is lost. The next run plans afresh.
 		if s.mayContinue(ctx) {
 			return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, state)
@@ -88,6 +85,14 @@ func receive[T any](ctx workflow.Context, signal string, handle func(T, time.Tim
 		}
 		return received
 	}}
+}
+
+func (s *steward) readInboxes() {
+	for _, box := range s.inboxes {
+		for box.take() {
+			s.stirred = true
+		}
+	}
 }
 
 func (s *steward) hasNews() bool {
@@ -130,5 +135,6 @@ func (s *steward) obey(ctx workflow.Context, command bump.Command) (*bump.Refusa
 		}
 		found = resolution.Found[0]
 	}
+	s.readInboxes()
 	return s.state.Obey(command, found, workflow.Now(ctx)), nil
 }

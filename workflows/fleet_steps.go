@@ -59,6 +59,8 @@ func inBackground[In, Out any](ctx workflow.Context, s *steward, activity func(c
 			failure = cause(err)
 			workflow.GetLogger(ctx).Warn("a read of the fleet's failed, and will be tried again", "error", failure)
 		}
+		// A bump that the census finds gone may have sent its last summary first.
+		s.readInboxes()
 		take(in, out, failure, workflow.Now(ctx))
 	})
 }

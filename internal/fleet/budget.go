@@ -47,11 +47,7 @@ func (b *live) reserved() float64 {
 // aside for something that has waited longer.
 func (p *pass) affords(hours float64) bool {
 	const rounding = 1e-6
-	if p.budget.spent+p.budget.reserved+p.setAside+hours <= p.limits.GPUHoursPerDay+rounding {
-		return true
-	}
-	p.wakeAt(p.budget.eases)
-	return false
+	return p.budget.spent+p.budget.reserved+p.setAside+hours <= p.limits.GPUHoursPerDay+rounding
 }
 
 // deadlocked reports whether no wait can make room in the budget: nothing has

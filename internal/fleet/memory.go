@@ -16,17 +16,9 @@ const (
 )
 
 // learn takes the lessons that are new in a summary.
-func (f *Fleet) learn(b *live, summary bump.Summary, now time.Time) {
-	lessons := slices.Clone(summary.Lessons[min(b.Learnt, len(summary.Lessons)):])
-	b.Learnt = max(b.Learnt, len(summary.Lessons))
-	if summary.Smoked && !b.Summary.Smoked {
-		for _, move := range summary.Change.Moves {
-			// A bisection that finds nothing better goes back to an image that was smoked, and is bad.
-			if s := b.Entry.subject(move.Key); s.Hardware != "" && !KnownBad(summary.Lessons, s, move.Digest) {
-				lessons = append(lessons, bump.Lesson{Kind: bump.GoodImage, At: now, Image: move.To, Digest: move.Digest, Hardware: s.Hardware, ModelPrefix: s.ModelPrefix})
-			}
-		}
-	}
+func (f *Fleet) learn(b *live, summary bump.Summary) {
+	lessons := summary.Lessons[min(b.Learnt, len(summary.Lessons)):]
+	b.Learnt += len(lessons)
 	for _, lesson := range lessons {
 		f.remember(bump.Memory{ID: memoryID(lesson, b.name()), Lesson: lesson, Family: b.name(), PR: summary.PR})
 	}

@@ -115,7 +115,8 @@ func TestRepairIsOfferedAlongItsLine(t *testing.T) {
 	lower := launch.Edit{Op: launch.Lower, Kind: launch.Flag, Name: "--memory", Value: "0.05"}
 	r := newRig(t)
 	r.offer(proposal("a", 1))
-	r.tell("a", smoked, r.learns(bump.Lesson{
+	good := bump.Lesson{Kind: bump.GoodImage, Digest: "sha256:a", Hardware: "h200", ModelPrefix: "a"}
+	r.tell("a", smoked, r.learns(good), r.learns(bump.Lesson{
 		Kind: bump.GoodRepair, Image: "x/engine:nightly-a1", Digest: "sha256:a", Hardware: "h200", ModelPrefix: "a", Edits: []launch.Edit{rename, lower},
 	}))
 	r.offer(

@@ -20,6 +20,8 @@ func TestPermitsShareAClusterInTurn(t *testing.T) {
 	r.tell("b")
 	r.tell("a")
 	r.expectPermits("a1")
+	r.tell("b", func(s *bump.Summary) { s.Execution = "continued" })
+	r.expectPermits("b1:cluster")
 	r.pass(time.Second)
 	r.continueAsNew()
 	r.tell("a", func(s *bump.Summary) { s.Running = true })

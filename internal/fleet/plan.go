@@ -62,6 +62,7 @@ func (f *Fleet) Plan(now time.Time) Steps {
 	p.survey()
 	p.recover()
 	p.budget = f.budget(now)
+	p.wakeAt(p.budget.eases)
 	p.permit()
 	p.admit()
 	if len(f.Replies) > 0 && !f.replying {

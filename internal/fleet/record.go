@@ -32,7 +32,7 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 		b = f.adopt(summary, now)
 	}
 	before := b.Summary
-	f.learn(b, summary, now)
+	f.learn(b, summary)
 	summary.Lessons, summary.Detail = nil, clip(summary.Detail)
 	if summary.Owners == nil {
 		summary.Owners = b.Entry.Owners
@@ -53,7 +53,9 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 	if !slices.Equal(summary.Change.Keys, before.Change.Keys) {
 		f.dequeue(name, summary.Change.Keys)
 	}
-	if b.granted() && !summary.Running && summary.State != bump.Ended {
+	// A bump that continues as new drops the permits that it has not read.
+	unheard := b.granted() || b.refusal().Reason != "" && summary.Execution != before.Execution
+	if unheard && !summary.Running && summary.State != bump.Ended {
 		f.Outbox = append(f.Outbox, Signal{Family: name, Permit: new(b.Permit)})
 	}
 	if summary.State == bump.Ended {
@@ -72,8 +74,8 @@ func samePlan(a, b bump.Summary) bool {
 
 // outdated reports whether a summary is of a bump that has ended, or of one before that.
 func (f *Fleet) outdated(summary bump.Summary) bool {
-	return slices.ContainsFunc(f.Ended, func(e ended) bool {
-		return e.Change.Family == summary.Change.Family && !e.Started.IsZero() && !summary.Started.After(e.Started)
+	return !summary.Started.IsZero() && slices.ContainsFunc(f.Ended, func(e ended) bool {
+		return e.Change.Family == summary.Change.Family && !summary.Started.After(e.Started)
 	})
 }
 

@@ -147,7 +147,9 @@ func (f *Fleet) Counted(roll Roll, census Census, failure string, now time.Time)
 		}
 	}
 	for _, summary := range census.Unknown {
-		if f.live(summary.Change.Family) == nil && summary.State != bump.Ended {
+		name := summary.Change.Family
+		endedSince := slices.ContainsFunc(f.Ended, func(e ended) bool { return e.Change.Family == name && !e.Updated.Before(roll.At) })
+		if f.live(name) == nil && summary.State != bump.Ended && !endedSince {
 			f.Record(summary, now)
 		}
 	}
