@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
@@ -130,9 +131,9 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, bran
 	if err != nil {
 		return 0, err
 	}
-	// A failure is the fleet's to remember, and to forget.
-	ours := bump.Closes(past.Outcome) && past.Outcome != report.ClosedByMaintainer && past.ReopenedBy == "" && !last.Merged
-	if last.Open || !ours && !proposal.Asked {
+	forgotten := past.Outcome == report.Failed && time.Since(last.Closed) > a.Config.Timing.Memory
+	blameless := past.Outcome == report.Superseded || past.Outcome == report.Deferred
+	if again := (blameless || forgotten) && past.ReopenedBy == ""; last.Open || !again && !proposal.Asked {
 		return 0, input.Errorf("%s has proposed this candidate already", last.URL)
 	}
 	return last.Number, nil

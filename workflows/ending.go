@@ -44,6 +44,10 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 			return b.persevere(ctx, reason)
 		}
 	}
+	if b.Bisection != nil && end.Name != report.HandedOff {
+		// The outcome is the candidate's, not that of the image being probed.
+		b.Spec, b.Change = b.Bisection.Spec, b.Bisection.Spec.Change
+	}
 	b.Reserved, b.Doubt, b.Bisection, b.Step = nil, nil, nil, finished
 	switch outcome := report.Outcome(*end); outcome.Name {
 	case bump.Merged:

@@ -133,6 +133,9 @@ func (f *fakes) ReadStanding(_ context.Context, upkeep bump.Upkeep) (bump.Standi
 
 func (f *fakes) Push(_ context.Context, push bump.Push) error {
 	defer f.lock()()
+	if f.refusesSyncs && f.heads[push.To].Skips {
+		return temporal.NewNonRetryableApplicationError("refusing to update a workflow", "", nil)
+	}
 	f.wrote("push %s", push.To)
 	f.branch, f.pull.Head, f.pull.Mergeable = push.To, push.To, new(true)
 	return nil

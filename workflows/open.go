@@ -108,13 +108,17 @@ func (b *ledger) edit(ctx workflow.Context, kind report.CommitKind, parent bump.
 
 // push claims the commit first, so that it is known as ours however the push ends.
 func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
-	create := b.Head.SHA == ""
-	if head.SHA == b.Head.SHA {
+	before := b.Head
+	if head.SHA == before.SHA {
 		return nil
 	}
 	forgotten := min(max(len(b.Commits)+1-maxCommits, 0), b.Shown)
 	b.Head, b.Commits, b.Shown = head, append(b.Commits[forgotten:], head.SHA), b.Shown-forgotten
-	return act(ctx, do.Push, bump.Push{Branch: b.Spec.Branch, To: head.SHA, Create: create})
+	err := act(ctx, do.Push, bump.Push{Branch: b.Spec.Branch, To: head.SHA, Create: before.SHA == ""})
+	if permanent(err) {
+		b.Head = before
+	}
+	return err
 }
 
 // describe brings the title and the body in line with the diff.

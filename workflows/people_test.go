@@ -29,6 +29,14 @@ func TestMovingMain(t *testing.T) {
 		"is merged in once the sweep has ended": {
 			mainMoves(duringSweep, bump.MainChange{}), then(sweeping, "report sweep, next review", "push sync1", "draft=false", "outcome validated"),
 		},
+		"costs no sweep where GitHub refuses the merge": {
+			func(w *world) {
+				w.refusesSyncs = true
+				mainMoves(duringSweep, bump.MainChange{})(w)
+				w.at(14*time.Hour+time.Minute, func() { w.refusesSyncs = false })
+			},
+			then(validated, "push sync5"), // four were written and refused
+		},
 		"is merged in after validation": {mainMoves(afterwards, bump.MainChange{}), then(validated, "push sync1")},
 		"is left out after a sign-off": {
 			func(w *world) { w.signedOffBy = "owner"; mainMoves(afterwards, bump.MainChange{})(w) }, validated,
@@ -103,6 +111,10 @@ func TestPeople(t *testing.T) {
 		"and hand back": {
 			func(w *world) { handOff(w); w.command(2*duringSmoke, bump.Adopt) },
 			then(then(smoking, "outcome handed-off hand-off-label", "cancel 1", "-nightbump-handoff", "dispatch smoke"), validated[len(smoking):]...),
+		},
+		"and hand back after the run, which then counts": {
+			func(w *world) { handOff(w); w.command(afterwards, bump.Adopt) },
+			then(then(smoking, "outcome handed-off hand-off-label", "-nightbump-handoff"), validated[len(smoking):]...),
 		},
 		"have their fix validated, and keep its branch": {
 			func(w *world) {

@@ -187,3 +187,14 @@ func TestBisectionUsesWhatOthersFound(t *testing.T) {
 		t.Errorf("%d runs, and titled %s", len(w.runs), w.title)
 	}
 }
+
+func TestCloseDuringAProbeRejectsTheCandidate(t *testing.T) {
+	w := newWorld(t)
+	w.nightlies = 13
+	failing(always, crash)(w)
+	closeAt(duringSweep)(w)
+	w.bump(t)
+	if got := w.last(); len(w.runs) != 2 || got.Outcome != report.ClosedByMaintainer || got.Change.Moves[0].To != newImage {
+		t.Errorf("after %d runs the fleet heard %+v", len(w.runs), got)
+	}
+}

@@ -126,7 +126,9 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 func (b *ledger) catchUp(ctx workflow.Context, altered string) error {
 	before := b.Head.SHA
 	lately, err := b.sync(ctx, report.CommitUpkeep)
-	if err != nil {
+	if permanent(err) && b.Outcome == "" && cmp.Or(altered, lately) == "" {
+		return nil // the sweep stands all the same, and the review tries again
+	} else if err != nil {
 		return err
 	}
 	if altered = cmp.Or(altered, lately); altered != "" {

@@ -148,6 +148,8 @@ func (b *ledger) holdImages(ctx workflow.Context, fatal ...report.Reason) error 
 func (b *ledger) follow(id int64) {
 	if !slices.Contains(b.RunIDs, id) {
 		b.RunIDs = append(b.RunIDs, id)
+	}
+	if id != b.Trial.RunID {
 		b.Trial.RunID, b.Trial.Attempt, b.Trial.Evidence = id, 0, results.Evidence{}
 	}
 	b.Trial.Wait, b.Step = report.Wait{}, parked

@@ -79,9 +79,10 @@ func (b *ledger) nap(ctx workflow.Context, state bump.State, wait report.Wait, t
 	if longest <= 0 {
 		return ctx.Err()
 	}
-	hints, permits := workflow.GetSignalChannel(ctx, bump.ChangedSignal), workflow.GetSignalChannel(ctx, bump.PermitSignal)
+	pending := func(signal string) bool { return workflow.GetSignalChannel(ctx, signal).Len() > 0 }
 	woken, err := workflow.AwaitWithTimeout(ctx, longest, func() bool {
-		return b.Pull.Number != 0 && hints.Len() > 0 || b.Step == queueing && permits.Len() > 0 || b.Step == reviewing && len(b.Inbox) > 0
+		return b.Pull.Number != 0 && pending(bump.ChangedSignal) || b.Step == queueing && pending(bump.PermitSignal) ||
+			b.Step == reviewing && (len(b.Inbox) > 0 || pending(bump.CommandSignal))
 	})
 	if !woken {
 		// The fleet may be a new one, which has not heard it.

@@ -37,22 +37,23 @@ type world struct {
 	mu  sync.Mutex
 
 	// What a test arranges.
-	start       bump.Start
-	contract    inferencex.Contract
-	baselineErr error
-	imageFault  bump.ImageFault
-	imagesErr   error
-	lostSends   []lostSend
-	listLag     time.Duration
-	mainMoves   int // how many of the sweep's starts main spoils
-	blankLabels int // how many of the labels start nothing
-	shape       func(*fakeRun)
-	full        report.Wait // why the fleet has no room
-	nightlies   int         // between the pin and the candidate
-	drift       []launch.Edit
-	refusal     string // of every repair
-	signedOffBy string
-	reopenedBy  string
+	start        bump.Start
+	contract     inferencex.Contract
+	baselineErr  error
+	imageFault   bump.ImageFault
+	imagesErr    error
+	lostSends    []lostSend
+	listLag      time.Duration
+	mainMoves    int // how many of the sweep's starts main spoils
+	blankLabels  int // how many of the labels start nothing
+	shape        func(*fakeRun)
+	full         report.Wait // why the fleet has no room
+	nightlies    int         // between the pin and the candidate
+	drift        []launch.Edit
+	refusal      string // of every repair
+	signedOffBy  string
+	reopenedBy   string
+	refusesSyncs bool
 
 	// What happened.
 	main      []bump.MainChange // what each commit of main did to the family
