@@ -75,8 +75,7 @@ func TestEveryButtonInABrowser(t *testing.T) {
 	equal(t, "the state before it is confirmed", "open", w.onlyPull().GetState())
 	b.Click("dialog #confirm")
 	b.AwaitText("#ended #row-1", "A maintainer stopped it")
-	runs := w.runs("e2e-tests.yml")
-	equal(t, "the pull request and its last run", []string{"closed", "cancelled"}, []string{w.onlyPull().GetState(), runs[len(runs)-1].GetConclusion()})
+	equal(t, "the pull request and its last run", []string{"closed", "cancelled"}, []string{w.onlyPull().GetState(), w.runs("e2e-tests.yml")[0].GetConclusion()})
 
 	b.Click(`nav a[href="/activity"]`)
 	b.AwaitText("#commands", "on-call")
