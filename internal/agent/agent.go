@@ -91,11 +91,11 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := a.connectGitHub(ctx); err != nil {
+	if err := a.outlast(ctx, temporal.resumes, a.connectGitHub); err != nil {
 		return err
 	}
 	if !temporal.resumes {
-		if err := a.checkRepository(ctx); err != nil {
+		if err := a.outlast(ctx, false, a.checkRepository); err != nil {
 			return err
 		}
 	}
@@ -108,7 +108,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	}
 	if temporal.resumes {
 		// Reading the repository takes a dozen requests, for which parked bumps must not wait.
-		if err := a.checkRepository(ctx); err != nil {
+		if err := a.outlast(ctx, true, a.checkRepository); err != nil {
 			return err
 		}
 	}

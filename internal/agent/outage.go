@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/input"
+)
+
+const (
+	firstPause   = 100 * time.Millisecond
+	longestPause = time.Minute
+	// A first start soon gives up, as the fault may be a wrong address.
+	firstStartTries = 4
+)
+
+// outlast repeats a read of GitHub until it answers. An agent that has bumps
+// under way waits out any outage, as they would have to; any agent a rate limit.
+func (a *Agent) outlast(ctx context.Context, resumes bool, read func(context.Context) error) error {
+	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
+		err := read(ctx)
+		_, final := errors.AsType[*input.Error](err)
+		limit, limited := errors.AsType[*github.RateLimitError](err)
+		if err == nil || final || !resumes && !limited && tries >= firstStartTries {
+			return err
+		}
+		wait := pause
+		if limited {
+			wait = time.Until(limit.Until)
+		}
+		if resumes || limited {
+			a.options.Log.Warn("waiting for GitHub", "error", err)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
