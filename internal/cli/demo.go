@@ -67,8 +67,9 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 	if err != nil {
 		return err
 	}
-	if audience.many() { // the agent's own account of thirty bumps is too long to follow
-		story.level = slog.LevelWarn
+	story.level = &slog.LevelVar{} // the agent's, apart from the audience's
+	if audience.many() {           // the agent's own account of thirty bumps is too long to follow
+		story.level.Set(slog.LevelWarn)
 	}
 	agentCtx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -77,6 +78,7 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 		return err
 	}
 	defer func() {
+		story.level.Set(slog.LevelError + 1) // what a stop interrupts is no news
 		stop()
 		err = errors.Join(err, running.Stop())
 	}()

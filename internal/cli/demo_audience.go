@@ -18,7 +18,7 @@ import (
 const (
 	// demoPatience is how long the demo waits while no bump changes.
 	demoPatience = 3 * time.Minute
-	demoPoll     = 300 * time.Millisecond
+	demoPoll     = 500 * time.Millisecond
 )
 
 // audience follows a sandbox's bumps to their ends, and plays the maintainer.

@@ -17,15 +17,15 @@ type narrator struct {
 	out        io.Writer
 	lock       *sync.Mutex
 	start      time.Time
-	level      slog.Level
+	level      *slog.LevelVar
 	attributes []slog.Attr
 }
 
 func newNarrator(out io.Writer) narrator {
-	return narrator{out: out, lock: &sync.Mutex{}, start: time.Now()}
+	return narrator{out: out, lock: &sync.Mutex{}, start: time.Now(), level: &slog.LevelVar{}}
 }
 
-func (n narrator) Enabled(_ context.Context, level slog.Level) bool { return level >= n.level }
+func (n narrator) Enabled(_ context.Context, level slog.Level) bool { return level >= n.level.Level() }
 
 func (n narrator) WithGroup(string) slog.Handler { return n }
 

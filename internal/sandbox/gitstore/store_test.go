@@ -104,7 +104,7 @@ func TestSeesARefMoveAfterAQuietSpell(t *testing.T) {
 // Random histories of random trees must read the same to git as to the store.
 func TestAgreesWithGit(t *testing.T) {
 	s, root := newStore(t, map[string]File{"a/kept": {Mode: ModeFile, Data: []byte("kept")}})
-	random := rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // it must be repeatable
 	names := []string{"a.b", "a/b", "a/c/d", "a-b/c", "a0", "b/新", "z"}
 	commits := []string{root}
 	pick := func() string { return commits[random.IntN(len(commits))] }
