@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/nightbump/nightbump/activities"
-	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/control"
 	"github.com/nightbump/nightbump/internal/input"
@@ -147,16 +146,6 @@ func (a *Agent) Control() *control.Control { return a.control }
 
 // URL returns the address of the review queue.
 func (a *Agent) URL() string { return a.url }
-
-// Bumps returns the fleet's summary of each family's latest bump.
-func (a *Agent) Bumps(ctx context.Context) ([]bump.Summary, error) {
-	overview, err := a.control.Overview(ctx)
-	var bumps []bump.Summary
-	for _, entry := range overview.Bumps {
-		bumps = append(bumps, entry.Summary)
-	}
-	return bumps, err
-}
 
 func (a *Agent) onStop(cleanup func()) {
 	a.cleanups = append(a.cleanups, func() error { cleanup(); return nil })

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"go.temporal.io/server/common/log/tag"
@@ -23,30 +25,36 @@ func (*serverLog) Info(string, ...tag.Tag)  {}
 func (*serverLog) Warn(string, ...tag.Tag)  {}
 
 func (l *serverLog) Error(message string, tags ...tag.Tag) {
-	if l.stopping.Load() {
-		return
+	if l.stopping.Load() || slices.ContainsFunc(tags, isHarmless) {
+		l.write(slog.LevelDebug, message, tags)
+	} else {
+		l.write(slog.LevelError, message, tags)
 	}
-	var attributes []any
-	level := slog.LevelError
-	for _, t := range tags {
-		// Its queues may read before the shard is acquired, and then try again.
-		if fmt.Sprint(t.Value()) == shard.ErrShardStatusUnknown.Error() {
-			level = slog.LevelDebug
-		}
-		attributes = append(attributes, t.Key(), t.Value())
-	}
-	l.log.Log(context.Background(), level, "temporal server: "+message, attributes...)
+}
+
+// isHarmless knows a read before the shard is acquired, which is tried again, and a caller that has left.
+func isHarmless(t tag.Tag) bool {
+	text := fmt.Sprint(t.Value())
+	return text == shard.ErrShardStatusUnknown.Error() || strings.HasSuffix(text, context.Canceled.Error())
 }
 
 func (l *serverLog) DPanic(message string, tags ...tag.Tag) { l.Error(message, tags...) }
 
 func (l *serverLog) Panic(message string, tags ...tag.Tag) {
-	l.Error(message, tags...)
+	l.write(slog.LevelError, message, tags)
 	panic(message)
 }
 
 // Fatal must not return: the server goes on to use what it failed to make.
 func (l *serverLog) Fatal(message string, tags ...tag.Tag) {
-	l.Error(message, tags...)
+	l.write(slog.LevelError, message, tags)
 	os.Exit(1)
+}
+
+func (l *serverLog) write(level slog.Level, message string, tags []tag.Tag) {
+	var attributes []any
+	for _, t := range tags {
+		attributes = append(attributes, t.Key(), t.Value())
+	}
+	l.log.Log(context.Background(), level, "temporal server: "+message, attributes...)
 }
