@@ -25,6 +25,7 @@ type keyRecord struct {
 	Left    []string           `json:",omitempty"`
 	Outcome report.OutcomeName `json:",omitempty"` // that it rests after
 	At      time.Time          `json:",omitzero"`
+	Repeats int                `json:",omitempty"` // failures in a row before that one
 }
 
 func (f *Fleet) findKey(key string) (int, bool) {
@@ -95,10 +96,29 @@ func (f *Fleet) noteOutcome(change inferencex.Change, outcome report.OutcomeName
 		return
 	}
 	for _, key := range change.Keys {
-		if record := f.keyRecord(key); at.Add(f.restAfter(outcome)).After(record.At.Add(f.restAfter(record.Outcome))) {
-			record.Outcome, record.At = outcome, at
+		record, next := f.keyRecord(key), keyRecord{Outcome: outcome, At: at}
+		switch {
+		case !at.After(record.At):
+		case outcome == report.Failed && record.Outcome == report.Failed:
+			next.Repeats = record.Repeats + 1
+		case outcome == bump.Merged:
+			record.Repeats = 0
+		}
+		if f.restEnds(&next).After(f.restEnds(record)) {
+			record.Outcome, record.At, record.Repeats = outcome, at, next.Repeats
 		}
 	}
+}
+
+// restEnds doubles the rest with each failure in a row, up to how long failures
+// are remembered. A family that needs a person fails on every new image and,
+// being the stalest, would otherwise take the budget first each day.
+func (f *Fleet) restEnds(record *keyRecord) time.Time {
+	rest := f.restAfter(record.Outcome)
+	for range record.Repeats {
+		rest = max(rest, min(2*rest, f.Setup.Settings.Timing.Memory))
+	}
+	return record.At.Add(rest)
 }
 
 func (f *Fleet) restAfter(outcome report.OutcomeName) time.Duration {
@@ -119,7 +139,7 @@ func (f *Fleet) rest(keys []string, now time.Time) (wait report.Wait) {
 	for _, key := range keys {
 		if i, found := f.findKey(key); found {
 			record := f.Keys[i]
-			if until := record.At.Add(f.restAfter(record.Outcome)); until.After(now) && until.After(wait.Until) {
+			if until := f.restEnds(record); until.After(now) && until.After(wait.Until) {
 				wait = report.Wait{Reason: report.WaitRest, Detail: string(record.Outcome), Until: until}
 			}
 		}

@@ -165,6 +165,21 @@ func TestImageThatFailedItsSweepIsNotSweptAgain(t *testing.T) {
 	}
 }
 
+func TestFamilyThatNeedsAPersonIsTriedEverMoreRarely(t *testing.T) {
+	s := fixture(t)
+	s = newSetting(t, s.repo, s.tracks[:1])
+	w := broken(s, fault{kind: driftKinds[0], name: "removed", from: -9, until: days, drift: true})
+	c := allOn.config()
+	c.Timing.Memory = 7 * oneDay
+	var tried []int
+	for _, run := range simulate(s, w, c).runs {
+		tried = append(tried, dayOf(run.began))
+	}
+	if want := []int{0, 1, 3, 7, 14, 21, 28}; !slices.Equal(tried, want) {
+		t.Errorf("tried on days %v, want %v", tried, want)
+	}
+}
+
 func TestASeedGivesOneMonth(t *testing.T) {
 	s := fixture(t)
 	figures := func(seed int) []float64 {
