@@ -39,6 +39,7 @@ type course struct {
 	attempts  bump.Attempts
 	lessons   []bump.Lesson
 	outcome   report.OutcomeName
+	closed    time.Time
 }
 
 type repair struct {
@@ -279,6 +280,7 @@ func (c *course) end(outcome report.OutcomeName) {
 	c.outcome, c.reserved, c.bisection, c.request = outcome, nil, nil, bump.Request{}
 	c.outcomes[outcome]++
 	if outcome != report.Validated && outcome != report.Regressed {
+		c.closed = c.now
 		delete(c.courses, c.Change.Family)
 		c.tell(bump.Ended)
 		return
@@ -295,4 +297,10 @@ func (c *course) end(outcome report.OutcomeName) {
 			c.end(bump.Merged)
 		}
 	})
+}
+
+// mayBeRepeated is the rule by which preparing a bump passes over a candidate that has had a pull request.
+func (c *course) mayBeRepeated() bool {
+	forgotten := c.outcome == report.Failed && c.now.Sub(c.closed) > c.Settings.Timing.Memory
+	return forgotten || c.outcome == report.Superseded || c.outcome == report.Deferred
 }

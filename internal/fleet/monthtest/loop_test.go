@@ -26,7 +26,8 @@ type month struct {
 	now        time.Time
 	events     []event // soonest first
 	pins       map[string]build
-	courses    map[string]*course
+	courses    map[string]*course // by family, while they last
+	pulls      map[string]*course // the latest, by branch
 	record
 }
 
@@ -39,7 +40,8 @@ func simulate(s *setting, w world, settings config.Config) record {
 	m := &month{
 		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), fleet: &fleet.Fleet{}, now: opening,
 		setup: fleet.Setup{Settings: bump.SettingsOf("acme/bench", settings, false), Scheduler: true, Clusters: s.repo.Clusters()},
-		pins:  map[string]build{}, courses: map[string]*course{}, record: record{firsts: map[string]exposure{}, outcomes: map[report.OutcomeName]int{}},
+		pins:  map[string]build{}, courses: map[string]*course{}, pulls: map[string]*course{},
+		record: record{firsts: map[string]exposure{}, outcomes: map[report.OutcomeName]int{}},
 	}
 	for _, t := range s.tracks {
 		m.pins[t.Key] = build{image: t.Image, day: t.pinned}
@@ -117,9 +119,14 @@ func (m *month) room() fleet.Capacity {
 }
 
 func (m *month) launch(start bump.Start) {
+	branch := bump.Branch("", start.Change)
+	if last := m.pulls[branch]; last != nil && !last.mayBeRepeated() {
+		m.fleet.Record(bump.Summary{Change: start.Change, Started: m.now, State: bump.Ended}, m.now)
+		return
+	}
 	m.bumps++
 	c := &course{Start: start, month: m, spec: m.prepare(start.Change), started: m.now, pr: m.bumps}
-	m.courses[start.Change.Family] = c
+	m.courses[start.Change.Family], m.pulls[branch] = c, c
 	if _, seen := m.firsts[start.Change.Family]; !seen {
 		m.firsts[start.Change.Family] = c.exposure()
 	}
