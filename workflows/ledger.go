@@ -77,6 +77,9 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 	}
 	if b.Latest != nil {
 		s.Verdict = b.Latest.Verdict
+		if trends := b.Latest.Trends; len(trends) > 0 && trends[0].Metric.IsThroughput() {
+			s.Throughput = new(trends[0].Change)
+		}
 	}
 	if slices.Contains(b.Reserved, report.Smoke) {
 		s.Reserve += b.Spec.Smoke.Expected.GPUHours()

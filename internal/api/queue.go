@@ -87,15 +87,16 @@ type Bump struct {
 	Reason  string  `json:"reason,omitempty"`
 	Detail  string  `json:"detail,omitempty"`
 
-	Title     string   `json:"title,omitempty"`
-	URL       string   `json:"url,omitempty"`
-	RunURL    string   `json:"run_url,omitempty"`
-	Verdict   string   `json:"verdict,omitempty"`
-	Mergeable *bool    `json:"mergeable"`
-	Moves     []Move   `json:"moves"`
-	Owners    []string `json:"owners"`
-	Hardware  []string `json:"hardware"`
-	Engines   []string `json:"engines"`
+	Title      string   `json:"title,omitempty"`
+	URL        string   `json:"url,omitempty"`
+	RunURL     string   `json:"run_url,omitempty"`
+	Verdict    string   `json:"verdict,omitempty"`
+	Throughput *float64 `json:"throughput_percent"`
+	Mergeable  *bool    `json:"mergeable"`
+	Moves      []Move   `json:"moves"`
+	Owners     []string `json:"owners"`
+	Hardware   []string `json:"hardware"`
+	Engines    []string `json:"engines"`
 
 	Repairs    int     `json:"repairs"`
 	GPUHours   float64 `json:"gpu_hours"`
@@ -160,6 +161,9 @@ func newBump(e bump.Entry) Bump {
 		Repairs: e.Repairs, GPUHours: rounded(e.GPUHours()), Estimate: rounded(e.Estimate),
 		DaysBehind: e.DaysBehind, Expired: e.Expired, Priority: e.Priority,
 		Started: e.Started, Since: e.Since, Updated: e.Updated, Allows: []string{},
+	}
+	if e.Throughput != nil {
+		b.Throughput = new(rounded(*e.Throughput * 100))
 	}
 	for _, move := range e.Change.Moves {
 		if move.Engine != "" && !slices.Contains(b.Engines, move.Engine) {

@@ -67,6 +67,8 @@ type Summary struct {
 	Owners    []string        `json:",omitempty"`
 	Repairs   int             `json:",omitempty"`
 	Smoked    bool            `json:",omitempty"` // its images have passed a smoke run
+	// Throughput is the change of its geometric mean in the run that gave Verdict.
+	Throughput *float64 `json:",omitempty"`
 
 	Watch Watch `json:",omitzero"`
 	// Run is the run that it wants to start or has started, until that has ended.

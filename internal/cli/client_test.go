@@ -69,11 +69,11 @@ func (term terminal) run(line string, status int, patterns ...string) string {
 
 func TestQueueShowAndMemory(t *testing.T) {
 	term := newTerminal(t)
-	t.Log(term.run("queue", 0, `212 of 500 GPU hours`, `(?s)Ready for review.*Needs a decision.*Running.*Parked.*Queued.*Recently ended`,
-		`#102 +qwen3.5-fp8-h200-sglang +validated, unchanged, conflicts +39.7 GPU h +3 h +@example/nvidia`,
-		`#105 .* parked .* Parked until the full sweep ends`, `- +glm5-fp8-b200-sglang +queued +~34 GPU h`))
-	t.Log(term.run("show 101", 0, `Asked for by +on-call`, `repair: rename --cuda-graph-max-bs to`, `First bad +\S+nightly-c0ffee1`,
-		`Output throughput +\+10.1% +better than noise`, `smoke run +did not pass image-bug`, `maintainer asked: Sync`))
+	term.run("queue", 0, `212 of 500 GPU hours`, `(?s)Ready for review.*Needs a decision.*Running.*Parked.*Queued.*Recently ended`,
+		`#102 +qwen3.5-fp8-h200-sglang +validated, unchanged, conflicts +39.7 GPU h +3 h +nvidia`,
+		`#105 .* parked .* Parked until the full sweep ends`, `- +glm5-fp8-b200-sglang +queued +~34 GPU h`)
+	term.run("show 101", 0, `Asked for by +on-call`, `repair: rename --cuda-graph-max-bs to`, `First bad +\S+nightly-c0ffee1`,
+		`Output throughput +\+10.1% +better than noise`, `smoke run +did not pass image-bug`, `maintainer asked: Sync`)
 	term.run("show 108", 0, `! c192 TP8 DPA: no result`)
 	term.run("show 103", 0, `! c1 TP8: over the limit on throughput loss`)
 	term.run("show "+apitest.Queued, 0, `State +queued: Waiting for an active bump`)

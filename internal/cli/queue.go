@@ -67,7 +67,7 @@ func writeQueue(s *sheet, q api.Queue, now time.Time) {
 		if !b.Since.IsZero() {
 			age = english.Span(now.Sub(b.Since))
 		}
-		s.row("  "+pr, b.Family, standing(b), cost(b), age, strings.Join(b.Owners, " "), english.Status(b))
+		s.row("  "+pr, b.Family, standing(b), cost(b), age, english.Owners(b.Owners), english.Status(b))
 	}
 }
 
@@ -87,5 +87,5 @@ func cost(b api.Bump) string {
 	if b.GPUHours == 0 && b.Section != api.Ended {
 		return "~" + words.Number(b.Estimate) + " GPU h"
 	}
-	return words.Number(b.GPUHours) + " GPU h"
+	return words.Hours(b.GPUHours) + " GPU h"
 }

@@ -82,7 +82,7 @@ func writeDetail(s *sheet, d api.Detail) {
 		if !run.Passed {
 			result = strings.TrimSpace(english.Say("bump.not-passed") + " " + run.Class)
 		}
-		s.row("  "+english.Name("stage", run.Stage), result, words.Number(run.GPUHours)+" GPU h", run.URL, run.Image)
+		s.row("  "+english.Name("stage", run.Stage), result, words.Hours(run.GPUHours)+" GPU h", run.URL, run.Image)
 	}
 	for i, event := range d.Timeline {
 		if i == 0 {
@@ -110,7 +110,7 @@ func writeEdit(s *sheet, d api.Detail) {
 		for _, edit := range repair.Edits {
 			s.row("  repair: " + english.Edit(edit))
 		}
-		if repair.Summary != "" {
+		if len(repair.Edits) == 0 {
 			s.row("  repair: " + repair.Summary)
 		}
 	}

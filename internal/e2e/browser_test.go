@@ -31,6 +31,7 @@ func TestEveryButtonInABrowser(t *testing.T) {
 	equal(t, "pull requests while paused", 0, len(w.pulls()))
 	b.Click("#pause.resume")
 	b.AwaitText("#decision #row-1", "It failed the gate")
+	contains(t, "the row", b.Text("#row-1"), "Throughput −")
 	pull, smokes := w.onlyPull(), len(w.smokes())
 
 	b.Click("#row-1 a.name")

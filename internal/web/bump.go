@@ -18,7 +18,8 @@ type bumpView struct {
 	api.Detail
 	Trouble  string // why there is no more than the summary
 	Unmoved  []string
-	Findings []preflight.Finding // those that are not valid
+	Findings []preflight.Finding // those that the new engine breaks
+	Unknown  []string            // the names of those that neither engine reads
 	Valid    int
 	Diff     diff
 	Plots    *plots
@@ -41,8 +42,16 @@ func (s *site) bumpPage(r *http.Request, overview bump.Overview) (any, error) {
 		}
 	}
 	if report := view.Edit.Preflight; report != nil {
-		view.Findings = slices.DeleteFunc(slices.Clone(report.Findings), func(f preflight.Finding) bool { return f.Status == preflight.Valid })
-		view.Valid = len(report.Findings) - len(view.Findings)
+		for _, finding := range report.Findings {
+			switch {
+			case finding.Status == preflight.Valid:
+				view.Valid++
+			case finding.Status != preflight.Unknown:
+				view.Findings = append(view.Findings, finding)
+			case !slices.Contains(view.Unknown, finding.Name):
+				view.Unknown = append(view.Unknown, finding.Name)
+			}
+		}
 	}
 	if view.Results != nil {
 		view.Plots = newPlots(*view.Results)

@@ -91,7 +91,13 @@ func (p pinRow) urgency() []int {
 }
 
 func memoryPage(_ *http.Request, overview bump.Overview) (any, error) {
-	return api.NewMemory(overview), nil
+	memory := api.NewMemory(overview)
+	// Good images are the most, and hold nothing back.
+	order := []bump.LessonKind{bump.BadImage, bump.ClusterFault, bump.GoodRepair, bump.GoodImage}
+	slices.SortStableFunc(memory.Lessons, func(a, b api.Lesson) int {
+		return slices.Index(order, bump.LessonKind(a.Kind)) - slices.Index(order, bump.LessonKind(b.Kind))
+	})
+	return memory, nil
 }
 
 func activityPage(_ *http.Request, overview bump.Overview) (any, error) {

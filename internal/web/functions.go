@@ -16,9 +16,9 @@ import (
 // functions return plain text and never markup, so the templates escape all of it.
 func functions(l words.Language, assets map[string]string) template.FuncMap {
 	return template.FuncMap{
-		"say": l.Say, "name": l.Name, "list": l.List,
+		"say": l.Say, "name": l.Name, "list": l.List, "owners": l.Owners,
 		"edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
-		"target": words.Target, "number": words.Number, "change": words.Change,
+		"target": words.Target, "number": words.Number, "hours": words.Hours, "change": words.Change,
 
 		"status": func(b api.Bump) string { return shortHashes(l.Status(b)) },
 		"event":  func(e api.Event) string { return shortHashes(l.Event(e)) },
@@ -33,6 +33,7 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 		"at":     func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
 		"score":  func(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" },
 		"short":  shortImage,
+		"next":   nextImage,
 		"tag":    func(image string) string { _, tag := splitImage(image); return shortHashes(cmp.Or(tag, image)) },
 		"button": newButton,
 		"badge":  func(b api.Bump) badge { return badgeOf(l, b) },
@@ -57,6 +58,22 @@ func shortImage(image, other string) string {
 		image = tag
 	}
 	return shortHashes(image)
+}
+
+// nextImage is the short name of a successor, less a long start that it shares with the old image.
+func nextImage(from, to string) string {
+	old, next := shortImage(from, to), shortImage(to, from)
+	const worthEliding = len("nightly-") + 1
+	shared := 0
+	for i := 0; i < min(len(old), len(next)-1) && old[i] == next[i]; i++ {
+		if next[i] == '-' {
+			shared = i + 1
+		}
+	}
+	if shared < worthEliding {
+		return next
+	}
+	return "…" + next[shared:]
 }
 
 func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }

@@ -22,7 +22,7 @@ var pages = []string{"/", "/bumps/101", "/bumps/103", "/bumps/108", "/fleet", "/
 func TestTheQueueIsInTheOrderOfNeed(t *testing.T) {
 	v := newVisitor(t, "")
 	v.get("/").shows(http.StatusOK, "2 ready for review, 3 need a decision", "212 of 500", "96 reserved",
-		"Ready for review 2", "#101 dsv4", "nightly-1a2b3c4d → nightly-9f8e7d6c", "improved mergeable 1 repair", "@example/amd 30.4 24 min", "#102", "conflicts",
+		"Ready for review 2", "#101 dsv4", "nightly-1a2b3c4d → nightly-9f8e7d6c", "improved mergeable 1 repair", "Throughput +10.1%", "amd 30.4 24 min", "#102", "conflicts",
 		"Needs a decision 3", "#103", "Accept 103 Retry 103 Stop 103", "#104", "A person pushed", "Adopt 104", "too large", "Bump now",
 		"Running 2", "#105", "Parked until the full sweep ends",
 		"Parked 1", "#107", "Waiting for room on mi355x-amds · at most 6 d more", "5 h",
@@ -65,7 +65,7 @@ func TestABumpsPage(t *testing.T) {
 	p := v.get("/bumps/101").shows(http.StatusOK, "Asked for by on-call", "Results of the full sweep improved all verified gate passed",
 		"TP8 TP8 DPA old image new image", "Median interactivity", "Output throughput +10.1% better than noise", "97.00% was 97.00%",
 		"c4 TP8 +13.4% better than noise", "Band: −10.7% to +11.9%", "c4 TP8 36.4 41.2 +13.4% better than noise 450 397 −11.8%",
-		"Bisection image bug", "nightly-c0ffee1", "illegal memory access", "ROCm 7.1 → 7.2", "patches the engine", "1 of 2 flags", "rename --cuda-graph-max-bs to",
+		"Bisection image bug", "nightly-c0ffee1", "illegal memory access", "ROCm 7.1 → 7.2", "patches the engine", "1 of 3 flags", "may read them: PYTHONUNBUFFERED", "rename --cuda-graph-max-bs to",
 		"configs/amd-master.yaml", "+ cuda-graph-max-bs-decode: 256", "smoke run image bug 1.2", "Opened a draft", "maintainer asked: Sync")
 	if curves, dots := p.all(`<g class="(\w+ c\d)"`), p.all(`<circle [^>]*>(<title>)`); !slices.Equal(curves, []string{"old c0", "old c1", "new c0", "new c1"}) || len(dots) != 24 {
 		t.Errorf("%d dots on the curves %v", len(dots), curves)

@@ -50,6 +50,18 @@ func TestShortImage(t *testing.T) {
 	}
 }
 
+func TestNextImage(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a/b:v0.5.17-rocm720-mi30x-20260801", "a/b:v0.5.17-rocm720-mi30x-20260824", "…20260824"},
+		{"a/b:v0.5.17-rocm720-mi30x-20260801", "a/b:v0.5.18-rocm720-mi30x-20260824", "v0.5.18-rocm720-mi30x-20260824"},
+		{"a/b:nightly-1a2b", "a/b:nightly-1a9f", "nightly-1a9f"},
+	} {
+		if got := nextImage(c[0], c[1]); got != c[2] {
+			t.Errorf("after %s, %s is %s, want %s", c[0], c[1], got, c[2])
+		}
+	}
+}
+
 func TestParseDiff(t *testing.T) {
 	const hunk = "@@ -1,2 +1,2 @@\n--- a comment\n+++ another\n same\n"
 	lines := []diffLine{{"hunk", "@@ -1,2 +1,2 @@"}, {"removed", "--- a comment"}, {"added", "+++ another"}, {"", " same"}}

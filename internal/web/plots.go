@@ -20,6 +20,7 @@ type plots struct {
 	Columns  []column
 	Points   []point
 	Faulty   [][]point // by what is wrong with them
+	Measured bool      // some point has a value
 	Breached bool      // a point or an eval fails the gate
 }
 
@@ -68,6 +69,7 @@ func newPlots(r api.Results) *plots {
 		}
 	}
 	p.Faulty = grouped(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.Cause, p.Unmoved) })
+	p.Measured = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.metrics) > 0 })
 	p.Breached = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.Rules) > 0 })
 	for _, eval := range r.Evals {
 		p.Breached = p.Breached || len(eval.Breaches) > 0

@@ -50,7 +50,7 @@ outcome:
   merged: merged
 about:
   validated: Validated by its full sweep
-  regressed: It failed the gate. Accept the loss, or stop it
+  regressed: It failed the gate
   failed: The new image did not pass
   closed-by-maintainer: A maintainer closed it
   superseded: Its candidate no longer applies
@@ -61,6 +61,7 @@ about:
 status:
   nothing: There was nothing to do
   next: About to start
+  measured: Throughput $1 · $2
   working: Working on GitHub
   working-on: Working on the $1
 reason:
@@ -365,6 +366,7 @@ bump:
   repairs: Repairs
   preflight: Pre-flight
   preflight-counts: $1 of $2 flags and variables are valid in the new engine.
+  preflight-unknown: "Neither engine's source shows these, so something else may read them: $1"
   preflight-empty: No flag or variable was checked.
   preflight-unchecked: "Not checked: $1"
   overridden: Holds that were overridden
@@ -410,8 +412,10 @@ results:
 fleet:
   title: $1 pins
   title-one: 1 pin
-  summary: $1 behind, by a median of $2 days. $3 deleted from their registry.
-  summary-current: None is behind.
+  behind: $1 behind, by a median of $2 days.
+  deleted: $1 deleted from their registry.
+  deleted-one: 1 deleted from its registry.
+  current: None is behind.
   by-hand: Bump keys of your choice
   by-hand-about: All the keys go into one pull request. Give an image, a channel or neither.
   keys: Keys or globs

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
@@ -17,6 +18,15 @@ func (l Language) sentence(key string, values map[string]string) string {
 
 // List joins words as the language does.
 func (l Language) List(words []string) string { return strings.Join(words, l.Say("mark.comma")) }
+
+// Owners names a team without its organisation, which is the repository's. A person keeps their @.
+func (l Language) Owners(owners []string) string {
+	names := make([]string, len(owners))
+	for i, owner := range owners {
+		names[i] = owner[strings.IndexByte(owner, '/')+1:]
+	}
+	return l.List(names)
+}
 
 func (l Language) stage(stage string) string { return l.Name("stage", cmp.Or(stage, "any")) }
 
@@ -32,6 +42,8 @@ func (l Language) Status(b api.Bump) string {
 	switch {
 	case settled && b.Reason != "":
 		return detailed(l.Name("reason", b.Reason))
+	case b.State == string(bump.Awaiting) && b.Outcome != nil && b.Throughput != nil:
+		return detailed(l.Say("status.measured", Change(*b.Throughput), l.Name("about", *b.Outcome)))
 	case settled && b.Outcome != nil:
 		return detailed(l.Name("about", *b.Outcome))
 	case b.Section == api.Ended:

@@ -123,6 +123,14 @@ func Number(value float64) string {
 	return text
 }
 
+// Hours is Number, but never calls a run free.
+func Hours(value float64) string {
+	if text := Number(value); text != "0" || value <= 0 {
+		return text
+	}
+	return "<0.01"
+}
+
 // Change writes a percentage with its sign: +6.2%, −17.0%, 0.0%.
 func Change(percent float64) string {
 	text := strconv.FormatFloat(max(percent, -percent), 'f', 1, 64) + "%"

@@ -134,6 +134,8 @@ func TestWording(t *testing.T) {
 		{Chinese.When(now.Add(49*time.Hour), now), "2 天后"},
 		{English.Span(-time.Second), "0 s"},
 		{Number(1204.4), "1,204"}, {Number(38.46), "38.5"}, {Number(100), "100"}, {Number(0.004), "0"}, {Number(-0.001), "0"},
+		{Hours(0.004), "<0.01"}, {Hours(0), "0"},
+		{English.Owners([]string{"@org/amd", "@someone"}), "amd, @someone"},
 		{Change(6.24), "+6.2%"}, {Change(-17), "−17.0%"}, {Change(-0.01), "0.0%"},
 		{English.Edit(launch.Edit{Op: launch.Set, Name: "X", Value: "1"}), "set X to 1"},
 		{Chinese.Wait(api.Wait{Reason: "rest", Detail: "merged"}, ""), "上次升级（已合并）后的冷却期"},

@@ -50,7 +50,7 @@ outcome:
   merged: 已合并
 about:
   validated: 已通过完整测试的验证
-  regressed: 未通过门禁，请接受损失或停止升级
+  regressed: 未通过门禁
   failed: 新镜像未通过验证
   closed-by-maintainer: 维护者已关闭
   superseded: 候选镜像已不再适用
@@ -61,6 +61,7 @@ about:
 status:
   nothing: 无需处理
   next: 即将开始
+  measured: 吞吐量 $1 · $2
   working: 正在 GitHub 上处理
   working-on: 正在处理$1
 reason:
@@ -361,6 +362,7 @@ bump:
   repairs: 修复
   preflight: 预检
   preflight-counts: $2 个参数和环境变量中，有 $1 个在新引擎中有效。
+  preflight-unknown: 以下各项在新旧引擎的源码中均未出现，可能由其他程序读取：$1
   preflight-empty: 未检查任何参数或环境变量。
   preflight-unchecked: 未检查：$1
   overridden: 被人工放行的拦截项
@@ -404,8 +406,9 @@ results:
   dropped: 合并后，以下已发布的测试点将从曲线上消失：$1
 fleet:
   title: $1 个镜像配置
-  summary: $1 个落后，落后天数的中位数为 $2 天。$3 个已被镜像仓库删除。
-  summary-current: 没有落后的镜像。
+  behind: $1 个落后，中位数为 $2 天。
+  deleted: $1 个已被镜像仓库删除。
+  current: 没有落后的镜像。
   by-hand: 升级指定的配置项
   by-hand-about: 所有配置项放入同一个 PR。镜像和渠道至多填一项。
   keys: 配置项或通配符

@@ -72,9 +72,9 @@ func situations(ago func(float64) time.Time) []bump.Summary {
 		return report.Wait{Reason: reason, Detail: detail, Since: ago(2)}
 	}
 	return []bump.Summary{
-		{Change: of("dsv4-fp4-mi355x-vllm-agentic"), PR: Validated, State: bump.Awaiting, Outcome: report.Validated, Verdict: results.Improved, Mergeable: new(true), Repairs: 1},
+		{Change: of("dsv4-fp4-mi355x-vllm-agentic"), PR: Validated, State: bump.Awaiting, Outcome: report.Validated, Verdict: results.Improved, Mergeable: new(true), Repairs: 1, Throughput: new(0.101)},
 		{Change: of("qwen3.5-fp8-h200-sglang"), PR: 102, State: bump.Awaiting, Outcome: report.Validated, Verdict: results.Unchanged, Mergeable: new(false)},
-		{Change: of("kimik3-fp4-b200-vllm-agentic"), PR: Regressed, State: bump.Awaiting, Outcome: report.Regressed, Verdict: results.Regressed},
+		{Change: of("kimik3-fp4-b200-vllm-agentic"), PR: Regressed, State: bump.Awaiting, Outcome: report.Regressed, Verdict: results.Regressed, Throughput: new(-0.399)},
 		{Change: of("glm5-fp8-mi355x-sglang"), PR: HandedOff, State: bump.Awaiting, Outcome: report.HandedOff, Reason: report.ReasonForeignCommit},
 		{Change: of("gptoss-fp4-h200-vllm"), PR: Sweeping, State: bump.Parked, Stage: report.Sweep, Running: true, Wait: wait(report.WaitRun, ""), RunURL: repoURL + "/actions/runs/7"},
 		{Change: of("dsr1-fp8-b200-sglang"), PR: 106, State: bump.Working},
