@@ -22,8 +22,11 @@ import (
 type pullCache struct {
 	sync.Mutex
 	moved    map[revision][]string // keys
-	outcomes sync.Map              // of closed ones, by number
+	failures map[revision]int
+	outcomes sync.Map // of closed ones, by number
 }
+
+const maxPullFailures = 12
 
 type revision struct {
 	pr   int
@@ -50,7 +53,7 @@ func (a *Activities) claims(ctx context.Context, open []github.Pull) (claims []f
 	cache.Lock()
 	defer cache.Unlock()
 	if cache.moved == nil {
-		cache.moved = map[revision][]string{}
+		cache.moved, cache.failures = map[revision][]string{}, map[revision]int{}
 	}
 	current := map[revision]bool{}
 	for _, pull := range open {
@@ -63,20 +66,38 @@ func (a *Activities) claims(ctx context.Context, open []github.Pull) (claims []f
 			continue
 		} else if !known {
 			var failure error
-			if keys, failure = a.movedKeys(ctx, pull); failure != nil {
-				err = errors.Join(err, fmt.Errorf("reading pull request %d: %w", pull.Number, failure))
-				continue
-			}
-			cache.moved[at] = keys
+			keys, failure = a.readRevision(ctx, pull)
+			err = errors.Join(err, failure)
 		}
 		for _, key := range keys {
 			claims = append(claims, fleet.Claim{Key: key, PR: pull.Number, URL: pull.URL})
 		}
 	}
 	maps.DeleteFunc(cache.moved, func(at revision, _ []string) bool { return !current[at] })
+	maps.DeleteFunc(cache.failures, func(at revision, _ int) bool { return !current[at] })
 	// One claim holds a key, and the oldest is the steadiest.
 	slices.SortFunc(claims, func(a, b fleet.Claim) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.PR, b.PR)) })
 	return slices.CompactFunc(claims, func(a, b fleet.Claim) bool { return a.Key == b.Key }), err
+}
+
+// readRevision fills the cache, which the caller has locked. A pull request
+// that GitHub keeps failing on is passed over, or it would hold the whole queue.
+func (a *Activities) readRevision(ctx context.Context, pull github.Pull) ([]string, error) {
+	at := revision{pull.Number, pull.Head}
+	keys, err := a.movedKeys(ctx, pull)
+	if err == nil {
+		a.pulls.moved[at] = keys
+		return keys, nil
+	}
+	if _, limited := errors.AsType[*github.RateLimitError](err); !limited && ctx.Err() == nil {
+		a.pulls.failures[at]++
+	}
+	if failures := a.pulls.failures[at]; failures < maxPullFailures {
+		return nil, fmt.Errorf("reading pull request %d: %w", pull.Number, err)
+	} else if failures == maxPullFailures {
+		a.Log.Warn("a pull request that cannot be read holds no bump until it can", "pr", pull.Number, "error", err)
+	}
+	return nil, nil
 }
 
 // movedKeys compares the configs at both ends of a pull request, as its patch

@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -203,6 +207,34 @@ func TestClaimsGoByTheKeyThatMoves(t *testing.T) {
 	}
 	y.maintainer.Commit("topic-3", "Move it too", y.edited(master, "nightly-f", "nightly-a"))
 	expect(staleKey + "#4 " + currentKey + "#1")
+}
+
+func TestUnreadablePullHoldsTheQueueOnlyForAWhile(t *testing.T) {
+	y := newYard(t)
+	y.maintainer.Commit("topic", "Move a pin", y.edited(master, "nightly-e", "nightly-f"))
+	y.maintainer.Open("topic", false)
+	var broken atomic.Bool
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(y.world.GitHub))(t))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if broken.Load() && strings.HasSuffix(r.URL.Path, "/files") {
+			_, _ = w.Write([]byte("[{"))
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	y.GitHub = must(github.Connect(t.Context(), github.Options{URL: server.URL, Repo: y.world.Repo, Token: y.world.BotToken}))(t)
+	open := must(y.GitHub.OpenPulls(t.Context()))(t)
+	broken.Store(true)
+	for try := 1; try <= maxPullFailures; try++ {
+		if _, err := y.claims(t.Context(), open); (err == nil) != (try == maxPullFailures) {
+			t.Errorf("try %d gave %v", try, err)
+		}
+	}
+	broken.Store(false)
+	if claims := must(y.claims(t.Context(), open))(t); len(claims) != 1 {
+		t.Errorf("once it can be read, it claims %+v", claims)
+	}
 }
 
 func TestRecallTrustsOnlyOurOwnWords(t *testing.T) {

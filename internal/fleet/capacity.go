@@ -24,7 +24,9 @@ type Capacity struct {
 // reading is the last Capacity, less what has been permitted since.
 type reading struct {
 	Capacity
+	// received is when a plan first saw it, as the workflow may be busy when it comes.
 	received time.Time
+	unseen   bool
 }
 
 // Need is room that something waits for.
@@ -58,7 +60,7 @@ func (f *Fleet) SetCapacity(capacity Capacity, now time.Time) {
 	if now.Sub(capacity.At) > maxReadingAge {
 		capacity.Free = nil
 	}
-	f.capacity, f.settled = reading{capacity, now}, false
+	f.capacity, f.settled = reading{Capacity: capacity, unseen: true}, false
 }
 
 // CapacityRead takes the answer to Steps.ReadCapacity.

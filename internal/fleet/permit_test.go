@@ -94,7 +94,10 @@ func TestSchedulerParksAndNeverCloses(t *testing.T) {
 		r.settle()
 		r.expectPermits("")
 	}
+	r.setup.Settings.Timing.Poll = time.Second
+	r.discover()
 	r.fleet.SetCapacity(r.capacity(), r.now)
+	r.now = r.now.Add(2 * time.Second)
 	r.settle()
 	r.expectPermits("b1")
 

@@ -58,6 +58,9 @@ func (f *Fleet) Plan(now time.Time) Steps {
 		p.lessons[m.Digest] = append(p.lessons[m.Digest], m.Lesson)
 		p.wakeAt(m.Expires)
 	}
+	if f.capacity.unseen {
+		f.capacity.received, f.capacity.unseen = now, false
+	}
 	f.needs = nil
 	p.survey()
 	p.recover()

@@ -7,7 +7,7 @@ import (
 )
 
 // Clusters returns the clusters that a job can land on, for each runner label
-// that runners.yaml or a key names, and for each runner.
+// that runners.yaml or a key names.
 func (r *Repo) Clusters() map[string][]string {
 	var ids []string
 	home := map[string]string{} // by runner
@@ -35,7 +35,6 @@ func (r *Repo) Clusters() map[string][]string {
 			if home[runner] == "" {
 				home[runner] = named(runner)
 			}
-			clusters[runner] = []string{home[runner]}
 			clusters[label] = sortedSet(append(clusters[label], home[runner]))
 		}
 	}

@@ -22,7 +22,7 @@ func TestClustersOfALabel(t *testing.T) {
 	clusters := repo.Clusters()
 	for label, want := range map[string]string{
 		"b200": "b200-cw b200-dgxc b200-nb", "b200-multinode": "b200-dgxc", "cluster:b200-nb": "b200-nb",
-		"odd_1": "b200-nb", "gb300-nv": "gb300-nv", "cluster:mi325x-tw": "mi325x-tw",
+		"gb300-nv": "gb300-nv", "cluster:mi325x-tw": "mi325x-tw",
 	} {
 		if got := strings.Join(clusters[label], " "); got != want {
 			t.Errorf("%s reaches %q, want %q", label, got, want)
