@@ -40,8 +40,7 @@ func runBump(ctx workflow.Context, b ledger) error {
 			}
 		}
 		if b.Step != finished && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			// A signal that is not read first is lost. Hints and permits come again; commands do not.
-			b.receiveCommands(ctx)
+			b.clearSignals(ctx)
 			return workflow.NewContinueAsNewError(ctx, bumpWorkflow, b)
 		}
 	}
@@ -52,7 +51,16 @@ func runBump(ctx workflow.Context, b ledger) error {
 	b.release()
 	last, _ := workflow.NewDisconnectedContext(ctx)
 	b.tell(last, b.summary(last, bump.Ended))
+	b.clearSignals(last)
 	return failure
+}
+
+// clearSignals keeps the commands, which would be lost. Hints and permits come again.
+func (b *ledger) clearSignals(ctx workflow.Context) {
+	b.receiveCommands(ctx)
+	for _, signal := range []string{bump.ChangedSignal, bump.ClosedSignal, bump.PermitSignal} {
+		drain(workflow.GetSignalChannel(ctx, signal))
+	}
 }
 
 // advance takes one step. Any way out of the usual course is an error, for conclude.
