@@ -56,7 +56,7 @@ func TestEveryButtonInABrowser(t *testing.T) {
 	b.Click("#accept-1")
 	b.AwaitText("#ready #row-1", "mergeable")
 	contains(t, "the comments", strings.Join(w.comments(pull), "\n"), "on-call", "outcome:validated")
-	equal(t, "the link to review", pull.GetHTMLURL(), browsertest.Eval[string](b, `document.querySelector("#row-1 a.primary").href`))
+	equal(t, "the link to review", pull.GetHTMLURL(), browsertest.Eval[string](b, `document.querySelector("#row-1 a.review").href`))
 
 	_, response, err := w.api.PullRequests.CreateReview(t.Context(), w.owner, w.name, 1, &github.PullRequestReviewRequest{Event: new("APPROVE")})
 	w.check(response, err)

@@ -84,19 +84,21 @@ func newChart(points []point, throughput string) (c chart, drawn bool) {
 	for _, d := range dots {
 		d.X, d.Y = c.X.place(d.Speed), c.Y.place(d.Output)
 	}
-	c.nameDots()
+	c.nameDots(dots)
 	return c, true
 }
 
 // plottable leaves out the unknown, and what is too absurd to share an axis.
 func plottable(value float64) bool { return value > 1e-6 && value < 1e12 }
 
-// nameDots labels each new dot that is clear of those labelled already.
-func (c chart) nameDots() {
+// nameDots labels each new dot that has no other dot or label where its own goes, above and to the right.
+func (c chart) nameDots(all []*dot) {
 	var named []dot
 	for _, line := range c.Curves {
 		for i, d := range line.New {
-			if !slices.ContainsFunc(named, func(n dot) bool { return math.Abs(n.X-d.X) < 7 && math.Abs(n.Y-d.Y) < 5 }) {
+			crowds := func(other dot) bool { return math.Abs(other.X-d.X) < 7 && math.Abs(other.Y-d.Y) < 5 }
+			covered := func(other *dot) bool { return other.X > d.X && other.X-d.X < 3 && other.Y < d.Y && d.Y-other.Y < 7 }
+			if !slices.ContainsFunc(named, crowds) && !slices.ContainsFunc(all, covered) {
 				line.New[i].Named, named = true, append(named, d)
 			}
 		}
