@@ -92,7 +92,7 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 
 // tell gives the fleet a summary, if it is news.
 func (b *ledger) tell(ctx workflow.Context, summary bump.Summary) {
-	if summary.Updated = b.told.Updated; reflect.DeepEqual(summary, b.told) {
+	if summary.Updated = b.told.Updated; same(summary, b.told) {
 		return
 	}
 	summary.Updated = workflow.Now(ctx)
@@ -126,9 +126,14 @@ func (b *ledger) note(ctx workflow.Context, event report.Event) error {
 func (b *ledger) learn(ctx workflow.Context, lesson bump.Lesson) {
 	known := slices.ContainsFunc(b.Lessons, func(l bump.Lesson) bool {
 		l.At = time.Time{}
-		return reflect.DeepEqual(l, lesson)
+		return same(l, lesson)
 	})
 	if lesson.At = workflow.Now(ctx); !known || lesson.Kind == bump.ClusterFault {
 		b.Lessons = append(b.Lessons, lesson)
 	}
 }
+
+// same gives one answer in whatever order it walks a map.
+//
+//workflowcheck:ignore
+func same(a, b any) bool { return reflect.DeepEqual(a, b) }
