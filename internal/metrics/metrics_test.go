@@ -40,7 +40,7 @@ func TestTheFleetsFigures(t *testing.T) {
 		"github_quota_remaining 4200\n", "github_quota_limit 5000\n", "github_requests_total 31\n",
 	} {
 		if !strings.Contains(text, "\nnightbump_"+want) {
-			t.Errorf("there is no %q in:\n%s", want, text[strings.Index(text, "# HELP nightbump"):])
+			t.Errorf("there is no %q in:\n%s", want, text)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (v visitor) send(method, path, body string, headers ...string) page {
 		v.t.Fatal(err)
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	for i := 0; i < len(headers); i += 2 {
+	for i := 0; i+1 < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
@@ -86,7 +86,7 @@ func (v visitor) get(path string, headers ...string) page {
 func (v visitor) post(path string, fields ...string) page {
 	v.t.Helper()
 	form := url.Values{}
-	for i := 0; i < len(fields); i += 2 {
+	for i := 0; i+1 < len(fields); i += 2 {
 		form.Set(fields[i], fields[i+1])
 	}
 	return v.send(http.MethodPost, path, form.Encode())

@@ -35,7 +35,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	if name := strings.TrimSpace(r.PostForm.Get("name")); api.CheckName(name) == nil {
 		setCookie(w, r, nameCookie, name, preferenceLife)
 	}
-	http.Redirect(w, r, localPath(r.PostForm.Get("back")), http.StatusSeeOther)
+	http.Redirect(w, r, localPath(r.PostForm.Get("back")), http.StatusSeeOther) //nolint:gosec // localPath stays on this site
 }
 
 func signOut(w http.ResponseWriter, r *http.Request) {

@@ -296,7 +296,7 @@ page:
   refused: "Not done: $1"
   missing: There is no such page
   trouble: The agent could not answer
-  trouble-about: It may be busy, or Temporal may be out of reach. Its log says more.
+  trouble-about: It may be busy, or Temporal may be out of reach.
   back: Back to the queue
 filter:
   label: Filters

@@ -296,7 +296,7 @@ page:
   refused: 未执行：$1
   missing: 页面不存在
   trouble: 代理无法响应
-  trouble-about: 代理可能正忙，或无法连接 Temporal。详情见其日志。
+  trouble-about: 代理可能正忙，或无法连接 Temporal。
   back: 返回队列
 filter:
   label: 筛选
