@@ -113,7 +113,8 @@ func reportFigures(b *testing.B, all, off months) {
 	// The standard error of a ratio of paired means.
 	var squares []float64
 	for i := range wasted {
-		squares = append(squares, math.Pow(wasted[i]-ratio*base[i], 2))
+		residual := wasted[i] - ratio*base[i]
+		squares = append(squares, residual*residual)
 	}
 	stage := func(stages ...report.Stage) float64 {
 		return all.mean(func(r record) float64 { return r.wastedIn(stages...) })
