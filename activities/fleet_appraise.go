@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/config"
@@ -22,17 +21,11 @@ type appraiser struct {
 
 func (a *Activities) newAppraiser(repo *inferencex.Repo) (appraiser, error) {
 	file, err := owners.Load(repo.FS())
-	if isInputError(err) {
+	if input.IsError(err) {
 		a.Log.Warn("could not read the code owners", "error", err)
 		err = nil
 	}
 	return appraiser{config: a.Config, repo: repo, owners: file}, err
-}
-
-// isInputError tells a fault in someone's file from a failure to read it.
-func isInputError(err error) bool {
-	_, ok := errors.AsType[*input.Error](err)
-	return ok
 }
 
 func (x appraiser) ownersOf(keys ...string) []string {
@@ -52,7 +45,7 @@ func (x appraiser) appraise(found plan.Proposal) (fleet.Proposal, error) {
 	for _, move := range p.Change.Moves {
 		pin, _ := x.repo.Pin(move.Key)
 		rolledBack, err := x.rolledBack(p.Change, move)
-		if err != nil && !isInputError(err) { // a broken changelog is the bump's to report
+		if err != nil && !input.IsError(err) { // a broken changelog is the bump's to report
 			return p, err
 		}
 		p.Subjects = append(p.Subjects, fleet.Subject{Key: pin.Key, Hardware: pin.Hardware, ModelPrefix: pin.ModelPrefix, RolledBack: rolledBack})
@@ -63,7 +56,7 @@ func (x appraiser) appraise(found plan.Proposal) (fleet.Proposal, error) {
 	if err == nil {
 		p.Holds, err = x.holds(p.Change)
 	}
-	if isInputError(err) {
+	if input.IsError(err) {
 		p.Problem, err = err.Error(), nil
 	}
 	return p, err

@@ -16,6 +16,7 @@ import (
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
 )
 
 // pullCache spares a worker from reading again what cannot have changed.
@@ -105,7 +106,7 @@ func (a *Activities) readRevision(ctx context.Context, pull github.Pull) ([]stri
 func (a *Activities) movedKeys(ctx context.Context, pull github.Pull) (keys []string, err error) {
 	defer func() {
 		// One that does not parse, or has no history in common, cannot be merged as it is.
-		if status := github.Status(err); isInputError(err) || status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
+		if status := github.Status(err); input.IsError(err) || status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
 			keys, err = nil, nil
 		}
 	}()

@@ -31,7 +31,7 @@ func (a *Activities) Resolve(ctx context.Context, query fleet.Query) (resolution
 		proposal, err := r.resolve(ctx, wish)
 		found := fleet.Found{Proposal: &proposal}
 		if err != nil {
-			found = fleet.Found{Detail: err.Error(), Passing: !isInputError(err)}
+			found = fleet.Found{Detail: err.Error(), Passing: !input.IsError(err)}
 		}
 		resolution.Found = append(resolution.Found, found)
 	}

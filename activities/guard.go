@@ -77,7 +77,7 @@ func classify(err error, attempt int32) error {
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
 		options.NextRetryDelay = max(time.Until(limit.Until), time.Second)
 	}
-	_, options.NonRetryable = errors.AsType[*input.Error](err)
+	options.NonRetryable = input.IsError(err)
 	if refused(err) && attempt >= doubtfulAttempts {
 		options.NonRetryable = true
 	}

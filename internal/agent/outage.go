@@ -21,7 +21,7 @@ const (
 func (a *Agent) outlast(ctx context.Context, resumes bool, read func(context.Context) error) error {
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
 		err := read(ctx)
-		_, final := errors.AsType[*input.Error](err)
+		final := input.IsError(err)
 		limit, limited := errors.AsType[*github.RateLimitError](err)
 		if err == nil || final || !resumes && !limited && tries >= firstStartTries {
 			return err

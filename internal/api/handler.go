@@ -85,7 +85,7 @@ func StatusOf(err error) int {
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return http.StatusRequestEntityTooLarge
 	}
-	if _, bad := errors.AsType[*input.Error](err); bad {
+	if input.IsError(err) {
 		return http.StatusBadRequest
 	}
 	return http.StatusServiceUnavailable

@@ -57,7 +57,7 @@ func Run(ctx context.Context, process Process) int {
 		return exitBadInput
 	}
 	a.complain(err.Error())
-	if _, bad := errors.AsType[*input.Error](err); bad {
+	if input.IsError(err) {
 		return exitBadInput
 	}
 	return exitFailed

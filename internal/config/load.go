@@ -2,9 +2,7 @@ package config
 
 import (
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -95,7 +93,7 @@ func (d *decoder) readFile(root reflect.Value, file string) error {
 	if optional {
 		file = DefaultFile
 	}
-	data, err := readAtMost(file, input.MaxYAMLBytes+1)
+	data, err := input.ReadFile(file, input.MaxYAMLBytes)
 	if optional && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -108,15 +106,6 @@ func (d *decoder) readFile(root reflect.Value, file string) error {
 	}
 	d.source = origin{file: file}
 	return d.decode(root, "", node)
-}
-
-func readAtMost(file string, limit int64) ([]byte, error) {
-	f, err := os.Open(filepath.Clean(file))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, limit))
 }
 
 // override sets one setting from text, by the same rules as the file.

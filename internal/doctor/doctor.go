@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/secret"
 )
 
@@ -83,7 +84,7 @@ func (e *exam) run(ctx context.Context, c check) []Finding {
 	findings := c.run(ctx)
 	redactor := secret.NewRedactor(e.secrets...)
 	for i, f := range findings {
-		findings[i] = Finding{Check: c.name, Status: f.Status, Detail: oneLine(redactor.Text(f.Detail)), Fix: oneLine(redactor.Text(f.Fix))}
+		findings[i] = Finding{Check: c.name, Status: f.Status, Detail: input.OneLine(redactor.Text(f.Detail)), Fix: input.OneLine(redactor.Text(f.Fix))}
 	}
 	return findings
 }

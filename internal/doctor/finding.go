@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"strings"
-	"unicode"
 )
 
 // Status is how a check ended.
@@ -51,11 +50,6 @@ func failure(err error, fix string) Finding {
 		remedy = fix
 	}
 	return Finding{Status: Failed, Detail: detail, Fix: remedy}
-}
-
-// oneLine keeps what a server wrote from moving a terminal's cursor.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 }
 
 // some lists the first few of many.

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -51,7 +50,7 @@ func (e *exam) checkLayout(ctx context.Context) []Finding {
 
 // fileFailure is the finding for a file of the repository that is wrong, or could not be fetched.
 func (e *exam) fileFailure(err error) Finding {
-	if _, wrong := errors.AsType[*input.Error](err); wrong {
+	if input.IsError(err) {
 		return failure(err, fmt.Sprintf("mend that on %s, or check that repo names InferenceX or a fork of it", e.github.DefaultBranch))
 	}
 	return gitHubFailure(err, "Contents")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/yamledit"
+	"github.com/nightbump/nightbump/registry"
 )
 
 // Apply returns the master configs and recipes that a change alters, with only
@@ -117,7 +118,7 @@ func (r *Repo) planRecipes(plan edits, move Move, users map[string][]recipeUse) 
 		}
 		for _, image := range all {
 			to := move.spelledLike(image.Image)
-			if sameImage(image.Image, move.From) && to != image.Image && (ours[image.node] || !theirs[image.node]) {
+			if registry.SameImage(image.Image, move.From) && to != image.Image && (ours[image.node] || !theirs[image.node]) {
 				plan.add(path, image.node, to)
 			}
 		}
@@ -181,8 +182,8 @@ func (r *Repo) verifyRecipe(after *Repo, c Change, use recipeUse, move Move) err
 	}
 	pin, _ := after.Pin(use.Key)
 	for i, image := range was {
-		mayStay := move.Key == "" || !sameImage(image.Image, move.From)
-		if i < len(now) && (sameImage(now[i].Image, pin.Image) || mayStay && now[i].Image == image.Image) {
+		mayStay := move.Key == "" || !registry.SameImage(image.Image, move.From)
+		if i < len(now) && (registry.SameImage(now[i].Image, pin.Image) || mayStay && now[i].Image == image.Image) {
 			continue
 		}
 		return input.At(image.File, image.Line, "%s shares this recipe with %s; "+
@@ -199,7 +200,7 @@ func othersMoved(c Change, e *entry) string {
 			continue
 		}
 		all = append(all, move.Key)
-		if sameImage(move.From, e.Image) {
+		if registry.SameImage(move.From, e.Image) {
 			fromSameImage = append(fromSameImage, move.Key)
 		}
 	}

@@ -41,7 +41,7 @@ func (r *Repo) runsAnotherImage(ref recipeRef, pin string) (string, error) {
 	}
 	images, err := r.imagesOf(ref)
 	for _, found := range images {
-		if found.Field == containerField && !isLauncherAlias(found.Image) && !sameImage(found.Image, pin) {
+		if found.Field == containerField && !isLauncherAlias(found.Image) && !registry.SameImage(found.Image, pin) {
 			return fmt.Sprintf("its recipe runs %s instead of the pinned image (%s:%d)", found.Image, found.File, found.Line), nil
 		}
 	}
@@ -51,8 +51,6 @@ func (r *Repo) runsAnotherImage(ref recipeRef, pin string) (string, error) {
 // isLauncherAlias tells a name such as dynamo-sglang, which the launcher maps
 // to the key's image, from an image or the path of one.
 func isLauncherAlias(container string) bool { return !strings.ContainsAny(container, "/:") }
-
-func sameImage(a, b string) bool { return a == b || registry.SameImage(a, b) }
 
 // namesNoOtherContainer reports whether a recipe's text alone shows that every
 // container is the pin or a launcher alias. Parsing all recipes would cost more

@@ -111,7 +111,7 @@ type RecipeImage struct {
 // IsOtherThan reports whether the field holds an image, and another than a pin.
 func (i RecipeImage) IsOtherThan(pin string) bool {
 	_, err := registry.ParseRef(i.Image)
-	return err == nil && !isLauncherAlias(i.Image) && !sameImage(i.Image, pin)
+	return err == nil && !isLauncherAlias(i.Image) && !registry.SameImage(i.Image, pin)
 }
 
 // RecipeFiles returns the paths of the recipes that a key runs. It reads none of them.

@@ -3,6 +3,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -26,6 +27,12 @@ func (e *Error) Error() string {
 	default:
 		return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
 	}
+}
+
+// IsError tells a fault in what someone wrote from a failure to fetch it.
+func IsError(err error) bool {
+	_, is := errors.AsType[*Error](err)
+	return is
 }
 
 // Errorf returns an Error that belongs to no file.

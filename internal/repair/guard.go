@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/triage"
 )
@@ -91,7 +92,7 @@ func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]b
 func judgeFile(repo *inferencex.Repo, change inferencex.Change, path string, after []byte) ([]Violation, error) {
 	before, err := fs.ReadFile(repo.FS(), path)
 	switch {
-	case isBadInput(err):
+	case input.IsError(err):
 		return []Violation{violation(FileKind, err.Error())}, nil
 	case err != nil:
 		return nil, err

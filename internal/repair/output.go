@@ -2,8 +2,8 @@ package repair
 
 import (
 	"strings"
-	"unicode"
 
+	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/triage"
 )
 
@@ -50,8 +50,7 @@ func hide(text string, secrets []string) string {
 
 // printable makes another's text one masked line of bounded length.
 func printable(text string, limit int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
-	runes := []rune(triage.Mask(strings.Join(words, " ")))
+	runes := []rune(triage.Mask(input.OneLine(text)))
 	if len(runes) > limit {
 		return string(runes[:limit]) + "…"
 	}

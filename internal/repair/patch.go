@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/triage"
 )
@@ -90,7 +91,7 @@ func guarded(repo *inferencex.Repo, change inferencex.Change, patch Patch, viola
 
 // refusedIfBadInput keeps as an error only what trying again may cure.
 func refusedIfBadInput(err error) (Patch, error) {
-	if isBadInput(err) {
+	if input.IsError(err) {
 		return Patch{Refusal: err.Error()}, nil
 	}
 	return Patch{}, err

@@ -2,7 +2,6 @@ package repair
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -11,11 +10,6 @@ import (
 	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/launch"
 )
-
-func isBadInput(err error) bool {
-	_, bad := errors.AsType[*input.Error](err)
-	return bad
-}
 
 // launchFiles returns the scripts and recipes of the keys that move, sorted.
 func launchFiles(repo *inferencex.Repo, change inferencex.Change) ([]string, error) {
@@ -66,7 +60,7 @@ func bystanders(repo *inferencex.Repo, change inferencex.Change, file string) ([
 func anyRuns(fsys fs.FS, scripts []string, name string) (bool, error) {
 	for _, script := range slices.DeleteFunc(scripts, launch.IsRecipe) {
 		data, err := fs.ReadFile(fsys, script)
-		if err != nil && !isBadInput(err) {
+		if err != nil && !input.IsError(err) {
 			return false, err
 		}
 		for line := range bytes.Lines(data) {

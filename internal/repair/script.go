@@ -26,7 +26,6 @@ var (
 // compareScripts takes the settings that differ out of both scripts. What is
 // left must then be the same program.
 func compareScripts(path string, before, after []byte) ([]Violation, error) {
-	before, after = endComments(before), endComments(after)
 	old, err := launch.Read(path, before)
 	if err != nil {
 		return nil, err
@@ -57,25 +56,6 @@ func compareScripts(path string, before, after []byte) ([]Violation, error) {
 		found = append(found, beyondSettings(added[0]))
 	}
 	return found, nil
-}
-
-// endComments blanks the backslash at the end of a comment. The parser takes it
-// to continue the command, and Bash does not.
-func endComments(script []byte) []byte {
-	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(bytes.NewReader(script), "")
-	if err != nil {
-		return script // which the next parse reports
-	}
-	script = bytes.Clone(script)
-	for node := range syntax.Preorder(file) {
-		if comment, is := node.(*syntax.Comment); is {
-			line, _, _ := bytes.Cut(script[min(int(comment.Hash.Offset()), len(script)):], []byte("\n"))
-			for line = bytes.TrimSuffix(line, []byte("\r")); bytes.HasSuffix(line, []byte(`\`)); line = line[:len(line)-1] {
-				line[len(line)-1] = ' '
-			}
-		}
-	}
-	return script
 }
 
 // strayValues finds a new word on a later line than its flag. In a string that

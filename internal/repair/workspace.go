@@ -3,12 +3,13 @@ package repair
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/input"
 )
 
 // maxEntries bounds the walk of what a command leaves behind.
@@ -82,7 +83,7 @@ func (w workspace) changes() (files map[string][]byte, violations []Violation) {
 			violations = append(violations, Violation{File: printable(path, maxDetailRunes), Rule: FileKind})
 			return err
 		}
-		after, err := readBounded(local)
+		after, err := input.ReadFile(local, maxFileBytes) // enough of an oversized one for the guard to refuse it
 		if !bytes.Equal(before, after) {
 			files[path] = after
 		}
@@ -95,14 +96,4 @@ func (w workspace) changes() (files map[string][]byte, violations []Violation) {
 		violations = append(violations, Violation{File: path, Rule: FileKind})
 	}
 	return files, violations
-}
-
-// readBounded reads just enough of an oversized file for the guard to refuse it.
-func readBounded(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 }

@@ -26,7 +26,7 @@ const (
 // goes wrong is an *input.Error.
 func Load(name string) (Rows, error) {
 	rows, err := load(name)
-	if _, worded := errors.AsType[*input.Error](err); err != nil && !worded {
+	if err != nil && !input.IsError(err) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			return Rows{}, input.At(pathErr.Path, 0, "%v", pathErr.Err)
 		}

@@ -4,8 +4,6 @@ package secret
 import (
 	"bytes"
 	"errors"
-	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -22,7 +20,7 @@ func Read(setting string, file config.Path) (string, error) {
 	if file == "" {
 		return "", nil
 	}
-	data, err := readAtMost(string(file), maxBytes+1)
+	data, err := input.ReadFile(string(file), maxBytes)
 	if err != nil {
 		// The path is left out: a secret pasted in its place would be printed.
 		return "", input.Errorf("%s: cannot read that file: %v; it must name a file that holds the secret", setting, errors.Unwrap(err))
@@ -32,15 +30,6 @@ func Read(setting string, file config.Path) (string, error) {
 		return "", input.Errorf("%s: %s %v", setting, file, err)
 	}
 	return text, nil
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 func parse(data []byte) (string, error) {
