@@ -84,7 +84,7 @@ func (c Command) Run(ctx context.Context, repo *inferencex.Repo, change inferenc
 		for _, secret := range c.secrets() {
 			if bytes.Count(files[path], []byte(secret)) > bytes.Count(given[path], []byte(secret)) {
 				// Nothing more is said of the file, as a quote might hold a part of it.
-				return Patch{Refusal: Violation{path, Secret, "the value of a variable that the command was given"}.String()}, nil
+				return Patch{Refusal: violation{path, ruleSecret, "the value of a variable that the command was given"}.String()}, nil
 			}
 		}
 	}

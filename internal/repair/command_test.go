@@ -64,15 +64,15 @@ func TestWhatTheCommandIsGiven(t *testing.T) {
 func TestCommandsThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		anEdit + `echo "no, $AGENT" >&2; exit 3`:                      "failed (exit status 3): no, ***",
-		`echo 'pip install x' >>"$1"`:                                 string(Install),
-		`echo "# $AGENT" >>"$1"`:                                      string(Secret),
-		anEdit + `mkdir -p .github/workflows; : >.github/workflows/a`: ".github/workflows/a: " + string(FileKind),
-		`rm "$1"`: string(FileKind),
-		`cp "$1" "$HOME/a"; ln -sf "$HOME/a" "$1"`:                string(FileKind),
-		`mv benchmarks "$HOME"; ln -s "$HOME/benchmarks" .`:       "benchmarks: " + string(FileKind),
-		`rm "$1"; mkfifo "$1"`:                                    string(FileKind),
-		`cd ..; mv work other; ln -s other work`:                  string(FileKind),
-		`dd if=/dev/zero bs=1024 count=2048 | tr '\0' '#' >>"$1"`: string(Size),
+		`echo 'pip install x' >>"$1"`:                                 string(ruleInstall),
+		`echo "# $AGENT" >>"$1"`:                                      string(ruleSecret),
+		anEdit + `mkdir -p .github/workflows; : >.github/workflows/a`: ".github/workflows/a: " + string(ruleFileKind),
+		`rm "$1"`: string(ruleFileKind),
+		`cp "$1" "$HOME/a"; ln -sf "$HOME/a" "$1"`:                string(ruleFileKind),
+		`mv benchmarks "$HOME"; ln -s "$HOME/benchmarks" .`:       "benchmarks: " + string(ruleFileKind),
+		`rm "$1"; mkfifo "$1"`:                                    string(ruleFileKind),
+		`cd ..; mv work other; ln -s other work`:                  string(ruleFileKind),
+		`dd if=/dev/zero bs=1024 count=2048 | tr '\0' '#' >>"$1"`: string(ruleSize),
 	} {
 		if patch := run(t, shell(text), graphed, scriptKey); patch.Files != nil || !strings.Contains(patch.Refusal, want) || strings.Contains(patch.Refusal, key) {
 			t.Errorf("%s: %d files and refusal %q; want %q", text, len(patch.Files), patch.Refusal, want)

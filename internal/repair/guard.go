@@ -22,60 +22,52 @@ const (
 	maxDetailRunes = 160
 )
 
-// Rule is what a violation breaks.
-type Rule string
+// rule is what a violation breaks.
+type rule string
 
 // The rules. A file's content passes only if nothing but engine settings
-// changed; the rules from Points on say what else did.
+// changed; the rules from rulePoints on say what else did.
 const (
-	Scope      Rule = "not a launch file of the keys that move"
-	Shared     Rule = "shared with keys on other images"
-	FileKind   Rule = "added, deleted or not a plain file"
-	Size       Rule = "too large"
-	Unreadable Rule = "cannot be read"
-	Secret     Rule = "holds a secret"
+	ruleScope      rule = "not a launch file of the keys that move"
+	ruleShared     rule = "shared with keys on other images"
+	ruleFileKind   rule = "added, deleted or not a plain file"
+	ruleSize       rule = "too large"
+	ruleUnreadable rule = "cannot be read"
+	ruleSecret     rule = "holds a secret"
 
-	Points   Rule = "changes the points that are measured"
-	Evals    Rule = "changes an eval or its threshold"
-	Workload Rule = "changes the model or the benchmark's workload"
-	Image    Rule = "changes an image"
-	Patching Rule = "patches the engine or loads other code"
-	Install  Rule = "installs a package"
-	Other    Rule = "changes more than the engine's settings"
+	rulePoints   rule = "changes the points that are measured"
+	ruleEvals    rule = "changes an eval or its threshold"
+	ruleWorkload rule = "changes the model or the benchmark's workload"
+	ruleImage    rule = "changes an image"
+	rulePatching rule = "patches the engine or loads other code"
+	ruleInstall  rule = "installs a package"
+	ruleOther    rule = "changes more than the engine's settings"
 )
 
-// Violation is one reason why a repair may not be committed.
-type Violation struct {
+// violation is one reason why a repair may not be committed.
+type violation struct {
 	File   string
-	Rule   Rule
+	Rule   rule
 	Detail string
 }
 
-func (v Violation) String() string {
+func (v violation) String() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s (%s)", v.File, v.Rule, v.Detail), " ()")
 }
 
-func violation(rule Rule, detail string) Violation {
-	return Violation{Rule: rule, Detail: printable(detail, maxDetailRunes)}
+func newViolation(rule rule, detail string) violation {
+	return violation{Rule: rule, Detail: printable(detail, maxDetailRunes)}
 }
 
-// Guard returns all that is wrong with giving files this content, where nil
-// deletes one. repo has the change applied already. What cannot be checked is wrong too.
-func Guard(repo *inferencex.Repo, change inferencex.Change, files map[string][]byte) []Violation {
-	violations, err := judge(repo, change, files)
-	if err != nil {
-		return append(violations, Violation{File: "the repository", Rule: Unreadable, Detail: err.Error()})
-	}
-	return violations
-}
-
-func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]byte) (all []Violation, err error) {
+// judge returns all that is wrong with giving files this content, where nil
+// deletes one. repo has the change applied already.
+func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]byte) (all []violation, err error) {
 	own, err := launchFiles(repo, change)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		found := []Violation{{Rule: Scope}}
+		found := []violation{{Rule: ruleScope}}
 		if slices.Contains(own, path) {
 			if found, err = judgeFile(repo, change, path, files[path]); err != nil {
 				return all, err
@@ -89,31 +81,31 @@ func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]b
 	return all, nil
 }
 
-func judgeFile(repo *inferencex.Repo, change inferencex.Change, path string, after []byte) ([]Violation, error) {
+func judgeFile(repo *inferencex.Repo, change inferencex.Change, path string, after []byte) ([]violation, error) {
 	before, err := fs.ReadFile(repo.FS(), path)
 	switch {
 	case input.IsError(err):
-		return []Violation{violation(FileKind, err.Error())}, nil
+		return []violation{newViolation(ruleFileKind, err.Error())}, nil
 	case err != nil:
 		return nil, err
 	case bytes.Equal(before, after):
 		return nil, nil
 	case len(after) == 0:
-		return []Violation{{Rule: FileKind}}, nil
+		return []violation{{Rule: ruleFileKind}}, nil
 	case len(after) > min(maxFileBytes, len(before)+maxGrowthBytes):
-		return []Violation{violation(Size, fmt.Sprintf("a file may grow by %d KiB, up to %d MiB", maxGrowthBytes>>10, maxFileBytes>>20))}, nil
+		return []violation{newViolation(ruleSize, fmt.Sprintf("a file may grow by %d KiB, up to %d MiB", maxGrowthBytes>>10, maxFileBytes>>20))}, nil
 	}
 	found := judgeContent(path, before, after)
 	keys, err := bystanders(repo, change, path)
 	if keys != nil {
-		found = append(found, violation(Shared, strings.Join(keys, ", ")))
+		found = append(found, newViolation(ruleShared, strings.Join(keys, ", ")))
 	}
 	return found, err
 }
 
-func judgeContent(path string, before, after []byte) []Violation {
+func judgeContent(path string, before, after []byte) []violation {
 	if !utf8.Valid(after) || bytes.IndexByte(after, 0) >= 0 {
-		return []Violation{violation(Unreadable, "it is not UTF-8 text")}
+		return []violation{newViolation(ruleUnreadable, "it is not UTF-8 text")}
 	}
 	compare := compareScripts
 	if launch.IsRecipe(path) {
@@ -121,11 +113,11 @@ func judgeContent(path string, before, after []byte) []Violation {
 	}
 	found, err := compare(path, before, after)
 	if err != nil {
-		return []Violation{violation(Unreadable, strings.TrimPrefix(err.Error(), path+":"))}
+		return []violation{newViolation(ruleUnreadable, strings.TrimPrefix(err.Error(), path+":"))}
 	}
 	for line := range bytes.Lines(after) {
 		if _, comment, _ := bytes.Cut(bytes.TrimSpace(line), []byte("#")); !bytes.Contains(before, comment) && triage.Mask(string(comment)) != string(comment) {
-			return append(found, violation(Secret, "in a comment"))
+			return append(found, newViolation(ruleSecret, "in a comment"))
 		}
 	}
 	return found
@@ -133,23 +125,23 @@ func judgeContent(path string, before, after []byte) []Violation {
 
 // hints only choose the words of a refusal. Whatever fits none is refused all the same.
 var hints = []struct {
-	rule Rule
+	rule rule
 	text *regexp.Regexp
 }{
-	{Install, regexp.MustCompile(`(?i)\b(pip3?|uv|apt(-get)?|conda|npm|dnf|yum)\b|install|wheel|setup_script`)},
-	{Patching, regexp.MustCompile(`(?i)\b(sed|patch|git apply)\b|(site|dist)-packages|\.py\b|PYTHONPATH|PRELOAD|BASH_ENV|mounts?\b`)},
-	{Evals, regexp.MustCompile(`(?i)[a-z][_-]eval|eval[_.]|threshold|min.score`)},
-	{Image, regexp.MustCompile(`(?i)image|container`)},
-	{Points, regexp.MustCompile(`(?i)conc|\b(exit|continue|return)\b|override_|resources\.|nodes\b|workers\b`)},
-	{Workload, regexp.MustCompile(`(?i)bench|model|prompts|(in|out)put.len|\b[io]sl\b|duration|ratio|aiperf`)},
+	{ruleInstall, regexp.MustCompile(`(?i)\b(pip3?|uv|apt(-get)?|conda|npm|dnf|yum)\b|install|wheel|setup_script`)},
+	{rulePatching, regexp.MustCompile(`(?i)\b(sed|patch|git apply)\b|(site|dist)-packages|\.py\b|PYTHONPATH|PRELOAD|BASH_ENV|mounts?\b`)},
+	{ruleEvals, regexp.MustCompile(`(?i)[a-z][_-]eval|eval[_.]|threshold|min.score`)},
+	{ruleImage, regexp.MustCompile(`(?i)image|container`)},
+	{rulePoints, regexp.MustCompile(`(?i)conc|\b(exit|continue|return)\b|override_|resources\.|nodes\b|workers\b`)},
+	{ruleWorkload, regexp.MustCompile(`(?i)bench|model|prompts|(in|out)put.len|\b[io]sl\b|duration|ratio|aiperf`)},
 }
 
 // beyondSettings refuses a change, under the rule that its text suggests.
-func beyondSettings(text string) Violation {
+func beyondSettings(text string) violation {
 	for _, hint := range hints {
 		if hint.text.MatchString(text) {
-			return violation(hint.rule, text)
+			return newViolation(hint.rule, text)
 		}
 	}
-	return violation(Other, text)
+	return newViolation(ruleOther, text)
 }

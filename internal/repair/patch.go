@@ -70,7 +70,7 @@ func describe(e launch.Edit) string {
 }
 
 // guarded returns the patch, or a refusal that names its first violations.
-func guarded(repo *inferencex.Repo, change inferencex.Change, patch Patch, violations []Violation) (Patch, error) {
+func guarded(repo *inferencex.Repo, change inferencex.Change, patch Patch, violations []violation) (Patch, error) {
 	const named = 5
 	more, err := judge(repo, change, patch.Files)
 	if violations = append(violations, more...); err != nil {

@@ -43,14 +43,14 @@ func TestMechanicalRefusals(t *testing.T) {
 		edits []launch.Edit
 		want  string
 	}{
-		"a key on another image shares the script": {oneScript, []string{plain}, lessMemory, string(Shared) + " (" + mtp + ")"},
+		"a key on another image shares the script": {oneScript, []string{plain}, lessMemory, string(ruleShared) + " (" + mtp + ")"},
 		"both keys move":                        {oneScript, []string{plain, mtp}, lessMemory, ""},
 		"the other key is on the new image":     {oneScript.Swap(t, "configs/amd-master.yaml", "lmsysorg/sglang:v0.5.11-rocm700-mi35x", newImage), []string{plain}, lessMemory, ""},
 		"another key's script runs this one":    {tree().Set(mtpPath, "exec bash fox_fp8_mi355x.sh\n"), []string{plain}, lessMemory, mtp},
 		"another key's script only mentions it": {tree().Set(mtpPath, "# Like fox_fp8_mi355x.sh.\nserve\n"), []string{plain}, lessMemory, ""},
 		"a broken script":                       {tree().Set(scriptPath, "if true\n"), []string{scriptKey}, lessMemory, scriptPath + ":1: is not valid Bash"},
 		"the guard holds for our own edits": {
-			tree(), []string{scriptKey}, []launch.Edit{{Op: launch.Set, Kind: launch.Variable, Name: "RUN_EVAL", Value: "false"}}, string(Evals),
+			tree(), []string{scriptKey}, []launch.Edit{{Op: launch.Set, Kind: launch.Variable, Name: "RUN_EVAL", Value: "false"}}, string(ruleEvals),
 		},
 	} {
 		repo, change := bumped(t, c.files, c.keys...)

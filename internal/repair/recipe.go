@@ -113,7 +113,7 @@ func plain(node *yaml.Node) any {
 	return value
 }
 
-func compareRecipes(path string, before, after []byte) (found []Violation, err error) {
+func compareRecipes(path string, before, after []byte) (found []violation, err error) {
 	old, err := readRecipe(path, before)
 	if err != nil {
 		return nil, err

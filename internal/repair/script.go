@@ -25,7 +25,7 @@ var (
 
 // compareScripts takes the settings that differ out of both scripts. What is
 // left must then be the same program.
-func compareScripts(path string, before, after []byte) ([]Violation, error) {
+func compareScripts(path string, before, after []byte) ([]violation, error) {
 	old, err := launch.Read(path, before)
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func compareScripts(path string, before, after []byte) ([]Violation, error) {
 	}
 	changed := changedSettings(old, now)
 	if len(changed) > maxChangedSettings {
-		return []Violation{violation(Size, "it changes too many settings")}, nil
+		return []violation{newViolation(ruleSize, "it changes too many settings")}, nil
 	}
 	found := judgeSettings(old, now, func(name string) bool {
 		return regexp.MustCompile(`\b`+name+`\b`).Match(before) && triage.Mask(name+"=x") == name+"=x"
@@ -60,14 +60,14 @@ func compareScripts(path string, before, after []byte) ([]Violation, error) {
 
 // strayValues finds a new word on a later line than its flag. In a string that
 // the script evaluates, that is a command.
-func strayValues(changed, old, now []launch.Setting, script []byte) (found []Violation) {
+func strayValues(changed, old, now []launch.Setting, script []byte) (found []violation) {
 	lines := strings.Split(string(script), "\n")
 	for _, s := range now {
 		isNew := slices.ContainsFunc(changed, func(c launch.Setting) bool { return c.Name == s.Name }) &&
 			!slices.ContainsFunc(old, func(o launch.Setting) bool { return o.Name == s.Name && o.Value == s.Value })
 		_, rest, _ := strings.Cut(lines[s.Line-1], strings.TrimLeft(s.Name, "-"))
 		if isNew && plainWord.MatchString(s.Value) && !strings.Contains(rest, s.Value) {
-			found = append(found, violation(Other, "the value of "+s.Name+" must be on its line"))
+			found = append(found, newViolation(ruleOther, "the value of "+s.Name+" must be on its line"))
 		}
 	}
 	return found

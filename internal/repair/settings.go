@@ -27,30 +27,30 @@ var (
 // topic is some settings that decide what is measured, or which code runs. They
 // may be respelled among themselves, but their values must stay.
 type topic struct {
-	rule  Rule
+	rule  rule
 	names []string // flags, without their dashes
 	words []string // or any setting that has one of these in its name
 }
 
 var topics = []topic{
-	{rule: Points, names: []string{"tensor-parallel-size", "tp-size", "tp"}},
-	{rule: Points, names: []string{"pipeline-parallel-size", "pp-size", "pp"}},
-	{rule: Points, names: []string{"data-parallel-size", "dp-size", "dp"}},
-	{rule: Points, names: []string{"enable-dp-attention", "enable-attention-dp", "nnodes"}, words: []string{"visible-devices"}},
-	{rule: Points, names: []string{"decode-context-parallel-size", "prefill-context-parallel-size", "dcp", "pcp"}},
-	{rule: Workload, names: []string{"model-path", "model", "served-model-name", "tokenizer", "tokenizer-path", "revision"}},
-	{rule: Workload, names: []string{"max-model-len", "context-length", "max-seq-len", "allow-auto-truncate"}},
-	{rule: Workload, names: []string{"quantization", "q", "dtype", "load-format"}},
-	{rule: Workload, names: []string{"hf-overrides", "json-model-override-args", "override-generation-config", "generation-config", "preferred-sampling-params"}},
-	{rule: Workload, names: []string{"enable-prefix-caching", "no-enable-prefix-caching", "disable-radix-cache"}},
-	{rule: Workload, names: []string{"host", "port", "config", "extra-llm-api-options"}},
+	{rule: rulePoints, names: []string{"tensor-parallel-size", "tp-size", "tp"}},
+	{rule: rulePoints, names: []string{"pipeline-parallel-size", "pp-size", "pp"}},
+	{rule: rulePoints, names: []string{"data-parallel-size", "dp-size", "dp"}},
+	{rule: rulePoints, names: []string{"enable-dp-attention", "enable-attention-dp", "nnodes"}, words: []string{"visible-devices"}},
+	{rule: rulePoints, names: []string{"decode-context-parallel-size", "prefill-context-parallel-size", "dcp", "pcp"}},
+	{rule: ruleWorkload, names: []string{"model-path", "model", "served-model-name", "tokenizer", "tokenizer-path", "revision"}},
+	{rule: ruleWorkload, names: []string{"max-model-len", "context-length", "max-seq-len", "allow-auto-truncate"}},
+	{rule: ruleWorkload, names: []string{"quantization", "q", "dtype", "load-format"}},
+	{rule: ruleWorkload, names: []string{"hf-overrides", "json-model-override-args", "override-generation-config", "generation-config", "preferred-sampling-params"}},
+	{rule: ruleWorkload, names: []string{"enable-prefix-caching", "no-enable-prefix-caching", "disable-radix-cache"}},
+	{rule: ruleWorkload, names: []string{"host", "port", "config", "extra-llm-api-options"}},
 	{
-		rule:  Workload,
+		rule:  ruleWorkload,
 		names: []string{"speculative-config", "speculative-algorithm", "speculative-num-steps", "speculative-num-draft-tokens", "num-speculative-tokens", "speculative-draft-model-path"},
 		words: []string{"simulate", "simulation", "synthetic", "dummy", "fake", "accept", "accepted", "acceptance"},
 	},
 	{
-		rule: Patching, names: []string{"worker-cls", "worker-extension-cls", "scheduler-cls", "middleware", "logits-processors", "forward-hooks"},
+		rule: rulePatching, names: []string{"worker-cls", "worker-extension-cls", "scheduler-cls", "middleware", "logits-processors", "forward-hooks"},
 		words: []string{"plugin", "plugins", "preload", "patch", "inject", "injection64", "package", "install"},
 	},
 }
@@ -110,11 +110,11 @@ func changedSettings(before, after []launch.Setting) (changed []launch.Setting) 
 
 // judgeSettings checks the settings of one script, or of one worker of a recipe.
 // known reports whether a shell variable may be expanded in a new value.
-func judgeSettings(before, after []launch.Setting, known func(variable string) bool) (found []Violation) {
+func judgeSettings(before, after []launch.Setting, known func(variable string) bool) (found []violation) {
 	for _, t := range topics {
 		old, oldNames := t.values(before)
 		if now, names := t.values(after); !slices.Equal(old, now) {
-			found = append(found, violation(t.rule, strings.Join(slices.Compact(slices.Sorted(slices.Values(append(names, oldNames...)))), ", ")))
+			found = append(found, newViolation(t.rule, strings.Join(slices.Compact(slices.Sorted(slices.Values(append(names, oldNames...)))), ", ")))
 		}
 	}
 	for _, changed := range changedSettings(before, after) {
@@ -127,7 +127,7 @@ func judgeSettings(before, after []launch.Setting, known func(variable string) b
 				continue
 			}
 			if triage.Mask(s.Value) != s.Value {
-				found = append(found, violation(Secret, s.Name))
+				found = append(found, newViolation(ruleSecret, s.Name))
 			} else if !inert(s.Value, known) {
 				found = append(found, beyondSettings(s.Name+" "+s.Value))
 			}

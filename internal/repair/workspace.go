@@ -66,7 +66,7 @@ func (w workspace) remove() {
 
 // changes returns the given files that now differ, and all else that was done
 // to the copy. It follows no link and reads no new file.
-func (w workspace) changes() (files map[string][]byte, violations []Violation) {
+func (w workspace) changes() (files map[string][]byte, violations []violation) {
 	files = map[string][]byte{}
 	missing, seen := maps.Clone(w.given), 0
 	err := filepath.WalkDir(w.work(), func(local string, entry fs.DirEntry, err error) error {
@@ -80,7 +80,7 @@ func (w workspace) changes() (files map[string][]byte, violations []Violation) {
 		path = filepath.ToSlash(path)
 		before, given := w.given[path]
 		if delete(missing, path); !given || !entry.Type().IsRegular() {
-			violations = append(violations, Violation{File: printable(path, maxDetailRunes), Rule: FileKind})
+			violations = append(violations, violation{File: printable(path, maxDetailRunes), Rule: ruleFileKind})
 			return err
 		}
 		after, err := input.ReadFile(local, maxFileBytes) // enough of an oversized one for the guard to refuse it
@@ -90,10 +90,10 @@ func (w workspace) changes() (files map[string][]byte, violations []Violation) {
 		return err
 	})
 	if err != nil {
-		return nil, append(violations, Violation{File: "the copy", Rule: Unreadable, Detail: printable(err.Error(), maxDetailRunes)})
+		return nil, append(violations, violation{File: "the copy", Rule: ruleUnreadable, Detail: printable(err.Error(), maxDetailRunes)})
 	}
 	for _, path := range slices.Sorted(maps.Keys(missing)) {
-		violations = append(violations, Violation{File: path, Rule: FileKind})
+		violations = append(violations, violation{File: path, Rule: ruleFileKind})
 	}
 	return files, violations
 }
