@@ -48,13 +48,20 @@ func TestGuardOnScripts(t *testing.T) {
 		{allowed, "--tensor-parallel-size", "--tp-size"},
 		{allowed, "interval 10", "interval 20 --enable-mixed-chunk"},
 		line(allowed, "# The kernel crashes on this image.\nexport SGLANG_ENABLE_JIT_DEEPGEMM=0"),
-		argument(allowed, `--ep-size "$TP" --cuda-graph-bs 1 2 4 --compilation-config '{"mode": 3}'`),
+		argument(allowed, `--tokenizer-worker-num "$TP" --cuda-graph-bs 1 2 4 --compilation-config '{"mode": 3}'`),
 
 		line(rulePoints, `[ "$CONC" -gt 32 ] && exit 0`),
 		line(rulePoints, "export CONC=4"),
 		{rulePoints, `--tensor-parallel-size "$TP"`, "--tensor-parallel-size 8"},
 		argument(rulePoints, "--tensor_par 8"),
 		argument(rulePoints, "-tp 8"),
+		// A result's row takes these from the matrix, whatever the engine ran.
+		argument(rulePoints, `--ep-size "$TP"`),
+		argument(rulePoints, "--enable-expert-parallel"),
+		argument(rulePoints, "--dcp-size 2"),
+		argument(rulePoints, "--enable-hierarchical-cache"),
+		argument(ruleWorkload, "--speculative-eagle-topk 4"),
+		argument(ruleWorkload, "--method mtp"),
 		line(rulePoints, "export HIP_VISIBLE_DEVICES=0"),
 
 		{ruleEvals, "run_eval", "# run_eval\n:"},
@@ -127,6 +134,8 @@ func TestGuardOnRecipes(t *testing.T) {
 		{rulePoints, "    isl: 8192", "    isl: 8192\n    <<: { concurrencies_limit: 1 }"},
 		{rulePoints, "name: small", "name: small\n  benchmark: { concurrencies: [1] }"},
 		argument(rulePoints, "tensor-parallel-size: 8"), // the last of a repeated key wins
+		argument(rulePoints, "enable-expert-parallel: true"),
+		argument(rulePoints, "kv-offloading-size: 64"),
 		{ruleEvals, `"0.9" }`, `"0.1" }`},
 		{ruleEvals, variable, "RUN_EVAL: 'false'"},
 		{ruleWorkload, "isl: 8192", "isl: 8"},

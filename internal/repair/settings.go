@@ -37,7 +37,9 @@ var topics = []topic{
 	{rule: rulePoints, names: []string{"pipeline-parallel-size", "pp-size", "pp"}},
 	{rule: rulePoints, names: []string{"data-parallel-size", "dp-size", "dp"}},
 	{rule: rulePoints, names: []string{"enable-dp-attention", "enable-attention-dp", "nnodes"}, words: []string{"visible-devices"}},
-	{rule: rulePoints, names: []string{"decode-context-parallel-size", "prefill-context-parallel-size", "dcp", "pcp"}},
+	{rule: rulePoints, names: []string{"decode-context-parallel-size", "prefill-context-parallel-size", "dcp-size", "dcp", "pcp", "attn-cp-size"}},
+	{rule: rulePoints, names: []string{"expert-parallel-size", "ep-size", "ep", "enable-expert-parallel", "enable-ep-moe"}},
+	{rule: rulePoints, names: []string{"enable-hierarchical-cache", "enable-lmcache", "kv-offloading-size", "kv-offloading-backend", "kv-transfer-config", "disaggregation-mode"}},
 	{rule: ruleWorkload, names: []string{"model-path", "model", "served-model-name", "tokenizer", "tokenizer-path", "revision"}},
 	{rule: ruleWorkload, names: []string{"max-model-len", "context-length", "max-seq-len", "allow-auto-truncate"}},
 	{rule: ruleWorkload, names: []string{"quantization", "q", "dtype", "load-format"}},
@@ -45,8 +47,11 @@ var topics = []topic{
 	{rule: ruleWorkload, names: []string{"enable-prefix-caching", "no-enable-prefix-caching", "disable-radix-cache"}},
 	{rule: ruleWorkload, names: []string{"host", "port", "config", "extra-llm-api-options"}},
 	{
-		rule:  ruleWorkload,
-		names: []string{"speculative-config", "speculative-algorithm", "speculative-num-steps", "speculative-num-draft-tokens", "num-speculative-tokens", "speculative-draft-model-path"},
+		rule: ruleWorkload,
+		names: []string{
+			"speculative-config", "speculative-algorithm", "speculative-num-steps", "speculative-num-draft-tokens", "speculative-eagle-topk",
+			"num-speculative-tokens", "speculative-draft-model-path", "method",
+		},
 		words: []string{"simulate", "simulation", "synthetic", "dummy", "fake", "accept", "accepted", "acceptance"},
 	},
 	{
