@@ -89,6 +89,9 @@ func (w *world) serve(status int, body string) string {
 func (w *world) examine() (printed string, failed []string) {
 	checks := map[string]bool{}
 	for f := range Examine(w.t.Context(), agent.Options{Config: w.settings, Getenv: func(string) string { return "" }, Embedded: unstarted{}}) {
+		if f.Check == "settings" && checks[f.Check] {
+			w.t.Errorf("one fault in the settings is reported twice: %+v", f)
+		}
 		printed += f.String()
 		checks[f.Check] = checks[f.Check] || f.Status == Failed
 		if f.Fix == "" && f.Status != OK && f.Status != Skipped {

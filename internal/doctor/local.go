@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os/exec"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/agent"
@@ -24,11 +23,6 @@ func (e *exam) checkSettings(context.Context) []Finding {
 	}
 	if _, err := e.readSecret("web.token-file", e.settings.Web.TokenFile); err != nil {
 		problems = append(problems, failure(err, "put the review queue's token in that file"))
-	}
-	if command := e.settings.Repair.Command; len(command) > 0 {
-		if _, err := exec.LookPath(command[0]); err != nil {
-			problems = append(problems, found(Failed, "repair.command: %v", err).fix("install that program and make it executable, or correct repair.command"))
-		}
 	}
 	return orOK(problems, found(OK, "the settings, and the files that they name, load"))
 }
