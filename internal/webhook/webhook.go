@@ -65,10 +65,13 @@ func Handler(secret []byte, hint func(Event)) http.Handler {
 		if _, large := errors.AsType[*http.MaxBytesError](err); large {
 			http.Error(w, fmt.Sprintf("the delivery is larger than the limit of %d MiB", maxBodyBytes>>20), http.StatusRequestEntityTooLarge)
 			return
+		} else if err != nil {
+			http.Error(w, "the delivery was cut short or too slow", http.StatusBadRequest)
+			return
 		}
 		mac := hmac.New(sha256.New, secret)
 		mac.Write(body)
-		if err != nil || !hmac.Equal(mac.Sum(nil), signature) {
+		if !hmac.Equal(mac.Sum(nil), signature) {
 			http.Error(w, "the signature does not match; the webhook's secret must be that of github.webhook-secret-file", http.StatusUnauthorized)
 			return
 		}

@@ -5,12 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
@@ -68,6 +70,16 @@ func TestRefusals(t *testing.T) {
 		if status, events := deliver(t, test.secret, test.method, test.signature, test.body); status != test.want || events != nil {
 			t.Errorf("%s: got %d, %+v", name, status, events)
 		}
+	}
+}
+
+func TestABrokenDeliveryDoesNotBlameTheSecret(t *testing.T) {
+	request := httptest.NewRequestWithContext(t.Context(), "POST", "/webhook", iotest.ErrReader(io.ErrUnexpectedEOF))
+	request.Header.Set("X-Hub-Signature-256", sign("s", closed))
+	recorder := httptest.NewRecorder()
+	Handler([]byte("s"), func(e Event) { t.Errorf("got %+v", e) }).ServeHTTP(recorder, request)
+	if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), "cut short") {
+		t.Errorf("got %d %s", recorder.Code, recorder.Body)
 	}
 }
 
