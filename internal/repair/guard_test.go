@@ -95,6 +95,7 @@ func TestGuardOnScripts(t *testing.T) {
 		{ruleInstall, "interval 10", "interval 10\npip install x"},
 		line(ruleInstall, "# A comment does not go on. \\\npip install x"),
 		line(ruleInstall, "export SGLANG_X=1 # Nor does this. \\\npip install x"),
+		line(ruleInstall, "export SGLANG_X=1 # Nor do \\\n# two. \\\npip install x"),
 		line(ruleOther, "export SGLANG_X=1#;pip install x"),
 		line(ruleInstall, "export SGLANG_X=1 >$(pip install x)"),
 		{ruleWorkload, "--cuda-graph-max-bs 512 \\", "--cuda-graph-max-bs 512 # The rest is cut off. \\"},

@@ -3,9 +3,7 @@ package triage
 import (
 	_ "embed"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/input"
@@ -50,12 +48,7 @@ func Load(extraFile string) (*Signatures, error) {
 	if extraFile == "" {
 		return load("", nil)
 	}
-	var data []byte
-	file, err := os.Open(extraFile)
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		data, err = io.ReadAll(io.LimitReader(file, input.MaxYAMLBytes+1))
-	}
+	data, err := input.ReadFile(extraFile, input.MaxYAMLBytes)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, input.At(extraFile, 0, "%v; give the path of a YAML file of signatures", failure.Err)
 	} else if err != nil {
