@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent"
+	"github.com/nightbump/nightbump/internal/check"
 	"github.com/nightbump/nightbump/internal/input"
 )
 
@@ -46,6 +47,7 @@ func Run(ctx context.Context, process Process) int {
 			return run(cmd, args)
 		}
 	}
+	refuseUnknownTopics(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -63,9 +65,28 @@ func Run(ctx context.Context, process Process) int {
 	return exitFailed
 }
 
+// refuseUnknownTopics mends cobra's own commands, which answer a word that they
+// do not know with the usage and status 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			// Arguments are checked only for a command that runs.
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+}
+
 // complain prints an error as one line.
 func (a *app) complain(message string) {
-	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(inert(message)), " "))
+	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(check.Inert(inert(message))), " "))
 }
 
 func (a *app) rootCommand() *cobra.Command {
