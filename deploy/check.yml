@@ -53,9 +53,5 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
           printf '%s' "$BODY" > "$RUNNER_TEMP/body.md"
-          # Findings quote the pull request, which must not pass for workflow commands.
-          resume=$(openssl rand -hex 16)
-          echo "::stop-commands::$resume"
-          trap 'echo "::$resume::"' EXIT
           "$RUNNER_TEMP/nightbump" check --dir pull --repo "$GITHUB_REPOSITORY" --base "origin/$BASE" \
             --pr "$NUMBER" --title="$TITLE" --body "$RUNNER_TEMP/body.md"

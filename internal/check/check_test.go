@@ -217,6 +217,8 @@ func TestFindingsStayText(t *testing.T) {
 	for got, want := range map[string]string{
 		f.Annotation(): "::error file=a%2Cb%3Ac.yaml,line=3::100%25 ::error::x ## [y]  [2J%0AFix: mend",
 		f.Text():       "a,b:c.yaml:3: error: 100% ::error::x ## [y]  [2J\n    fix: mend\n",
+
+		check.Finding{File: "\t::notice::a.yaml", Message: "x"}.String(): " : :notice::a.yaml: error: x",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

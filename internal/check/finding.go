@@ -43,12 +43,16 @@ func (f Finding) Text() string { return f.String() + "\n    fix: " + Inert(f.Fix
 // Inert keeps text from a pull request from steering a terminal, or from
 // passing for a command in the log of GitHub Actions.
 func Inert(text string) string {
-	return strings.Map(func(r rune) rune {
+	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
 	}, strings.ReplaceAll(text, "##[", "## ["))
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, "::", ": :", 1)
+	}
+	return text
 }
 
 var (
