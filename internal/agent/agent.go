@@ -66,11 +66,16 @@ func checkOptions(options Options) error {
 	case !config.IsLoopback(settings.Listen) && settings.Web.TokenFile == "":
 		return input.Errorf("other machines could reach %s, and anyone there could start GPU runs; set web.token-file, or listen on 127.0.0.1", settings.Listen)
 	case options.Embedded == nil && options.DryRun:
-		return input.Errorf("--dry-run needs the embedded Temporal server, which this slim build lacks; install nightbump without -tags slim")
+		return NeedsServer("--dry-run")
 	case options.Embedded == nil && settings.Temporal.Address == "":
 		return input.Errorf("this slim build has no embedded Temporal server; name a cluster with --temporal HOST:PORT, or install nightbump without -tags slim")
 	}
 	return nil
+}
+
+// NeedsServer is the error for a feature that a slim build lacks.
+func NeedsServer(feature string) error {
+	return input.Errorf("%s needs the embedded Temporal server, which this slim build lacks; install nightbump without -tags slim", feature)
 }
 
 func (a *Agent) start(ctx context.Context) (err error) {

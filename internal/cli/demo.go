@@ -35,6 +35,9 @@ measurements are simulated.`,
   nightbump demo --scenario fleet --stay`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.temporal == nil {
+				return agent.NeedsServer("demo")
+			}
 			return a.demo(cmd.Context(), scenario, stay)
 		},
 	}
