@@ -61,8 +61,10 @@ func (a *app) bumpCommand() *cobra.Command {
 	cmd := a.asking(&cobra.Command{
 		Use:   "bump {--key GLOB... [--image REF | --channel C] | FAMILY}",
 		Short: "Bump some keys now, in one pull request",
-		Long: `Put a bump first in the running agent's queue, whatever would hold it back. All
-the keys go into one pull request, on their successors or on the image given.
+		Long: `Put a bump first in the running agent's queue. The budget, rests and pre-flight
+holds do not apply to it; it still waits for a slot, its cluster and a pause.
+
+All the keys go into one pull request, on their successors or on the image given.
 With a family instead, move that family's queued bump to the front.`,
 		Example: `  nightbump bump --key 'dsv4-fp4-mi355x-vllm*'
   nightbump bump --key qwen3.5-fp8-h200-sglang --key qwen3.5-fp8-b200-sglang --channel release
