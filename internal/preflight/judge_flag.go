@@ -68,6 +68,9 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 			return alias, "", "it was an alias", true
 		}
 	}
+	if rest, twice := strings.CutPrefix(oldName, "--no-disable-"); twice && r.new.accepts("--enable-"+rest) {
+		return "--enable-" + rest, "", "it says the same without the double negative", r.new.options["--enable-"+rest].arity == noValue
+	}
 	// --disable-x asks for what leaving out --enable-x gives.
 	if opposite := oppositeFlag.Replace(oldName); opposite != oldName && old.arity == noValue && r.new.accepts(opposite) {
 		if negative := "--no" + opposite[1:]; r.new.accepts(negative) {
@@ -80,7 +83,7 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 		if value != "" {
 			return name, value, "a deprecation message names it", !hasValue && next.arity != noValue
 		}
-		alike := next.dest == old.dest || old.arity != manyValues && sameSense(oldName, name)
+		alike := next.dest == old.dest || old.arity != manyValues && sameSense(oldName, name) && next.choices == old.choices
 		return name, "", "a deprecation message names it", alike && next.arity == old.arity && old.arity != unknownArity
 	}
 	if name = r.onlyFlag(func(_ string, o *option) bool { return o.dest == old.dest && sameShape(o, old) }); name != "" {
@@ -92,17 +95,35 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 	}); name != "" {
 		return name, "", "it has the same help text", sameSense(oldName, name)
 	}
+	evidence = r.reasonToKeep(oldName, old)
+	return "", "", evidence, evidence == ""
+}
+
+// reasonToKeep says why a flag's setting may live on in another form, so that
+// dropping the flag would change what is measured. It is "" if nothing suggests so.
+func (r revisions) reasonToKeep(flag string, old *option) string {
+	// Without its --no- form, a flag that is on by default cannot be turned off.
+	if rest, negative := strings.CutPrefix(flag, "--no-"); negative && r.new.accepts("--"+rest) {
+		return "--" + rest + " has no negative form any more"
+	}
+	if old.successor != "" {
+		return "it was deprecated in favour of " + old.successor
+	}
+	if _, kept := r.new.fields[old.dest]; kept {
+		return "a config class still has the field " + old.dest
+	}
+	group, rest, _ := strings.Cut(old.dest, "_")
+	if _, kept := r.new.fields[rest]; kept && r.new.accepts("--"+group+"-config") {
+		return "--" + group + "-config may take it as " + rest
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.new.options)) {
-		if r.old.options[name] == nil && resembles(oldName, name) {
-			return "", "", "the new " + name + " may replace it", false
+		// The successor of a deprecated flag is there already in the old revision.
+		isCandidate := r.old.options[name] == nil || old.deprecated && !r.new.options[name].deprecated
+		if isCandidate && r.new.accepts(name) && (resembles(flag, name) || shortens(flag, name)) {
+			return name + " may replace it"
 		}
 	}
-	// Without its --no- form, a flag that is on by default cannot be turned off.
-	rest, negative := strings.CutPrefix(oldName, "--no-")
-	if negative && r.new.accepts("--"+rest) {
-		return "", "", "--" + rest + " has no negative form any more", false
-	}
-	return "", "", "", true
+	return ""
 }
 
 var oppositeFlag = strings.NewReplacer("--enable-", "--disable-", "--disable-", "--enable-")

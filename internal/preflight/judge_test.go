@@ -68,7 +68,16 @@ func TestFlags(t *testing.T) {
 		{"newly deprecated", "--a 1", parser("", `"--a"`), parser(`log("--a is deprecated; use --b instead")`, `"--a", deprecated=True`, `"--b"`), "valid newly deprecated in favour of --b"},
 		{"now an annotated field", "--long 1", parser("", `"--long"`), parser("class Args:\n    a_b: A[\n        int, Arg(help='x', aliases=['--long'])\n    ] = 1\n"), "valid"},
 		{"a field with another name", "--a-b 1", parser("class Args:\n    a_b: A[int, 'x'] = 1\n"), parser("class Args:\n    a_b: A[int, Arg(cli_name='--c')] = 1\n"), "renamed --c => rename"},
-		{"a field that is no flag", "--a-b 1", parser("", `"--a-b"`), parser("class Args:\n    a_b: A[int, Arg(no_cli=True)] = 1\n    a_b: int = 1\n"), "removed => remove"},
+		{"a field that is no flag", "--a-b 1", parser("", `"--a-b"`), parser("class Args:\n    a_b: A[int, Arg(no_cli=True)] = 1\n    a_b: int = 1\n"), "removed"},
+		{"words run together", "--big-pool-sizes 1", parser("", `"--big-pool-sizes"`), parser("", `"--bigpool-warm-sizes"`), "removed"},
+		{"a word less", "--enable-lib-spill", parser("", `"--enable-lib-spill"`+toggle), parser("", `"--enable-spill"`+toggle), "removed"},
+		{"a like flag that was there before", "--old-pool-kind 1", parser("", `"--old-pool-kind"`, `"--pool-kind"`), parser("", `"--pool-kind"`), "removed => remove"},
+		{"deprecated, beside a like flag", "--old-pool-kind 1", parser("", `"--old-pool-kind", deprecated=True`, `"--pool-kind"`), parser("", `"--pool-kind"`), "removed"},
+		{"advice that is a pattern", "--a", parser("", `"--a", action=DeprecatedStoreTrueAction, new_flag="--kind-{x,y}=off"`, `"--kind-x"`), parser("", `"--kind-x"`), "removed"},
+		{"advice with other choices", "--a x", parser("", `"--a", choices=["x"], help="Deprecated: use --b."`), parser("", `"--b", choices=["y"]`), "renamed --b"},
+		{"advice with the same choices", "--a x", parser("", `"--a", choices=KINDS, help="Deprecated: use --b."`), parser("", `"--b", choices=KINDS`), "renamed --b => rename"},
+		{"moved into a group's config", "--pool-window 1", parser("", `"--pool-window"`, `"--pool-config"`), parser("class Pool:\n    window: int = 1\n", `"--pool-config"`), "removed"},
+		{"a double negative", "--no-disable-a", parser("", `"--disable-a", action=BooleanOptionalAction`), parser("", `"--enable-a"`+toggle), "renamed --enable-a => rename"},
 	} {
 		for how, save := range map[string]func(string) string{
 			"LF": strings.Clone, "CRLF and BOM": func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") },
@@ -106,6 +115,7 @@ func TestFlagsFromDataclasses(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	const rewrite = `new = key.replace("SGL_", "SGLANG_", 1)` + "\n"
+	const aliased = "class Envs:\n    SGLANG_B = EnvIntWithAlias(\n        1, deprecated_name='SGLANG_A'\n    )\n"
 	declared := func(name string) string { return "class Envs:\n    " + name + " = EnvBool(False)\n" }
 	for _, c := range []struct{ name, variable, before, after, want string }{
 		{"kept", "SGLANG_A", declared("SGLANG_A"), `x = os.environ.get("SGLANG_A")`, "valid"},
@@ -124,6 +134,8 @@ func TestVariables(t *testing.T) {
 		{"the opposite sense", "SGLANG_FAST_A8", declared("SGLANG_FAST_A8"), declared("SGLANG_DISABLE_FAST_A8"), "renamed SGLANG_DISABLE_FAST_A8"},
 		{"forwarded", "SGLANG_A", declared("SGLANG_A"), declared("SGLANG_B") + `deprecated_env("SGLANG_A", "SGLANG_B")`, "valid"},
 		{"forwarding ends", "SGLANG_A", declared("SGLANG_B") + `deprecated_env("SGLANG_A", "SGLANG_B")`, declared("SGLANG_B"), "renamed SGLANG_B => copy"},
+		{"an alias", "SGLANG_A", declared("SGLANG_A"), aliased, "valid"},
+		{"an alias ends", "SGLANG_A", aliased, declared("SGLANG_B"), "renamed SGLANG_B => copy"},
 		{"another unit", "SGLANG_WAIT_MS", declared("SGLANG_WAIT_MS"), declared("SGLANG_T") + `log("SGLANG_WAIT_MS was renamed to SGLANG_T")`, "renamed SGLANG_T"},
 		{
 			"the same description", "SGLANG_POOL_BIG", "# Whether the pool may grow without bound.\nSGLANG_POOL_BIG = EnvBool(0)",

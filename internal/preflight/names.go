@@ -40,16 +40,28 @@ func prefixChanged(a, b string) bool {
 	return len(rest) == 0
 }
 
-// resembles reports whether most of the telling words of a name are in another.
-func resembles(name, other string) bool {
-	words := slices.DeleteFunc(wordsOf(name), func(word string) bool {
+func tellingWords(name string) []string {
+	return slices.DeleteFunc(wordsOf(name), func(word string) bool {
 		return slices.Contains([]string{"no", "enable", "disable", "use", "max", "num", "size"}, word)
 	})
-	others, shared := wordsOf(other), 0
-	for _, word := range words {
-		if slices.Contains(others, word) {
+}
+
+// resembles reports whether most of the telling words of a name are in another,
+// where two of them may be written as one.
+func resembles(name, other string) bool {
+	words, others, shared := tellingWords(name), wordsOf(other), 0
+	for i, word := range words {
+		if slices.Contains(others, word) || i > 0 && slices.Contains(others, words[i-1]+word) ||
+			i+1 < len(words) && slices.Contains(others, word+words[i+1]) {
 			shared++
 		}
 	}
 	return shared > 0 && shared*3 >= len(words)*2
+}
+
+// shortens reports whether another name is this one less one telling word.
+func shortens(name, other string) bool {
+	words, others := tellingWords(name), tellingWords(other)
+	return len(others) > 0 && len(words) == len(others)+1 &&
+		!slices.ContainsFunc(others, func(word string) bool { return !slices.Contains(words, word) })
 }

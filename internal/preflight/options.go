@@ -24,6 +24,7 @@ type option struct {
 	dest       string
 	help       string
 	action     string
+	choices    string // as written
 	arity      arity
 	field      string // of a config class, which gives its type and help
 	negatable  bool   // it has a --no- form
@@ -113,6 +114,8 @@ func (o *option) set(keyword string, value tokens) {
 		o.help = text
 	case "dest":
 		o.dest = text
+	case "choices":
+		o.choices = strings.Clone(value.String())
 	case "new_flag":
 		o.successor = text
 	case "error_message":

@@ -46,6 +46,9 @@ func (x *index) addVariables(ts tokens) {
 		if call, retires := retiringCall(ts, i); retires && !x.addRetired(t.text, call) {
 			continue
 		}
+		if isAlias(ts, i) {
+			x.notices = append(x.notices, t.text+" is deprecated: use "+ts[0].text)
+		}
 		if !x.mentions[t.text] {
 			x.mentions[strings.Clone(t.text)] = true
 		}
@@ -61,6 +64,8 @@ func readAt(ts tokens, i int) (comment string, isRead bool) {
 	switch {
 	case ts[i].kind == identifier: // NAME = EnvBool(False)
 		return ts[i].comment, i == 0 && after.is("=") && strings.HasPrefix(ts.at(i+2).text, "Env")
+	case isAlias(ts, i):
+		return "", true
 	case after.is(":"): // "NAME": lambda: ...
 		return ts[i].comment, ts.at(i+2).is("lambda") || containsFold(ts.at(i+2).text, "env")
 	case after.is("in"):
@@ -71,6 +76,12 @@ func readAt(ts tokens, i int) (comment string, isRead bool) {
 		callee := ts.at(i - 2)
 		return "", before.is("(") && (containsFold(callee.text, "env") || callee.is("get") && ts.at(i-4).is("environ"))
 	}
+}
+
+// isAlias fits the old name in NEW = EnvBoolWithAlias(False, deprecated_name="OLD").
+func isAlias(ts tokens, i int) bool {
+	return ts[i].kind == literal && ts.at(i-1).is("=") && containsFold(ts.at(i-2).text, "deprecat") &&
+		isVariable(ts[0].text) && strings.HasPrefix(ts.at(2).text, "Env")
 }
 
 // retiringCall returns the arguments of deprecated("NAME", ...) or "NAME": Deprecated(...).
