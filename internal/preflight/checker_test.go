@@ -128,6 +128,20 @@ func TestRepairsSilenceTheirAlarms(t *testing.T) {
 	})
 }
 
+// BenchmarkCheck indexes two revisions of 3,000 files, the size of a recent engine.
+func BenchmarkCheck(b *testing.B) {
+	source := tree{serverArgs: parser("")}
+	code := strings.Repeat("def step(self, batch):  # one pass\n    return run(batch.rows[0], 'decode', wait=envs.SGLANG_A.get())\n", 100)
+	for i := range 3000 {
+		source[fmt.Sprintf("python/sglang/srt/layer%d.py", i)] = code
+	}
+	b.ReportAllocs()
+	b.SetBytes(int64(2 * len(source) * len(code)))
+	for b.Loop() {
+		require.Len(b, check(b, sglang, "SGLANG_A=1 sglang serve --port 1", source, source).Findings, 2)
+	}
+}
+
 func FuzzSource(f *testing.F) {
 	f.Add(parser(failing+"class A(B):\n    x: A[int, Arg(aliases=['--y'])]\n    '''doc'''\n", `"--a", action=Gone, **k["a"]`))
 	f.Add("deprecated(\"SGLANG_A\", 'SGLANG_B')\nk.replace('SGL_', 'SGLANG_')\nx = \\\n rb'\\''")

@@ -22,12 +22,15 @@ type index struct {
 
 	options   map[string]*option // the server's, by each of their names
 	elsewhere map[string]bool    // flags that other files declare
+	byHand    map[string]bool    // flags that a parse_args method looks for itself
 	fields    map[string]field   // of the config classes
 	refusing  map[string]refusal // argparse actions, by class
 	exactOnly bool               // the parser takes no abbreviations
 
 	reads    map[string]string // variables, with the comment on each
 	mentions map[string]bool   // names in code, which may be read in a way not recognised
+	listed   map[string]bool   // in the engine's table of variables; nil once the index is whole
+	used     map[string]bool   // named outside their own entry there; likewise
 	rewrites map[string]string // an old prefix of variables, to the one it is turned into
 
 	notices []string // messages that retire a name
@@ -37,8 +40,9 @@ type index struct {
 func readIndex(ctx context.Context, e engine, source fs.FS) (*index, error) {
 	x := &index{
 		engine: e, files: map[string]bool{}, options: map[string]*option{}, elsewhere: map[string]bool{},
-		fields: map[string]field{}, refusing: map[string]refusal{},
+		byHand: map[string]bool{}, fields: map[string]field{}, refusing: map[string]refusal{},
 		reads: map[string]string{}, mentions: map[string]bool{}, rewrites: map[string]string{},
+		listed: map[string]bool{}, used: map[string]bool{},
 	}
 	var declared []*option
 	err := fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -67,6 +71,7 @@ func readIndex(ctx context.Context, e engine, source fs.FS) (*index, error) {
 	for _, o := range declared {
 		x.declare(o)
 	}
+	x.forgetIdleVariables()
 	if len(x.options) == 0 {
 		return nil, errors.New("it declares no server flags where they are looked for")
 	}

@@ -43,6 +43,8 @@ func (r revisions) judgeFlag(f Finding, hasValue bool) Finding {
 		f.Status = Unknown
 	case now == nil && r.new.elsewhere[oldName] && !r.old.elsewhere[oldName]:
 		f.Status, f.Note = Unknown, "its declaration has moved out of the server's parser"
+	case now == nil && r.new.byHand[flag] && !dotted:
+		f.Status, f.Note = Unknown, "it is no longer declared, but the parser still looks for it"
 	default:
 		edit := launch.Edit{Op: launch.Rename, Kind: launch.Flag, Name: written}
 		var safe bool
@@ -116,14 +118,17 @@ func (r revisions) reasonToKeep(flag string, old *option) string {
 	if _, kept := r.new.fields[rest]; kept && r.new.accepts("--"+group+"-config") {
 		return "--" + group + "-config may take it as " + rest
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.new.options)) {
-		// The successor of a deprecated flag is there already in the old revision.
-		isCandidate := r.old.options[name] == nil || old.deprecated && !r.new.options[name].deprecated
-		if isCandidate && r.new.accepts(name) && (resembles(flag, name) || shortens(flag, name)) {
-			return name + " may replace it"
+	alike := slices.DeleteFunc(slices.Sorted(maps.Keys(r.new.options)), func(name string) bool {
+		if r.old.options[name] == nil {
+			return !resembles(flag, name) && !shortens(flag, name)
 		}
+		// The successor of a deprecated flag is there already in the old revision.
+		return !old.deprecated || r.new.options[name].deprecated || !resembles(flag, name)
+	})
+	if len(alike) == 0 {
+		return ""
 	}
-	return ""
+	return slices.MinFunc(alike, func(a, b string) int { return wordsAdded(flag, a) - wordsAdded(flag, b) }) + " may replace it"
 }
 
 var oppositeFlag = strings.NewReplacer("--enable-", "--disable-", "--disable-", "--enable-")

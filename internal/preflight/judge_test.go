@@ -50,6 +50,7 @@ func TestFlags(t *testing.T) {
 		{"abbreviation now ambiguous", "--tp 8", parser("", `"--tp-size"`), parser("", `"--tp-size"`, `"--tp-mode"`), "renamed --tp-size => rename"},
 		{"abbreviations turned off", "--tp 8", parser("", `"--tp-size"`), parser("Parser(allow_abbrev=False)\n", `"--tp-size"`), "renamed --tp-size => rename"},
 		{"alias dropped", "-x 8", parser("", `"--size", "-x"`), parser("", `"--size"`), "renamed --size => rename"},
+		{"alias now handled by hand", "-x 8", parser("", `"--size", "-x"`), parser("def parse_args(args):\n    if args[0] == '-x':\n        args[0] = '--level'\n", `"--size"`), "unknown"},
 		{"negative kept", "--no-a", parser("", `"--no-a"`+toggle), parser("", `"--a", action=argparse.BooleanOptionalAction`), "valid"},
 		{"negative dropped", "--no-a", parser("", `"--a", action=argparse.BooleanOptionalAction`), parser("", `"--a"`+toggle), "removed"},
 		{"same dest", "--a 1", parser("", `"--a"`), parser("", `"--b", dest="a"`), "renamed --b => rename"},
@@ -125,6 +126,8 @@ func TestVariables(t *testing.T) {
 		{"only ever written", "SGLANG_A", `os.environ["SGLANG_A"] = "1"`, "", "unknown"},
 		{"left in prose", "SGLANG_A", `get_bool_env_var("SGLANG_A")`, "# SGLANG_A\n'SGLANG_A'\nlog('set SGLANG_A')", "no-longer-read"},
 		{"only warned of", "SGLANG_A", `"SGLANG_A" in os.environ`, `warn_deprecated_env("SGLANG_A", "Use a flag.")`, "no-longer-read"},
+		{"warned of, and its value taken", "SGLANG_A", declared("SGLANG_A"), `a = deprecated_env("SGLANG_A", "v2")`, "valid"},
+		{"warned of, and its value stored", "SGLANG_A", declared("SGLANG_A"), `fill_from_deprecated_env("SGLANG_A", config)`, "valid"},
 		{"another library's", "NCCL_DEBUG", `os.getenv("NCCL_DEBUG")`, "", "unknown"},
 		{"prefix translated", "SGL_A", `os.getenv("SGL_A")`, rewrite + declared("SGLANG_A"), "valid"},
 		{"prefix no longer translated", "SGL_A", rewrite + declared("SGLANG_A"), declared("SGLANG_A"), "renamed SGLANG_A => copy"},
@@ -158,4 +161,43 @@ func TestVariableMovedToNativeCode(t *testing.T) {
 	const script = "SGLANG_A=1 sglang serve --port 1"
 	assert.Equal(t, "valid", verdict(check(t, sglang, script, python, native).Findings[0]))
 	assert.Equal(t, "no-longer-read", verdict(check(t, sglang, script, native, tree{serverArgs: parser("")}).Findings[0]))
+}
+
+func TestVariableThatIsListedButNotUsed(t *testing.T) {
+	const others = "size = envs.VLLM_B + envs.VLLM_C\n"
+	source := func(entries, code string) tree {
+		annotations, table := "if TYPE_CHECKING:\n", "table = {\n"
+		for name := range strings.FieldsSeq(entries) {
+			annotations += "    " + name + ": int = 0\n"
+			table += "    '" + name + "': lambda: os.getenv('" + name + "'),\n"
+		}
+		return tree{"vllm/engine/arg_utils.py": parser(code), "vllm/envs.py": annotations + table + "}\n"}
+	}
+	const all = "VLLM_A VLLM_B VLLM_C"
+	inUse := source(all, others+"wait(envs.VLLM_A)")
+	for _, c := range []struct {
+		name          string
+		before, after tree
+		want          string
+	}{
+		{"its last use goes", inUse, source(all, others), "no-longer-read"},
+		{"an idle entry goes", source(all, others), source("VLLM_B VLLM_C", others), "unknown"},
+		{"used by its name as a string", inUse, source(all, others+"getattr(envs, 'VLLM_A')"), "valid"},
+		{"used by a kernel", inUse, source(all, others).Set("csrc/a.cu", `getenv("VLLM_A");`), "valid"},
+		{"forwarded to another", inUse, source("VLLM_B VLLM_C", others+"old = {'VLLM_A': DeprecatedEnv(replacement='VLLM_B')}"), "valid"},
+		{"no use of the table is recognised", inUse, source(all, "settings = load(table)"), "valid"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			assert.Equal(t, c.want, verdict(check(t, vllm, "VLLM_A=1 vllm serve m --port 1", c.before, c.after).Findings[0]))
+		})
+	}
+}
+
+func TestClosestFlagIsSuggested(t *testing.T) {
+	kept := []string{`"--force-draft-plan"`, `"--pool-plan"`, `"--pool"`}
+	before := parser("", append(kept, `"--force-pool-plan", deprecated=True`, `"--pool-bias", deprecated=True`)...)
+	report := check(t, sglang, "sglang serve --force-pool-plan 1 --pool-bias 1", tree{serverArgs: before}, tree{serverArgs: parser("", kept...)})
+	require.Len(t, report.Findings, 2)
+	assert.Equal(t, "--force-pool-plan is removed (--pool-plan may replace it)", report.Findings[0].String())
+	assert.Equal(t, "--pool-bias is removed", report.Findings[1].String())
 }

@@ -65,3 +65,9 @@ func shortens(name, other string) bool {
 	return len(others) > 0 && len(words) == len(others)+1 &&
 		!slices.ContainsFunc(others, func(word string) bool { return !slices.Contains(words, word) })
 }
+
+// wordsAdded counts the words of another name that this one lacks.
+func wordsAdded(name, other string) int {
+	words := wordsOf(name)
+	return len(slices.DeleteFunc(wordsOf(other), func(word string) bool { return slices.Contains(words, word) }))
+}

@@ -69,6 +69,9 @@ func (x *index) readOptions(file string, statements []statement, isParser bool) 
 				x.exactOnly = true
 			}
 		}
+		if s.tokens[0].is("def") && s.tokens.at(1).is("parse_args") {
+			x.noteComparedFlags(body(statements, i))
+		}
 		if !s.tokens[0].is("class") {
 			continue
 		}
@@ -86,6 +89,17 @@ func (x *index) readOptions(file string, statements []statement, isParser bool) 
 		o.file = file
 	}
 	return options
+}
+
+// noteComparedFlags finds arg == "-O", by which a parser takes a flag that it does not declare.
+func (x *index) noteComparedFlags(statements []statement) {
+	for _, s := range statements {
+		for i, t := range s.tokens {
+			if t.kind == literal && s.tokens.at(i-1).is("=") && s.tokens.at(i-2).is("=") && flagLiteral.MatchString(t.text) {
+				x.byHand[fold(t.text)] = true
+			}
+		}
+	}
 }
 
 // newOption reads the arguments of add_argument, or of a field's Arg.

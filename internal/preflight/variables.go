@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ func (x *index) addVariables(ts tokens) {
 	if len(ts) == 1 {
 		return // a docstring
 	}
+	var entry string // of the table of variables, that the tokens are in
 	for i, t := range ts {
 		if t.kind == literal && !isVariable(t.text) {
 			x.addMessage(t.text)
@@ -43,11 +45,18 @@ func (x *index) addVariables(ts tokens) {
 		if t.kind == literal && strings.HasSuffix(t.text, "_") && ts.at(i-2).is("replace") && isVariable(ts.at(i+2).text) {
 			x.rewrites[strings.Clone(t.text)] = strings.Clone(ts.at(i + 2).text)
 		}
-		if call, retires := retiringCall(ts, i); retires && !x.addRetired(t.text, call) {
+		call, retires := retiringCall(ts, i)
+		if retires && !x.addRetired(t.text, call) {
 			continue
 		}
 		if isAlias(ts, i) {
 			x.notices = append(x.notices, t.text+" is deprecated: use "+ts[0].text)
+		}
+		switch isAnnotation := i == 0 && ts.at(1).is(":"); {
+		case startsEntry(ts, i) && !retires:
+			entry, x.listed[strings.Clone(t.text)] = t.text, true
+		case t.text != entry && !isAnnotation && !x.used[t.text]:
+			x.used[strings.Clone(t.text)] = true
 		}
 		if !x.mentions[t.text] {
 			x.mentions[strings.Clone(t.text)] = true
@@ -58,16 +67,35 @@ func (x *index) addVariables(ts tokens) {
 	}
 }
 
+// startsEntry fits NAME = EnvBool(False) and "NAME": lambda: ...
+func startsEntry(ts tokens, i int) bool {
+	if ts[i].kind == identifier {
+		return i == 0 && ts.at(1).is("=") && strings.HasPrefix(ts.at(2).text, "Env")
+	}
+	return ts.at(i+1).is(":") && (ts.at(i+2).is("lambda") || containsFold(ts.at(i+2).text, "env"))
+}
+
+// forgetIdleVariables drops the entries that outlived the code which used them.
+// If most look idle, the engine reaches its table in a way not recognised.
+func (x *index) forgetIdleVariables() {
+	idle := slices.DeleteFunc(slices.Collect(maps.Keys(x.listed)), func(name string) bool { return x.used[name] })
+	if len(idle)*2 < len(x.listed) {
+		for _, name := range idle {
+			delete(x.reads, name)
+			delete(x.mentions, name)
+		}
+	}
+	x.listed, x.used = nil, nil
+}
+
 // readAt reports whether a name is declared or read as a variable there.
 func readAt(ts tokens, i int) (comment string, isRead bool) {
 	before, after := ts.at(i-1), ts.at(i+1)
 	switch {
-	case ts[i].kind == identifier: // NAME = EnvBool(False)
-		return ts[i].comment, i == 0 && after.is("=") && strings.HasPrefix(ts.at(i+2).text, "Env")
+	case ts[i].kind == identifier || after.is(":"):
+		return ts[i].comment, startsEntry(ts, i)
 	case isAlias(ts, i):
 		return "", true
-	case after.is(":"): // "NAME": lambda: ...
-		return ts[i].comment, ts.at(i+2).is("lambda") || containsFold(ts.at(i+2).text, "env")
 	case after.is("in"):
 		return "", ts.at(i + 4).is("environ")
 	case before.is("["):
@@ -89,7 +117,11 @@ func retiringCall(ts tokens, i int) (arguments []tokens, found bool) {
 	switch {
 	case ts[i].kind != literal:
 	case ts.at(i-1).is("(") && containsFold(ts.at(i-2).text, "deprecat"):
-		return ts.items(i - 1), true
+		// value = get_deprecated("NAME") and set_from_deprecated("NAME") still honour it.
+		honours := ts[:i].has("=") || ts[0].is("return") || slices.ContainsFunc(wordsOf(ts[i-2].text), func(word string) bool {
+			return word == "get" || word == "from"
+		})
+		return ts.items(i - 1), !honours
 	case ts.at(i+1).is(":") && containsFold(ts.at(i+2).text, "deprecat") && ts.at(i+3).is("("):
 		return ts.items(i + 3), true
 	}
@@ -125,7 +157,8 @@ func (x *index) addNative(text string) {
 		return
 	}
 	for _, match := range nativeString.FindAllStringSubmatch(text, -1) {
-		x.mentions[strings.Clone(match[1])] = true
+		name := strings.Clone(match[1])
+		x.mentions[name], x.used[name] = true, true
 	}
 	for line := range strings.Lines(text) {
 		if !strings.Contains(line, `("`) {
