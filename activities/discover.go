@@ -68,6 +68,6 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 func (a *Activities) Offer(ctx context.Context, offer fleet.Offer) error {
 	repo := offer.Settings.Repo
 	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), fleet.OfferSignal, offer,
-		client.StartWorkflowOptions{TaskQueue: bump.TaskQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})
+		client.StartWorkflowOptions{TaskQueue: bump.UrgentQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})
 	return err
 }

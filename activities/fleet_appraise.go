@@ -29,12 +29,16 @@ func (a *Activities) newAppraiser(repo *inferencex.Repo) (appraiser, error) {
 }
 
 func (x appraiser) ownersOf(keys ...string) []string {
-	var paths []string
+	return x.owners.Of(filesOf(x.repo, keys)...)
+}
+
+// filesOf returns the files whose owners are a bump's, whether or not it edits them.
+func filesOf(repo *inferencex.Repo, keys []string) (paths []string) {
 	for _, key := range keys {
-		pin, _ := x.repo.Pin(key)
-		paths = append(append(paths, pin.File), x.repo.RecipeFiles(key)...)
+		pin, _ := repo.Pin(key)
+		paths = append(append(paths, pin.File), repo.RecipeFiles(key)...)
 	}
-	return x.owners.Of(paths...)
+	return paths
 }
 
 // appraise puts a fault of the family's own files in the proposal, so that it stops no other.

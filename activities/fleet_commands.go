@@ -34,7 +34,7 @@ func Submit(ctx context.Context, a *Activities, command bump.Command) error {
 	}
 	handle, err := a.Temporal.UpdateWorkflow(ctx, update)
 	if notFound(err) { // before the first discovery has ended, which is a good time to pause
-		options := client.StartWorkflowOptions{ID: bump.FleetID(repo), TaskQueue: bump.TaskQueue(repo)}
+		options := client.StartWorkflowOptions{ID: bump.FleetID(repo), TaskQueue: bump.UrgentQueue(repo)}
 		if _, err = a.Temporal.ExecuteWorkflow(ctx, options, bump.FleetWorkflow, fleet.Fleet{}); err == nil {
 			handle, err = a.Temporal.UpdateWorkflow(ctx, update)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"slices"
 	"unicode/utf8"
 
@@ -139,13 +140,18 @@ func (a *Activities) signedOffBy(ctx context.Context, upkeep bump.Upkeep) (strin
 
 // sweeping looks for a sweep that people have started or run again.
 func (a *Activities) sweeping(ctx context.Context, upkeep bump.Upkeep) (bool, error) {
+	for _, id := range upkeep.Sweeps {
+		if run, err := a.GitHub.Run(ctx, id); github.Status(err) != http.StatusNotFound && (err != nil || !run.Ended) {
+			return true, err
+		}
+	}
 	own := bump.Ownership{Branch: upkeep.Spec.Branch}
 	runs, err := a.GitHub.RunsSince(ctx, upkeep.Spec.Contract.SweepWorkflow, upkeep.Since.Add(-clockSkew), func(run github.Run) bool {
-		return own.Triggered(run) && !run.Ended
+		noOp := upkeep.Head.Skips && run.Head == upkeep.Head.SHA
+		return own.Triggered(run) && !run.Ended && !noOp && !slices.Contains(upkeep.Sweeps, run.ID)
 	})
 	for _, run := range runs {
-		jobs, err := a.GitHub.Jobs(ctx, run.ID)
-		if err != nil || bump.PlannedJobs(jobs) {
+		if jobs, err := a.GitHub.Jobs(ctx, run.ID); err != nil || bump.MaySweep(jobs) {
 			return true, err
 		}
 	}

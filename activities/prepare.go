@@ -90,7 +90,7 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.Prepared, base,
 	if err != nil {
 		return err
 	}
-	spec.Owners = codeowners.Of(spec.Files...)
+	spec.Owners = codeowners.Of(append(filesOf(base, spec.Change.Keys), spec.Files...)...)
 	if withPreflight {
 		if spec.Preflight, err = a.preflight(ctx, edited, spec.Bump); err != nil {
 			return err
@@ -151,14 +151,7 @@ func (a *Activities) ReadBranch(ctx context.Context, reading bump.Reading) (bran
 	if n := len(commits); n > 0 {
 		branch.Head.Skips = strings.Contains(commits[n-1].Message, bump.SkipSweep)
 	}
-	_, tip, err := a.mendedTip(ctx)
-	if err != nil {
-		return branch, err
-	}
-	bare := bump.Spec{Branch: reading.Pull.Branch, Bump: report.Bump{Change: reading.Change}}
-	if bare.Contract, err = tip.Contract(); err != nil {
-		return branch, err
-	}
+	bare := bump.BareSpec(reading.Change, reading.Pull.Branch)
 	branch.Base, branch.Spec = synced, bare
 	err = a.readChange(ctx, &branch, reading)
 	if cause, ok := errors.AsType[*input.Error](err); ok {

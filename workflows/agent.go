@@ -29,7 +29,9 @@ const (
 	stopGrace = 3 * time.Second
 	// activitySlots keeps a burst of bumps, each parsing the configs, from
 	// starving the heartbeats and filling the memory.
-	activitySlots = 8
+	activitySlots = 12
+	// With the default of two, busy bumps starve those that have yet to start.
+	workflowPollers = 6
 )
 
 // Start runs the workflows of one repository until stop is called, which
@@ -40,13 +42,11 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		Interceptors:                       []interceptor.WorkerInterceptor{activities.Guard()},
 		WorkerStopTimeout:                  stopGrace,
 		MaxConcurrentActivityExecutionSize: activitySlots,
+		MaxConcurrentWorkflowTaskPollers:   workflowPollers,
 		// Decoding the largest sweep on a busy machine can pass the default of a second.
 		DeadlockDetectionTimeout: 5 * time.Second,
 	}
-	usual := worker.New(effects.Temporal, bump.TaskQueue(repo), options)
-	register(usual)
-	options.DisableWorkflowWorker = true
-	workers := []worker.Worker{usual, worker.New(effects.Temporal, bump.UrgentQueue(repo), options)}
+	workers := []worker.Worker{worker.New(effects.Temporal, bump.TaskQueue(repo), options), worker.New(effects.Temporal, bump.UrgentQueue(repo), options)}
 	stop = func() {
 		var stopping sync.WaitGroup
 		for _, w := range workers {
@@ -55,6 +55,7 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		stopping.Wait()
 	}
 	for _, w := range workers {
+		register(w)
 		w.RegisterActivity(effects)
 		if err := w.Start(); err != nil {
 			stop()

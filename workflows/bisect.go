@@ -12,11 +12,15 @@ import (
 	"github.com/nightbump/nightbump/internal/triage"
 )
 
+// maxStrays keeps a second fault from turning the search into a walk over every image.
+const maxStrays = 2
+
 // bisection is the search for the newest image on which one point is good.
 type bisection struct {
 	bump.Search
 	Failing inferencex.Selection
 	Culprit report.Culprit
+	Strays  int // probes that failed in another way
 	// What the bump goes back to if no image is good.
 	Spec   bump.Spec
 	Commit string
@@ -55,21 +59,21 @@ func (b *ledger) bisect(ctx workflow.Context, measured report.RunReport, failing
 		s.Culprit.RunURL = b.Trial.URL
 	}
 	b.Bisection, b.Smoke = s, nil
+	b.Mended = slices.DeleteFunc(b.Mended, func(m mended) bool { return m.Fingerprint == end.Diagnosis.Fingerprint })
 	return true, b.probe(ctx)
 }
 
 // probe puts the next image on the branch and plans its run, or ends the search.
 func (b *ledger) probe(ctx workflow.Context) error {
 	s := b.Bisection
-	if s.Done() {
+	if s.Done() || s.Strays > maxStrays {
 		return b.endBisection(ctx)
 	}
 	option := s.Options[s.Next()]
 	if usable, err := b.retarget(ctx, option, report.CommitProbe); err != nil {
 		return err
 	} else if !usable {
-		s.Search = s.Without(s.Next())
-		return b.probe(ctx)
+		return b.skipProbe(ctx)
 	}
 	plans, err := ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: b.Head.SHA, Failing: s.Failing})
 	if err != nil {
@@ -78,6 +82,12 @@ func (b *ledger) probe(ctx workflow.Context) error {
 	b.plan(report.Probe, plans[0])
 	b.record(ctx, report.Event{Kind: report.Probing, Stage: report.Probe, Detail: option.Image})
 	return nil
+}
+
+// skipProbe goes on without an image that says nothing of the fault.
+func (b *ledger) skipProbe(ctx workflow.Context) error {
+	b.Bisection.Search = b.Bisection.Without(b.Bisection.Next())
+	return b.probe(ctx)
 }
 
 // retarget moves the branch to another image, unless that has gone from the registry.
@@ -106,13 +116,18 @@ func (b *ledger) judgeProbe(ctx workflow.Context, measured report.RunReport, fai
 		b.retry(diagnosis)
 		return nil
 	}
+	s.Culprit.Probes++
+	sound := bump.Fault(measured) == ""
+	if !sound && (s.End.Name == report.Regressed || diagnosis.Class != s.End.Diagnosis.Class) {
+		s.Strays++
+		return b.skipProbe(ctx)
+	}
 	// Where the fault is a crash, speed is for the smoke run to judge.
-	good := bump.Fault(measured) == "" && (measured.Assessment.GatePassed || s.End.Name != report.Regressed)
+	good := sound && (measured.Assessment.GatePassed || s.End.Name != report.Regressed)
 	if s.Search = s.With(good); !good {
 		_, s.Culprit.Loss = bump.Clearest(measured.Assessment)
 		s.Culprit.Diagnosis, s.Culprit.RunURL = diagnosis, b.Trial.URL
 	}
-	s.Culprit.Probes++
 	return b.probe(ctx)
 }
 
@@ -121,7 +136,8 @@ func (b *ledger) endBisection(ctx workflow.Context) (err error) {
 	s, subject := b.Bisection, bump.Subjects(b.Bisection.Failing)[0]
 	for _, option := range s.Options[s.Bad:] {
 		if s.End.Name != report.Deferred || s.Good >= 0 {
-			b.learn(ctx, subject.Blame(option.Image, option.Digest, s.End.Diagnosis))
+			b.Failed = s.Failing
+			b.learn(ctx, bump.Blame(s.Failing, option.Image, option.Digest, s.End.Diagnosis))
 		}
 	}
 	culprit := s.Culprit

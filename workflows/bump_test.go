@@ -64,6 +64,13 @@ type course struct {
 	want    []string
 }
 
+func equalWrites(t *testing.T, want []string, w *world) {
+	t.Helper()
+	if diff := cmp.Diff(want, w.writes); diff != "" {
+		t.Errorf("writes (-want +got):\n%s", diff)
+	}
+}
+
 func checkWrites(t *testing.T, courses map[string]course) {
 	t.Helper()
 	for name, test := range courses {
@@ -71,9 +78,7 @@ func checkWrites(t *testing.T, courses map[string]course) {
 			w := newWorld(t)
 			test.arrange(w)
 			w.bump(t)
-			if diff := cmp.Diff(test.want, w.writes); diff != "" {
-				t.Errorf("writes (-want +got):\n%s", diff)
-			}
+			equalWrites(t, test.want, w)
 			if last := w.last(); last.State != bump.Ended || last.PR != 7 || last.Running || last.Reserve != 0 {
 				t.Errorf("the fleet last heard %+v", last)
 			}

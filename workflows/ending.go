@@ -40,7 +40,12 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 	// People win: a step may have failed just because one of them had acted.
 	if end.Name != report.ClosedByMaintainer && end.Name != bump.Merged {
 		_, err := b.observe(ctx, bump.Target{})
-		if !errors.As(err, &end) && withPeople && !expected {
+		switch {
+		case errors.As(err, &end), expected:
+		case b.Step == preparing: // the next discovery tries the recovery again
+			b.Step = finished
+			return reason
+		case withPeople:
 			return b.persevere(ctx, reason)
 		}
 	}
@@ -75,7 +80,7 @@ func (b *ledger) abandon(ctx workflow.Context, reason error) (err error) {
 	}
 	var end *ending
 	switch stop := b.asked(bump.Stop); {
-	case stop != nil:
+	case stop != nil && b.Recover == 0:
 		b.Outcome, b.Reason, b.Detail = report.ClosedByMaintainer, report.ReasonStopped, stop.By
 	case errors.As(reason, &end):
 		b.Detail = end.Detail
@@ -90,6 +95,7 @@ func (b *ledger) persevere(ctx workflow.Context, reason error) error {
 	if b.Step = reviewing; temporal.IsCanceledError(reason) {
 		return nil
 	}
+	b.Inbox = slices.DeleteFunc(b.Inbox, func(c bump.Command) bool { return c.Verb != bump.Stop })
 	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", cause(reason))
 	return b.sleep(ctx, bump.Awaiting, report.Wait{Reason: report.WaitDecision, Detail: cause(reason), Since: b.Review.Since}, bump.Target{})
 }

@@ -54,11 +54,15 @@ func (f *fakes) ReadPast(context.Context, int) (bump.Past, error) {
 }
 
 func (f *fakes) ReadBaseline(_ context.Context, published inferencex.Selection) (results.Baseline, error) {
+	defer f.lock()()
 	return results.NewBaseline(published, results.Published{Current: samples(oldImage, 1, 4, 8, 16)}), f.baselineErr
 }
 
-func (f *fakes) CheckImages(context.Context, []inferencex.Move) (bump.ImageFault, error) {
+func (f *fakes) CheckImages(_ context.Context, moves []inferencex.Move) (bump.ImageFault, error) {
 	defer f.lock()()
+	if moves[0].To == f.pruned {
+		return bump.ImageFault{Reason: report.ReasonImageGone, Image: f.pruned}, nil
+	}
 	return f.imageFault, f.imagesErr
 }
 
@@ -167,6 +171,9 @@ func (f *fakes) Observe(_ context.Context, target bump.Target) (bump.Observation
 	defer f.lock()()
 	seen := bump.Observation{Pull: f.pull}
 	if target.RunID != 0 {
+		if f.runs[target.RunID-1].deleted {
+			return seen, temporal.NewNonRetryableApplicationError("404", "", nil)
+		}
 		seen.Run = f.runs[target.RunID-1].Run
 	}
 	if target.Main {
@@ -356,7 +363,11 @@ func (f *fakes) PostOutcome(_ context.Context, post bump.Outcome) error {
 
 func (f *fakes) Retract(_ context.Context, post bump.Outcome) error {
 	defer f.lock()()
-	f.wrote("retract %s", post.Outcome.Reason)
-	f.outcomes[len(f.outcomes)-1] = post.Outcome
+	for i, outcome := range f.outcomes {
+		if outcome.Name == report.Validated {
+			f.wrote("retract %s", post.Outcome.Reason)
+			f.outcomes[i] = post.Outcome
+		}
+	}
 	return nil
 }

@@ -112,13 +112,11 @@ func (s *steward) mayContinue(ctx workflow.Context) bool {
 
 // watch starts the one poll of GitHub, which ends with this run.
 func (s *steward) watch(ctx workflow.Context) {
-	repo := s.state.Repo()
-	if s.watching || repo == "" {
+	if s.watching || s.state.Repo() == "" {
 		return
 	}
 	s.watching = true
 	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:           bump.UrgentQueue(repo),
 		StartToCloseTimeout: watchLifetime,
 		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{BackoffCoefficient: 1},

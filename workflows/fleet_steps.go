@@ -94,6 +94,7 @@ func (s *steward) launch(ctx workflow.Context, starts []bump.Start) {
 	for i, start := range starts {
 		children[i] = workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 			WorkflowID:        bump.WorkflowID(s.state.Repo(), start.Change.Family),
+			TaskQueue:         bump.TaskQueue(s.state.Repo()),
 			ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON,
 		}), bumpWorkflow, start)
 	}

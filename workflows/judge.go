@@ -28,22 +28,13 @@ func (b *ledger) judge(ctx workflow.Context, measured report.RunReport, failing 
 	if stage == report.Probe {
 		return b.judgeProbe(ctx, measured, failing)
 	}
-	if stage == report.Smoke || stage == report.Sweep {
-		b.Latest = &assessment
+	if stage != report.Remeasure {
+		b.Latest, b.Gated, b.Doubt = &assessment, stage, nil
 	}
 	if bump.Fault(measured) != "" {
-		b.Doubt = nil
 		return b.respond(ctx, measured, failing)
 	}
 	switch stage {
-	case report.Retest:
-		// The run that it stands in for applies the gate.
-		if b.Smoke == nil {
-			b.plan(report.Smoke, b.Spec.Smoke)
-			return b.post(ctx, measured, report.NextSmoke)
-		}
-		b.planSweep()
-		return b.post(ctx, measured, report.NextSweep)
 	case report.Remeasure:
 		b.Doubt.Repeats = append(b.Doubt.Repeats, assessment)
 		assessment = b.Doubt.First.Confirm(b.Doubt.Repeats...)
@@ -75,11 +66,7 @@ func (b *ledger) applyGate(ctx workflow.Context, measured report.RunReport, asse
 	if !passes {
 		return b.regress(ctx, measured, assessment)
 	}
-	next := report.NextSweep
-	if assessment.Run.Sweep {
-		next = report.NextReview
-	}
-	if err := b.post(ctx, measured, next); err != nil {
+	if err := b.post(ctx, measured, b.next()); err != nil {
 		return err
 	}
 	return b.proceed(ctx, assessment)
@@ -99,15 +86,35 @@ func (b *ledger) regress(ctx workflow.Context, measured report.RunReport, assess
 	return (*ending)(&end)
 }
 
-// proceed goes on from a smoke run or a sweep that passed, or whose loss a person has accepted.
-func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) error {
-	b.vouch(ctx, assessment)
-	if !assessment.Run.Sweep {
-		b.Smoke = &assessment
-		b.planSweep()
-		return nil
+// next is what follows the run that has passed the gate.
+func (b *ledger) next() report.Next {
+	switch {
+	case b.Gated == report.Sweep:
+		return report.NextReview
+	case b.Gated == report.Retest && b.Smoke == nil:
+		return report.NextSmoke
+	default:
+		return report.NextSweep
 	}
-	return b.deliver(ctx, assessment)
+}
+
+// proceed goes on from a run that passed, or whose loss a person has accepted.
+func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) error {
+	if b.Gated != report.Retest {
+		b.vouch(ctx, assessment)
+	}
+	if b.Gated == report.Smoke {
+		b.Smoke = &assessment
+	}
+	switch b.next() {
+	case report.NextSmoke:
+		b.plan(report.Smoke, b.Spec.Smoke)
+	case report.NextSweep:
+		b.planSweep()
+	default:
+		return b.deliver(ctx, assessment)
+	}
+	return nil
 }
 
 // vouch tells the other families of the images and repairs that have worked.
@@ -135,7 +142,8 @@ func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
 	if err := b.holdImages(ctx, report.ReasonImageGone); err != nil {
 		return err
 	}
-	if _, err := b.upkeep(ctx, false); err != nil || b.Step == queueing {
+	_, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) { return b.upkeep(ctx, false) })
+	if err != nil || b.Step == queueing {
 		return err
 	}
 	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: false}); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -46,11 +47,14 @@ type ledger struct {
 	Charges  []bump.Charge
 
 	Smoke     *results.Assessment // that passed
-	Latest    *results.Assessment // of the last smoke run or sweep
+	Latest    *results.Assessment // of the last run that met the gate, which was of the stage Gated
+	Gated     report.Stage
 	Doubt     *doubt
 	Bisection *bisection
 	Attempts  bump.Attempts
+	Mended    []mended
 	Lessons   []bump.Lesson
+	Failed    inferencex.Selection
 	// Accepted are the rules of the gate whose breach AcceptedBy has accepted.
 	Accepted   []results.Rule
 	AcceptedBy string
@@ -72,8 +76,8 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 		Change: b.Change, Started: b.Started, Execution: workflow.GetInfo(ctx).WorkflowExecution.RunID,
 		State: state, Stage: b.Trial.Stage, Outcome: b.Outcome, Reason: b.Reason, Detail: b.Detail,
 		PR: b.Pull.Number, URL: b.Pull.URL, Title: b.Spec.Title, RunURL: b.Trial.URL, Mergeable: b.Pull.Mergeable,
-		Owners: b.Spec.Owners, Repairs: b.Attempts.Repairs, Smoked: b.Smoke != nil || b.Head.Logged && b.Bisection == nil,
-		Run: b.Trial.Request, Running: b.Trial.Permitted, Charges: slices.Clone(b.Charges), Lessons: b.Lessons,
+		Owners: b.Spec.Owners, Repairs: b.Attempts.Repairs, Smoked: b.Smoke != nil || b.Trial.Stage == report.Sweep,
+		Run: b.Trial.Request, Running: b.Trial.Permitted, Charges: slices.Clone(b.Charges), Lessons: b.Lessons, Failed: b.Failed,
 	}
 	if b.Latest != nil {
 		s.Verdict = b.Latest.Verdict

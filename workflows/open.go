@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/triage"
 )
 
 // prepare learns all that can be learnt without a write, and freezes the baseline.
@@ -74,8 +75,10 @@ func (b *ledger) open(ctx workflow.Context) error {
 	}
 	b.Timeline = slices.Insert(b.Timeline, 0, report.Event{At: workflow.Now(ctx), Kind: report.Opened})
 	b.tellWorking(ctx)
-	b.plan(report.Smoke, b.Spec.Smoke)
-	return b.label(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning)
+	if err := b.label(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning); err != nil {
+		return err
+	}
+	return b.planRetest(ctx, b.Suspect)
 }
 
 // pin pushes the spec's images over the default branch's files, with the
@@ -86,18 +89,28 @@ func (b *ledger) pin(ctx workflow.Context, kind report.CommitKind) error {
 	if err != nil {
 		return err
 	}
-	mends := []bump.Mend{{Source: report.FromMemory, Edits: b.Repairs}}
+	var mends []bump.Mend
 	if b.Spec.Preflight != nil {
-		mends = slices.Insert(mends, 0, bump.Mend{Source: report.FromPreflight, Edits: b.Spec.Preflight.Edits()})
+		mends = append(mends, bump.Mend{Source: report.FromPreflight, Edits: b.Spec.Preflight.Edits()})
+	}
+	remembered := b.Repairs
+	if kind != report.CommitImage {
+		remembered = bump.Timeless(remembered)
+	}
+	mends = append(mends, bump.Mend{Source: report.FromMemory, Edits: remembered})
+	for _, earlier := range b.Mended {
+		mends = append(mends, bump.Mend{Source: report.FromSignature, Edits: earlier.Edits, Diagnosis: triage.Diagnosis{Class: earlier.Class}})
 	}
 	for _, mend := range mends {
-		// What was learnt of the candidate may not hold for an older image.
-		if len(mend.Edits) == 0 || b.Attempts.Repairs >= b.Settings.Limits.Repairs || mend.Source == report.FromMemory && kind != report.CommitImage {
-			continue
+		if len(mend.Edits) > 0 && len(b.Spec.Repairs) < b.Settings.Limits.Repairs {
+			if head, err = b.mend(ctx, head, mend); err != nil {
+				return err
+			}
 		}
-		if head, err = b.mend(ctx, head, mend); err != nil {
-			return err
-		}
+	}
+	// They count once, however often a bisection makes them again.
+	if kind != report.CommitProbe {
+		b.Attempts.Repairs = max(b.Attempts.Repairs, len(b.Spec.Repairs))
 	}
 	return b.push(ctx, head)
 }

@@ -70,6 +70,13 @@ func TestMovingMain(t *testing.T) {
 		"that alters the family during the sweep is never validated": {
 			mainMoves(duringSweep, altered), then(then(sweeping, "report sweep, next review"), slices.Delete(slices.Clone(again), 1, 2)...),
 		},
+		"nor while a person's sweep holds the sync back": {
+			func(w *world) {
+				mainMoves(duringSweep, altered)(w)
+				w.at(11*time.Hour, func() { w.launch("", 4) })
+			},
+			then(then(sweeping, "report sweep, next review"), slices.Delete(slices.Clone(again), 1, 2)...),
+		},
 		"that moves the pin supersedes a validated bump": {
 			mainMoves(afterwards, bump.MainChange{Superseded: "another pin"}),
 			then(then(validated, "retract main-changed", "draft=true", labelOff, "outcome superseded main-changed"), withdrawn...),
@@ -125,6 +132,24 @@ func TestPeople(t *testing.T) {
 			},
 			then(then(then(smoking, "outcome handed-off foreign-commit", "dispatch smoke"), validated[len(smoking):]...), "outcome closed-by-maintainer"),
 		},
+		"lose the old validation when they have a new head validated": {
+			func(w *world) {
+				w.at(afterwards, func() {
+					w.heads["theirs"] = commit{Head: bump.Head{SHA: "theirs", Synced: "0", Logged: true}, image: newImage}
+					w.branch, w.pull.Head, w.shape = "theirs", "theirs", slow
+				})
+				w.command(2*afterwards, bump.Adopt)
+			},
+			then(then(validated, "outcome handed-off foreign-commit", "retract foreign-commit", "draft=true", labelOff), regressed[len(opened):]...),
+		},
+		"delete the run that was left to them": {
+			func(w *world) {
+				personPushes(w)
+				w.at(2*duringSmoke, func() { w.runs[0].deleted = true })
+				w.at(3*duringSmoke, func() { w.wrote("holds a cluster: %t", w.last().Running) })
+			},
+			then(smoking, "outcome handed-off foreign-commit", "holds a cluster: false"),
+		},
 		"get back a fix that fails": {
 			func(w *world) { personPushes(w); failing(always, unknownFailure)(w); w.command(afterwards, bump.Adopt) },
 			then(smoking, "outcome handed-off foreign-commit", "dispatch smoke", "report smoke, next stop", "outcome handed-off run-failed"),
@@ -163,8 +188,15 @@ func TestLackOfRoom(t *testing.T) {
 	}
 	resumed := then(then(opened, "room"), validated[len(opened):]...)
 	checkWrites(t, map[string]course{
-		"parks a bump":                         {roomAt(afterwards, busy), resumed},
-		"ends it only when it lasts":           {func(w *world) { w.full = busy }, then(then(opened, "outcome deferred no-capacity"), withdrawn...)},
+		"parks a bump":               {roomAt(afterwards, busy), resumed},
+		"ends it only when it lasts": {func(w *world) { w.full = busy }, then(then(opened, "outcome deferred no-capacity"), withdrawn...)},
+		"counts no part of a pause": {
+			func(w *world) {
+				roomAt(9*24*time.Hour, report.Wait{Reason: report.WaitPaused})(w)
+				w.at(3*24*time.Hour, func() { w.full = busy; w.answer() })
+			},
+			resumed,
+		},
 		"never ends it while people pause all": {roomAt(8*24*time.Hour, report.Wait{Reason: report.WaitPaused}), resumed},
 	})
 }
@@ -240,5 +272,29 @@ func TestLostStateRepeatsNothing(t *testing.T) {
 		if diff := cmp.Diff(test.want, second.writes); diff != "" {
 			t.Errorf("%s: writes (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestRecoveryCanBeStoppedDuringAnOutage(t *testing.T) {
+	first := newWorld(t)
+	interruptAt(t, first, duringSmoke)
+	w := succeed(t, first)
+	w.start.Recover, w.baselineErr = 7, errors.New("the dashboard is down")
+	w.command(time.Minute, bump.Stop)
+	w.execute(w.start)
+	equalWrites(t, then(then(smoking, "cancel 1", "outcome closed-by-maintainer stopped"), withdrawn...), w)
+}
+
+func TestRecoveryGoesOnAfterARetry(t *testing.T) {
+	first := newWorld(t)
+	first.start.Settings.Bot.StatusLabels = true
+	personPushes(first)
+	first.command(afterwards, bump.Adopt)
+	interruptAt(t, first, afterwards+duringSweep)
+	w := succeed(t, first)
+	w.start.Recover = 7
+	w.bump(t)
+	if last := w.outcomes[len(w.outcomes)-1]; last.Name != report.Validated || len(w.runs) != 3 {
+		t.Errorf("%s after %d runs: %q", last.Name, len(w.runs), w.writes)
 	}
 }

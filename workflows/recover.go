@@ -14,21 +14,29 @@ func (b *ledger) recover(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
+	// From here on a close or a stop finds all that it needs, whatever else is down.
+	b.Pull, b.Spec, b.Resent = seen.Pull, bump.BareSpec(b.Change, seen.Pull.Branch), true
+	// A dispatch may have been in flight when the state was lost.
+	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+	b.tellWorking(ctx)
 	past, err := ask(ctx, do.ReadPast, b.Recover)
 	if err != nil {
 		return err
 	}
+	b.Outcomes = past.Outcomes
 	branch, err := ask(ctx, do.ReadBranch, bump.Reading{Change: b.Change, Pull: seen.Pull, Preflight: b.Settings.Preflight})
-	if err == nil {
-		err = b.respecify(ctx, branch.Prepared, seen.Pull.Open && branch.Skip == "")
-	}
 	if err != nil {
 		return err
 	}
-	b.Pull, b.Head, b.Commits, b.Foreign = seen.Pull, branch.Head, branch.Ours, branch.Foreign != ""
-	b.Outcome, b.Outcomes, b.Resent, b.Step = past.Outcome, past.Outcomes, true, reviewing
-	// A dispatch may have been in flight when the state was lost.
-	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+	b.Head, b.Commits, b.Foreign = branch.Head, branch.Ours, branch.Foreign != ""
+	if err := b.respecify(ctx, branch.Prepared, seen.Pull.Open && branch.Skip == ""); err != nil {
+		return err
+	}
+	// The label outranks an outcome from before people sent the bump back to work.
+	resumed := past.Outcome != "" && !bump.Closes(past.Outcome) && seen.Pull.HasLabel(bump.LabelRunning)
+	if b.Outcome, b.Step = past.Outcome, reviewing; resumed {
+		b.Outcome, b.Commits = "", []string{b.Head.SHA}
+	}
 	b.record(ctx, report.Event{Kind: report.Recovered})
 	switch {
 	case !seen.Pull.Open:
@@ -39,11 +47,11 @@ func (b *ledger) recover(ctx workflow.Context) error {
 	case bump.Closes(past.Outcome):
 		b.Step = finished
 		return b.close(ctx)
-	case past.Outcome != "":
+	case b.Outcome != "":
 		b.Review.Since = workflow.Now(ctx)
 		b.record(ctx, report.Event{Kind: report.Ended, Conclusion: string(past.Outcome)})
 		return nil
-	case b.Foreign || branch.Skip != "":
+	case b.Foreign && !resumed || branch.Skip != "":
 		return &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: branch.Foreign}
 	}
 	if b.Head.Logged {
@@ -76,6 +84,10 @@ func (b *ledger) findOrphan(ctx workflow.Context) (int64, error) {
 // adopt validates the branch as a person has left it.
 func (b *ledger) adopt(ctx workflow.Context) error {
 	if _, err := b.stopRuns(ctx); err != nil {
+		return err
+	}
+	// Not at the hand-off, as the maintainers' merge script pushes too, and then reuses the sweep.
+	if err := act(ctx, do.Retract, b.outcome(report.Outcome{Name: report.Withdrawn, Reason: b.Reason, Detail: b.Detail})); err != nil {
 		return err
 	}
 	b.Foreign = true // until the branch is known to be ours alone

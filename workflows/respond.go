@@ -5,9 +5,17 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/triage"
 )
+
+// mended is a repair that an older image will need as well.
+type mended struct {
+	Fingerprint string
+	Class       triage.Class
+	Edits       []launch.Edit
+}
 
 // respond answers a failed run with the cheapest remedy that comes to anything, or gives up.
 func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
@@ -57,6 +65,10 @@ func (b *ledger) repair(ctx workflow.Context, measured report.RunReport, failing
 		return false, err
 	}
 	b.Attempts.Repaired = append(b.Attempts.Repaired, diagnosis.Fingerprint)
+	b.Attempts.Repairs++
+	if edits := bump.Timeless(diagnosis.Edits); source == report.FromSignature && len(edits) > 0 {
+		b.Mended = append(b.Mended, mended{diagnosis.Fingerprint, diagnosis.Class, edits})
+	}
 	measured.Next = report.NextRepair
 	if err := act(ctx, do.PostReport, bump.RunReport{PR: b.Pull.Number, Bump: failed, Report: measured}); err != nil {
 		return false, err
@@ -67,17 +79,28 @@ func (b *ledger) repair(ctx workflow.Context, measured report.RunReport, failing
 	if err := b.push(ctx, head); err != nil {
 		return false, err
 	}
-	plans, err := ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: head.SHA, Failing: failing})
-	switch {
-	case err != nil:
+	if err := b.planRetest(ctx, failing); err != nil {
 		return false, err
-	case len(plans) > 0 && (b.Smoke != nil || plans[0].Expected.GPUHours() < b.Spec.Smoke.Expected.GPUHours()):
+	}
+	return true, b.describe(ctx)
+}
+
+// planRetest tries what has failed before by itself first, where that can save a larger run.
+func (b *ledger) planRetest(ctx workflow.Context, failing inferencex.Selection) (err error) {
+	var plans []inferencex.Dispatch
+	if len(bump.Subjects(failing)) > 0 {
+		// The config may no longer have that point.
+		if plans, err = ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: b.Head.SHA, Failing: failing}); err != nil && !permanent(err) {
+			return err
+		}
+	}
+	if len(plans) > 0 && (b.Smoke != nil || bump.WorthRetest(plans[0].Expected, b.Spec.Smoke.Expected)) {
 		b.plan(report.Retest, plans[0])
-	default:
+	} else {
 		b.Smoke = nil
 		b.plan(report.Smoke, b.Spec.Smoke)
 	}
-	return true, b.describe(ctx)
+	return nil
 }
 
 // mend writes a repair's commit on top of another, which it returns where nothing changes.
@@ -86,21 +109,20 @@ func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.Mend) (bum
 	if mend.Source == report.FromCommand {
 		ctx = workflow.WithStartToCloseTimeout(trying(ctx, briefly), activityTimeout+b.Settings.RepairTimeout)
 	}
-	mended, err := ask(ctx, do.CommitRepair, mend)
-	// A probe's repairs go when it does, so they are neither counted nor told.
-	counts := b.Bisection == nil
-	if mended.Refusal != "" && counts {
-		b.Attempts.Refusals = append(b.Attempts.Refusals, mended.Refusal)
-		b.record(ctx, report.Event{Kind: report.Unrepaired, Detail: mended.Refusal})
+	made, err := ask(ctx, do.CommitRepair, mend)
+	// A probe's repairs go when it does, so they are not told.
+	told := b.Bisection == nil
+	if made.Refusal != "" && told {
+		b.Attempts.Refusals = append(b.Attempts.Refusals, made.Refusal)
+		b.record(ctx, report.Event{Kind: report.Unrepaired, Detail: made.Refusal})
 	}
-	if err != nil || mended.SHA == "" {
+	if err != nil || made.SHA == "" {
 		return head, err
 	}
-	if counts {
-		b.Attempts.Repairs++
-		b.record(ctx, report.Event{Kind: report.Repaired, Detail: mended.SHA})
+	if told {
+		b.record(ctx, report.Event{Kind: report.Repaired, Detail: made.SHA})
 	}
-	head.SHA, b.Spec.Repairs = mended.SHA, append(b.Spec.Repairs, mended.Repair)
+	head.SHA, b.Spec.Repairs = made.SHA, append(b.Spec.Repairs, made.Repair)
 	return head, nil
 }
 
@@ -120,7 +142,8 @@ func (b *ledger) blame(ctx workflow.Context, failing inferencex.Selection, diagn
 	for _, subject := range bump.Subjects(failing) {
 		// With a person's edits on the branch, the fault may be theirs.
 		if move, moved := bump.MoveOf(b.Change, subject.Key); moved && !b.Foreign {
-			b.learn(ctx, subject.Blame(move.To, move.Digest, diagnosis))
+			b.Failed = failing
+			b.learn(ctx, bump.Blame(failing, move.To, move.Digest, diagnosis))
 		}
 	}
 }

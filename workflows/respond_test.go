@@ -198,3 +198,66 @@ func TestCloseDuringAProbeRejectsTheCandidate(t *testing.T) {
 		t.Errorf("after %d runs the fleet heard %+v", len(w.runs), got)
 	}
 }
+
+func TestSecondMeasurementIsRunAgain(t *testing.T) {
+	w := newWorld(t)
+	w.shape = func(r *fakeRun) {
+		if slow(r); r.ID == 2 && r.Attempt == 1 {
+			r.fail(nodeFailure)
+		}
+	}
+	w.bump(t)
+	equalWrites(t, then(smoking, "report smoke, next remeasure", "dispatch again", "report remeasure, next rerun", "rerun 2",
+		"report remeasure, next decision", "outcome regressed"), w)
+}
+
+func TestLastFailureIsTriedFirst(t *testing.T) {
+	suspect := func(w *world) { w.start.Suspect = selection(oldImage, 16) }
+	retesting := then(opened, "dispatch again")
+	checkWrites(t, map[string]course{
+		"and has gone": {suspect, then(then(retesting, "report retest, next smoke"), validated[len(opened):]...)},
+		"and is still slow": {
+			func(w *world) { suspect(w); w.shape = slow },
+			then(retesting, "report retest, next remeasure", "dispatch again", "report remeasure, next decision", "outcome regressed"),
+		},
+		"unless the smoke run is just that": {func(w *world) { w.start.Suspect = selection(oldImage, 4) }, validated},
+	})
+}
+
+func TestBisectionIsNotMisled(t *testing.T) {
+	lower := outOfMemory
+	lower.Edits = []launch.Edit{{Op: launch.Lower, Kind: launch.Flag, Name: "--memory", Value: "0.05"}}
+	for name, test := range map[string]struct {
+		arrange func(*world)
+		other   func(*fakeRun)
+		want    string
+	}{
+		"by a failure that was repaired": {other: func(r *fakeRun) {
+			if unrepaired(r) {
+				r.fail(lower)
+			}
+		}, want: nightly(7)},
+		"by another kind of failure": {other: func(r *fakeRun) {
+			if r.commit.image == nightly(4) {
+				r.fail(flagDrift)
+			}
+		}, want: nightly(7)},
+		"by a nightly that is pruned": {arrange: func(w *world) { w.pruned = nightly(7) }, other: func(*fakeRun) {}, want: nightly(6)},
+	} {
+		w := newWorld(t)
+		w.nightlies, w.shape = 7, func(r *fakeRun) {
+			if r.commit.image == newImage {
+				r.fail(crash)
+			}
+			test.other(r)
+		}
+		if test.arrange != nil {
+			test.arrange(w)
+		}
+		w.bump(t)
+		blamed := slices.DeleteFunc(w.last().Lessons, func(l bump.Lesson) bool { return l.Kind != bump.BadImage })
+		if got := w.outcomes[0]; got.Name != report.Validated || w.title != test.want || len(blamed) != 1 || got.Repairs > 1 {
+			t.Errorf("%s: %s on %s after %d repairs, and blamed %+v", name, got.Name, w.title, got.Repairs, blamed)
+		}
+	}
+}

@@ -32,12 +32,12 @@ func (b *ledger) awaitPeople(ctx workflow.Context) error {
 		target.RunID = b.Trial.RunID // one that it left running
 	}
 	seen, err := b.observe(ctx, target)
-	if err != nil {
-		return err
-	}
-	if b.Trial.Permitted && (seen.Run.Ended || target.RunID == 0) {
+	// A run that GitHub will not show has been deleted.
+	if b.Trial.Permitted && (permanent(err) || err == nil && (seen.Run.Ended || target.RunID == 0)) {
 		b.account(ctx)
 		return nil
+	} else if err != nil {
+		return err
 	}
 	if len(b.Inbox) > 0 {
 		return b.obey(ctx)
@@ -82,6 +82,16 @@ func (b *ledger) conflicted() bool {
 	return b.Pull.Head == b.Head.SHA && b.Pull.Mergeable != nil && !*b.Pull.Mergeable
 }
 
+// sweeps returns those that people could run again.
+func (b *ledger) sweeps() (ids []int64) {
+	for _, run := range b.Runs {
+		if run.Sweep && !slices.Contains(ids, run.ID) {
+			ids = append(ids, run.ID)
+		}
+	}
+	return ids
+}
+
 // upkeep merges the default branch in where that is needed and allowed, and
 // validates again if it has altered the family. It is not done while a sweep runs.
 func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error) {
@@ -91,7 +101,8 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 	}
 	wanted := asked || b.conflicted() || b.Outcome == report.Withdrawn
 	standing, err := ask(reading, do.ReadStanding, bump.Upkeep{
-		Spec: b.Spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted, Since: b.ownership(ctx).Since,
+		Spec: b.Spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted,
+		Since: b.ownership(ctx).Since, Sweeps: b.sweeps(),
 	})
 	switch {
 	case err != nil:
@@ -112,7 +123,8 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 	case altered == "" && !standing.Behind && !wanted:
 		return true, nil
 	case standing.Sweeping:
-		return false, nil
+		// Only a change to the family is worth holding the delivery for.
+		return b.Outcome == "" && altered == "", nil
 	case standing.SignedOffBy != "" && !asked && (b.Outcome != "" || altered == ""):
 		if b.Review.SyncHeld || b.Outcome == "" {
 			return true, nil

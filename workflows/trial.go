@@ -107,10 +107,10 @@ func (b *ledger) awaitPermit(ctx workflow.Context) error {
 		return err
 	}
 	// People may pause for as long as they like.
-	if now = workflow.Now(ctx); waited.Reason == report.WaitPaused && !now.Add(b.Settings.Timing.Capacity/2).Before(t.Wait.Until) {
-		t.Wait.Until = now.Add(b.Settings.Timing.Capacity)
+	if waited.Reason == report.WaitPaused {
+		t.Wait.Until = t.Wait.Until.Add(workflow.Now(ctx).Sub(now))
 	}
-	if !now.Before(t.Wait.Until) {
+	if !workflow.Now(ctx).Before(t.Wait.Until) {
 		return &ending{Name: report.Deferred, Reason: report.ReasonNoCapacity, Detail: t.Wait.Detail}
 	}
 	if t.Wait.Reason == waited.Reason {
@@ -122,10 +122,13 @@ func (b *ledger) awaitPermit(ctx workflow.Context) error {
 // start begins the trial's run, or its next attempt.
 func (b *ledger) start(ctx workflow.Context) error {
 	b.tellWorking(ctx)
-	if err := b.holdImages(ctx, report.ReasonImageGone, report.ReasonImageMoved); err != nil {
+	switch err := b.holdImages(ctx, report.ReasonImageGone, report.ReasonImageMoved); {
+	case isEnding(err) && b.Trial.Stage == report.Probe:
+		b.settle(0)
+		b.release()
+		return b.skipProbe(ctx)
+	case err != nil:
 		return err
-	}
-	switch {
 	case b.Trial.RunID != 0:
 		return b.rerun(ctx)
 	case b.Trial.Stage == report.Sweep:

@@ -31,7 +31,7 @@ func (b *ledger) observe(ctx workflow.Context, target bump.Target) (bump.Observa
 		return seen, &ending{Name: report.ClosedByMaintainer}
 	case stop != nil:
 		return seen, &ending{Name: report.ClosedByMaintainer, Reason: report.ReasonStopped, Actor: stop.By}
-	case b.Outcome == report.HandedOff:
+	case b.Outcome == report.HandedOff, b.Step == preparing:
 		return seen, nil
 	case position < b.Shown:
 		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: seen.Pull.Head}

@@ -41,6 +41,7 @@ type world struct {
 	contract     inferencex.Contract
 	baselineErr  error
 	imageFault   bump.ImageFault
+	pruned       string
 	imagesErr    error
 	lostSends    []lostSend
 	listLag      time.Duration
@@ -92,6 +93,7 @@ type fakeRun struct {
 	speed      float64
 	diagnosis  triage.Diagnosis
 	stuck      bool
+	deleted    bool
 	// rerun is what a second attempt measures. It starts as the first is read, and drops its artifacts.
 	rerun []int
 }

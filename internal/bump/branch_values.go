@@ -31,6 +31,11 @@ type Spec struct {
 	EarlierPR int
 }
 
+// BareSpec is enough to cancel a pull request's runs and to say so.
+func BareSpec(change inferencex.Change, branch string) Spec {
+	return Spec{Bump: report.Bump{Change: change}, Contract: inferencex.LeastContract(), Branch: branch}
+}
+
 // Prepared is a spec, or the reason why there is nothing to do.
 type Prepared struct {
 	Spec      Spec
@@ -127,7 +132,8 @@ type Upkeep struct {
 	// PostsReuse is set when a reuse comment under the bot's login is the bot's own.
 	PostsReuse bool
 	Wanted     bool      // a push is, whatever the default branch has done
-	Since      time.Time // no sweep that still runs is older
+	Since      time.Time // no sweep that still runs is older, but for a rerun of Sweeps
+	Sweeps     []int64
 }
 
 // Standing is the answer to an Upkeep.

@@ -29,7 +29,7 @@ const (
 // TaskQueue is shared by the workers of one repository.
 func TaskQueue(repo string) string { return "nightbump/" + strings.ToLower(repo) }
 
-// UrgentQueue carries what frees GPUs, so that it never waits behind slow work.
+// UrgentQueue carries the fleet and what frees GPUs, so that neither waits behind the bumps' work.
 func UrgentQueue(repo string) string { return TaskQueue(repo) + "/urgent" }
 
 // FleetID is the ID of a repository's fleet workflow.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/launch"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/triage"
@@ -61,6 +62,18 @@ func count(list []string, value string) (n int) {
 		}
 	}
 	return n
+}
+
+// Timeless returns the edits that suit an older image too, which may not know a flag's new name.
+func Timeless(edits []launch.Edit) []launch.Edit {
+	return slices.DeleteFunc(slices.Clone(edits), func(e launch.Edit) bool { return e.Op == launch.Rename || e.Op == launch.Remove })
+}
+
+// WorthRetest reports whether a run of what has failed should go before the
+// smoke run: it is cheaper, or measures something that the smoke run does not.
+func WorthRetest(retest, smoke inferencex.Selection) bool {
+	covered := Subjects(smoke)
+	return retest.GPUHours() < smoke.GPUHours() || slices.ContainsFunc(Subjects(retest), func(s Subject) bool { return !slices.Contains(covered, s) })
 }
 
 // Broken returns the rules of the gate that an assessment stands in breach of.
@@ -134,9 +147,9 @@ func (s Subject) Lesson(kind LessonKind, image, digest string) Lesson {
 	return Lesson{Kind: kind, Image: image, Digest: digest, Hardware: s.Hardware, Runner: s.Runner, ModelPrefix: s.ModelPrefix}
 }
 
-// Blame returns the lesson that an image is bad. A zero diagnosis is a regression.
-func (s Subject) Blame(image, digest string, d triage.Diagnosis) Lesson {
-	lesson := s.Lesson(BadImage, image, digest)
+// Blame returns the lesson that an image is bad at one point or eval. A zero diagnosis is a regression.
+func Blame(failing inferencex.Selection, image, digest string, d triage.Diagnosis) Lesson {
+	lesson := Subjects(failing)[0].Lesson(BadImage, image, digest)
 	lesson.ModelOnly, lesson.Cause = d.Class != triage.ImageBug, cmp.Or(d.Signature, string(d.Class), "regression")
 	return lesson
 }

@@ -33,6 +33,13 @@ func PlannedJobs(jobs []github.Job) bool {
 	return slices.ContainsFunc(jobs, func(job github.Job) bool { return job.Name == "setup" && job.Conclusion == Success })
 }
 
+// MaySweep reports whether a run that goes on is a sweep, or has yet to decide.
+func MaySweep(jobs []github.Job) bool {
+	return !slices.ContainsFunc(jobs, func(job github.Job) bool {
+		return job.Name == "setup" && job.Conclusion != "" && job.Conclusion != Success
+	})
+}
+
 // FailedJobs returns the jobs that failed by themselves, earliest first, and
 // not the siblings that fail-fast cancelled.
 func FailedJobs(jobs []github.Job) []github.Job {

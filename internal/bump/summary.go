@@ -41,6 +41,8 @@ type Start struct {
 	// What other families have learnt that bears on this one.
 	Repairs   []launch.Edit `json:",omitempty"`
 	Bad, Good []string      `json:",omitempty"` // digests
+	// Suspect is what the family last failed on, which is tried before the smoke run.
+	Suspect inferencex.Selection `json:",omitzero"`
 }
 
 // Summary is all that a bump tells the fleet. Each one is whole, so one that
@@ -78,7 +80,9 @@ type Summary struct {
 	// Reserve is the estimate of the smoke run and sweep still to come, but for Run.
 	Reserve float64  `json:",omitempty"`
 	Charges []Charge `json:",omitempty"`
-	Lessons []Lesson `json:",omitempty"` // only ever appended to
+	// Failed is the point or eval on which its candidate was last found bad.
+	Failed  inferencex.Selection `json:",omitzero"`
+	Lessons []Lesson             `json:",omitempty"` // only ever appended to
 }
 
 // GPUHours is what the bump's runs have taken, or are expected to where they go on.

@@ -224,8 +224,12 @@ func (s *search) readScores(ctx context.Context) error {
 		return nil
 	}
 	r, family := request{route: "evaluations"}, s.curves[0]
-	rows, err := s.client.rows(ctx, r, func(c results.Curve) bool { return c.Model == family.Model && c.Hardware == family.Hardware })
-	s.found.Scores = rows.Scores
+	scores, err := s.client.scores(ctx, r)
+	for _, score := range scores {
+		if c := results.CurveOf(score.Identity); c.Model == family.Model && c.Hardware == family.Hardware {
+			s.found.Scores = append(s.found.Scores, score)
+		}
+	}
 	s.sources = append(s.sources, s.client.source("evaluations", r))
 	return err
 }

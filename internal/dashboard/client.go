@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/results"
@@ -54,6 +55,12 @@ type Client struct {
 	base   string
 	models map[string]string
 	http   *http.Client
+
+	evaluations struct {
+		sync.Mutex
+		scores []results.Score
+		read   time.Time
+	}
 }
 
 // New returns a client for the API at baseURL, which ends in /api/v1. models
@@ -163,4 +170,19 @@ func (c *Client) rows(ctx context.Context, r request, wanted func(results.Curve)
 		return results.Rows{}, fmt.Errorf("dashboard: %s answered with a list that holds no results", r.route)
 	}
 	return kept, nil
+}
+
+// scores fetches every model's evals, which come in one reply. Bumps that start together share it.
+func (c *Client) scores(ctx context.Context, r request) ([]results.Score, error) {
+	last := &c.evaluations
+	last.Lock()
+	defer last.Unlock()
+	if time.Since(last.read) > time.Minute {
+		rows, err := c.rows(ctx, r, func(results.Curve) bool { return true })
+		if err != nil {
+			return nil, err
+		}
+		last.scores, last.read = rows.Scores, time.Now()
+	}
+	return last.scores, nil
 }

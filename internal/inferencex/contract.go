@@ -25,10 +25,15 @@ var (
 	mentionsUse = regexp.MustCompile(`(^|[\s'"` + "`" + `])/use\b`)
 )
 
+// LeastContract is what holds at every revision, which is enough to find and cancel runs.
+func LeastContract() Contract {
+	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
+	return Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
+}
+
 // Contract reads the workflow files. A missing one is an *input.Error.
 func (r *Repo) Contract() (Contract, error) {
-	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
-	c := Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
+	c := LeastContract()
 	smoke, err := r.workflow(c.SmokeWorkflow)
 	if err != nil {
 		return Contract{}, err

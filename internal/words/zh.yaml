@@ -29,7 +29,7 @@ stage:
   smoke: 冒烟测试
   sweep: 完整测试
   remeasure: 复测
-  retest: 修复验证
+  retest: 单点重试
   probe: 二分探测
 verdict:
   improved: 有提升

@@ -73,7 +73,7 @@ func (c *course) judgeProbe(measured result) {
 func (c *course) endBisection() {
 	s := c.bisection
 	for _, option := range s.Options[s.Bad:] {
-		c.learn(bump.Subjects(s.failing)[0].Blame(option.Image, option.Digest, s.diagnosis))
+		c.learn(bump.Blame(s.failing, option.Image, option.Digest, s.diagnosis))
 	}
 	c.bisection, c.bisected, c.attempts.Repaired = nil, true, nil
 	switch {

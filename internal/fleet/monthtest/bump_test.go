@@ -272,7 +272,7 @@ func (c *course) repair(failing inferencex.Selection, diagnosis triage.Diagnosis
 func (c *course) blame(failing inferencex.Selection, diagnosis triage.Diagnosis) {
 	subject := bump.Subjects(failing)[0]
 	move, _ := bump.MoveOf(c.Change, subject.Key)
-	c.learn(subject.Blame(move.To, move.Digest, diagnosis))
+	c.learn(bump.Blame(failing, move.To, move.Digest, diagnosis))
 }
 
 // end gives an outcome. Maintainers merge what is validated and close what has regressed.
