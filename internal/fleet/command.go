@@ -119,11 +119,9 @@ func (f *Fleet) obey(c bump.Command, found Found, now time.Time) *bump.Refusal {
 	case bump.Resume:
 		f.Paused = nil
 	case bump.Forget:
-		matches := func(m bump.Memory) bool { return c.Memory == "all" || m.ID == c.Memory }
-		if c.Memory != "all" && !slices.ContainsFunc(f.Memory, matches) {
+		if !f.forget(c.Memory) {
 			return notFound("nothing is remembered as " + strconv.Quote(c.Memory))
 		}
-		f.Memory = slices.DeleteFunc(f.Memory, matches)
 		for _, q := range f.Queue {
 			q.Resolved = time.Time{} // it may have passed over an image
 		}

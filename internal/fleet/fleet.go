@@ -31,6 +31,8 @@ type Fleet struct {
 	Memory []bump.Memory `json:",omitempty"` // oldest first
 	Claims []Claim       `json:",omitempty"`
 
+	Suspects []suspect `json:",omitempty"` // oldest first, one for a family
+
 	Charges    []bump.Charge `json:",omitempty"` // of ended bumps, for a day
 	SpentEnded float64       `json:",omitempty"`
 	TimeIn     map[bump.State]time.Duration

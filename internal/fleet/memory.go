@@ -21,7 +21,34 @@ func (f *Fleet) learn(b *live, summary bump.Summary) {
 	b.Learnt += len(lessons)
 	for _, lesson := range lessons {
 		f.remember(bump.Memory{ID: memoryID(lesson, b.name()), Lesson: lesson, Family: b.name(), PR: summary.PR})
+		if lesson.Kind == bump.BadImage {
+			f.noteSuspect(summary, lesson.At)
+		}
 	}
+	f.acquit(b, summary)
+}
+
+// forget clears one lesson, or "all", and reports whether there was such a thing.
+// A family's suspect goes with the last of its bad images.
+func (f *Fleet) forget(id string) bool {
+	if id == "all" {
+		f.Memory, f.Suspects = nil, nil
+		return true
+	}
+	i := slices.IndexFunc(f.Memory, func(m bump.Memory) bool { return m.ID == id })
+	if i < 0 {
+		return false
+	}
+	gone := f.Memory[i]
+	if f.Memory = slices.Delete(f.Memory, i, i+1); gone.Kind == bump.BadImage && !blames(f.Memory, gone.Family) {
+		f.dropSuspect(gone.Family)
+	}
+	return true
+}
+
+func (f *Fleet) expire(now time.Time) {
+	f.Memory = slices.DeleteFunc(f.Memory, func(m bump.Memory) bool { return !now.Before(m.Expires) })
+	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool { return !now.Before(s.Expires) })
 }
 
 // memoryID is the same for two lessons that say the same.
@@ -102,6 +129,7 @@ func NewestSound(lessons []bump.Lesson, s Subject, digests []string) int {
 
 // brief adds to a start what other bumps have learnt that bears on it.
 func (p *pass) brief(start *bump.Start, entry *queued) {
+	start.Suspect = p.suspectOf(start.Change)
 	for i := range p.Memory {
 		l := &p.Memory[i].Lesson
 		for _, move := range start.Change.Moves {

@@ -50,7 +50,7 @@ func (f *Fleet) Plan(now time.Time) Steps {
 	if f.settled && (f.wake.IsZero() || now.Before(f.wake)) {
 		return Steps{Wake: f.wake}
 	}
-	f.Memory = slices.DeleteFunc(f.Memory, func(m bump.Memory) bool { return !now.Before(m.Expires) })
+	f.expire(now)
 	f.Charges = slices.DeleteFunc(f.Charges, func(c bump.Charge) bool { return !now.Before(c.At.Add(day)) })
 	p := &pass{Fleet: f, now: now, limits: f.limits(), lessons: map[string][]bump.Lesson{}, resting: f.restingClusters(now)}
 	for i := range f.Memory {

@@ -33,7 +33,7 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 	}
 	before := b.Summary
 	f.learn(b, summary)
-	summary.Lessons, summary.Detail = nil, clip(summary.Detail)
+	summary.Lessons, summary.Failed, summary.Detail = nil, inferencex.Selection{}, clip(summary.Detail)
 	if summary.Owners == nil {
 		summary.Owners = b.Entry.Owners
 	}

@@ -44,6 +44,9 @@ func crowded(tb testing.TB) *rig {
 			s.URL, s.RunURL, s.Watch.Seen = strings.Repeat("u", 60), strings.Repeat("r", 75), strings.Repeat("s", 95)
 			s.Charges = []bump.Charge{{Number: 1, At: r.now, GPUHours: 1.234567}, {Number: 2, At: r.now, GPUHours: 12.34567}}
 			s.Lessons = []bump.Lesson{{Kind: bump.GoodImage, At: r.now, Image: s.Change.Moves[0].To, Digest: fmt.Sprintf("sha256:%064d", -pr)}}
+			if s.Failed = failedPoint(s.Change.Moves[0]); pr%3 == 0 {
+				s.Lessons[0].Kind = bump.BadImage
+			}
 			if wants(2, 1, true)(s); pr <= 800 {
 				ends(report.Failed)(s)
 			}
@@ -57,10 +60,20 @@ func crowded(tb testing.TB) *rig {
 	}
 }
 
+func failedPoint(move inferencex.Move) inferencex.Selection {
+	hash := strings.Repeat("h", 64)
+	return inferencex.Selection{Points: []inferencex.Point{{
+		Key: move.Key, Model: "Qwen/Qwen3.5-397B-A17B-FP8", Runner: "cluster:mi355x-amds", Image: move.To, Hash: hash, Fingerprint: hash,
+	}}}
+}
+
 func TestStateStaysUnderTemporalsLimit(t *testing.T) {
 	r := crowded(t)
 	if live, ended := len(r.fleet.Live), len(r.fleet.Ended); live != 200 || ended < 300 || ended > maxEnded || len(r.fleet.Memory) != maxMemories {
 		t.Errorf("%d live, %d ended and %d memories", live, ended, len(r.fleet.Memory))
+	}
+	if got := len(r.fleet.Suspects); got != maxSuspects {
+		t.Errorf("%d suspects, want %d", got, maxSuspects)
 	}
 	for name, c := range map[string]struct {
 		value any

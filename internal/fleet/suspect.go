@@ -1,0 +1,72 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/report"
+)
+
+// maxSuspects is small because a point takes as much room as several lessons.
+const maxSuspects = 48
+
+// suspect is the point or eval on which a family last found a candidate bad.
+type suspect struct {
+	Family  string
+	PR      int
+	Failed  inferencex.Selection
+	Expires time.Time
+}
+
+// noteSuspect goes with a new lesson of a bad image, so that a repeated
+// summary neither prolongs a suspect nor brings back one that was forgotten.
+func (f *Fleet) noteSuspect(summary bump.Summary, at time.Time) {
+	if len(bump.Subjects(summary.Failed)) == 0 {
+		return
+	}
+	next := suspect{Family: summary.Change.Family, PR: summary.PR, Failed: summary.Failed, Expires: at.Add(f.Setup.Settings.Timing.Memory)}
+	f.dropSuspect(next.Family)
+	f.Suspects = latest(append(f.Suspects, next), maxSuspects)
+}
+
+func (f *Fleet) dropSuspect(family string) {
+	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool { return s.Family == family })
+}
+
+// movedKey returns the suspect's key, if a change of its family gives that another image.
+func (s *suspect) movedKey(change inferencex.Change) (key string, moved bool) {
+	if s.Family != change.Family {
+		return "", false
+	}
+	move, moved := bump.MoveOf(change, bump.Subjects(s.Failed)[0].Key)
+	return move.Key, moved
+}
+
+// suspectOf returns what a bump should try before its smoke run, if anything.
+func (f *Fleet) suspectOf(change inferencex.Change) inferencex.Selection {
+	for i := range f.Suspects {
+		if _, moved := f.Suspects[i].movedKey(change); moved {
+			return f.Suspects[i].Failed
+		}
+	}
+	return inferencex.Selection{}
+}
+
+// acquit drops a suspect that a later bump has got past. An image from before
+// the fault, which a bisection or a dodge may take, proves nothing.
+func (f *Fleet) acquit(b *live, summary bump.Summary) {
+	if summary.Outcome != report.Validated || len(bump.Subjects(summary.Failed)) > 0 {
+		return
+	}
+	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool {
+		key, moved := s.movedKey(summary.Change)
+		return moved && s.PR != summary.PR && !b.Entry.subject(key).Older
+	})
+}
+
+// blames reports whether any of the memories is of an image that a family found bad.
+func blames(memories []bump.Memory, family string) bool {
+	return slices.ContainsFunc(memories, func(m bump.Memory) bool { return m.Kind == bump.BadImage && m.Family == family })
+}
