@@ -31,21 +31,24 @@ func (s safeguards) config() config.Config {
 var arms = []struct {
 	name string
 	safeguards
+	lapses []lapse
 }{
-	{"all-off", safeguards{}},
-	{"all-on", allOn},
-	{"no-preflight", safeguards{false, true, true, true}},
-	{"no-canary", safeguards{true, false, true, true}},
-	{"no-memory", safeguards{true, true, false, true}},
-	{"no-bisect", safeguards{true, true, true, false}},
+	{"all-off", safeguards{}, nil},
+	{"all-on", allOn, nil},
+	{"no-preflight", safeguards{false, true, true, true}, nil},
+	{"no-canary", safeguards{true, false, true, true}, nil},
+	{"no-memory", safeguards{true, true, false, true}, nil},
+	{"no-bisect", safeguards{true, true, true, false}, nil},
+	{"no-doubling", allOn, []lapse{steadyRests}},
+	{"no-suspect", allOn, []lapse{noSuspects}},
 }
 
 // months are the records of one arm, by seed.
 type months []record
 
-func replay(s *setting, worlds []world, c config.Config) (all months) {
+func replay(s *setting, worlds []world, c config.Config, lapses ...lapse) (all months) {
 	for _, w := range worlds {
-		all = append(all, simulate(s, w, c))
+		all = append(all, simulate(s, w, c, lapses...))
 	}
 	return all
 }
@@ -78,7 +81,7 @@ func BenchmarkMonth(b *testing.B) {
 				b.Run(arm.name, func(b *testing.B) {
 					var all months
 					for b.Loop() {
-						all = replay(s, worlds, arm.config())
+						all = replay(s, worlds, arm.config(), arm.lapses...)
 					}
 					if arm.safeguards == (safeguards{}) {
 						off = all

@@ -10,9 +10,12 @@ import (
 	"github.com/nightbump/nightbump/registry"
 )
 
+const maxStrays = 2
+
 type bisection struct {
 	bump.Search
 	failing inferencex.Selection
+	strays  int
 	// What the bump goes back to if no image is good.
 	change    inferencex.Change
 	end       report.OutcomeName
@@ -38,21 +41,26 @@ func (c *course) bisect(failing inferencex.Selection, end report.OutcomeName, di
 	if len(options) < 2 || len(c.remeasure(c.spec, failing)) == 0 {
 		return false
 	}
-	c.bisection, c.smoked = &bisection{bump.NewSearch(options, c.Good, c.Bad), failing, c.Change, end, diagnosis}, false
+	c.bisection, c.smoked = &bisection{bump.NewSearch(options, c.Good, c.Bad), failing, 0, c.Change, end, diagnosis}, false
+	c.mended = slices.DeleteFunc(c.mended, func(r repair) bool { return r.fingerprint == diagnosis.Fingerprint })
 	c.probe()
 	return true
 }
 
 func (c *course) probe() {
 	switch s := c.bisection; {
-	case s.Done():
+	case s.Done() || s.strays > maxStrays:
 		c.endBisection()
 	case c.retarget(s.Options[s.Next()], report.CommitProbe):
 		c.plan(report.Probe, c.remeasure(c.spec, s.failing)[0])
 	default:
-		s.Search = s.Without(s.Next())
-		c.probe()
+		c.skipProbe()
 	}
+}
+
+func (c *course) skipProbe() {
+	c.bisection.Search = c.bisection.Without(c.bisection.Next())
+	c.probe()
 }
 
 func (c *course) retarget(option bump.Option, kind report.CommitKind) (usable bool) {
@@ -66,6 +74,11 @@ func (c *course) retarget(option bump.Option, kind report.CommitKind) (usable bo
 
 func (c *course) judgeProbe(measured result) {
 	s := c.bisection
+	if measured.fault != nil && (s.end == report.Regressed || diagnose(c.signatures, measured.fault).Class != s.diagnosis.Class) {
+		s.strays++
+		c.skipProbe()
+		return
+	}
 	s.Search = s.With(measured.fault == nil && (measured.slow == nil || s.end != report.Regressed))
 	c.probe()
 }
@@ -73,6 +86,7 @@ func (c *course) judgeProbe(measured result) {
 func (c *course) endBisection() {
 	s := c.bisection
 	for _, option := range s.Options[s.Bad:] {
+		c.failed = s.failing
 		c.learn(bump.Blame(s.failing, option.Image, option.Digest, s.diagnosis))
 	}
 	c.bisection, c.bisected, c.attempts.Repaired = nil, true, nil

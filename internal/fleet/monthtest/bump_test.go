@@ -21,7 +21,7 @@ type course struct {
 	started time.Time
 	pr      int
 	repairs []repair
-	logged  bool // a sweep has been started
+	mended  []repair // that an older image will need as well
 
 	stage     report.Stage
 	jobs      []job
@@ -32,6 +32,7 @@ type course struct {
 	charges   []bump.Charge
 
 	smoked    bool
+	failed    inferencex.Selection
 	doubted   inferencex.Selection   // the point that failed the gate
 	doubts    []inferencex.Selection // runs still to make of it
 	bisection *bisection
@@ -43,16 +44,17 @@ type course struct {
 }
 
 type repair struct {
-	source report.RepairSource
-	class  triage.Class
-	edits  []launch.Edit
+	source      report.RepairSource
+	class       triage.Class
+	edits       []launch.Edit
+	fingerprint string
 }
 
 func (c *course) tell(state bump.State) {
 	s := bump.Summary{
 		Change: c.Change, Started: c.started, Updated: c.now, State: state, Stage: c.stage, Outcome: c.outcome, PR: c.pr,
-		Smoked: c.smoked || c.logged && c.bisection == nil,
-		Run:    c.request, Running: c.permitted, Charges: slices.Clone(c.charges), Lessons: c.lessons,
+		Smoked: c.smoked || c.stage == report.Sweep, Failed: c.failed,
+		Run: c.request, Running: c.permitted, Charges: slices.Clone(c.charges), Lessons: c.lessons,
 	}
 	if slices.Contains(c.reserved, report.Smoke) {
 		s.Reserve += c.spec.smoke.GPUHours()
@@ -76,7 +78,7 @@ func (c *course) learn(lesson bump.Lesson) {
 func (c *course) open() {
 	c.reserved = []report.Stage{report.Smoke, report.Sweep}
 	c.pin(report.CommitImage)
-	c.plan(report.Smoke, c.spec.smoke)
+	c.planRetest(c.Suspect)
 }
 
 // exposure returns what is wrong with the branch's images, but for the drift that it has mended.
@@ -111,15 +113,28 @@ func (c *course) unmended(offered func(*fault) (launch.Edit, bool)) (edits []lau
 
 func (c *course) pin(kind report.CommitKind) {
 	c.spec, c.repairs = c.prepare(c.Change), nil
-	if c.Settings.Preflight && c.attempts.Repairs < c.Settings.Limits.Repairs {
-		c.mend(repair{source: report.FromPreflight, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+	mend := func(r repair) {
+		if len(c.repairs) < c.Settings.Limits.Repairs {
+			c.mend(r)
+		}
+	}
+	if c.Settings.Preflight {
+		mend(repair{source: report.FromPreflight, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
 			return launch.Edit{Op: launch.Rename, Name: f.name}, f.foreseen
 		})})
 	}
-	if kind == report.CommitImage && c.attempts.Repairs < c.Settings.Limits.Repairs {
-		c.mend(repair{source: report.FromMemory, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
-			return launch.Edit{Name: f.name}, slices.ContainsFunc(c.Repairs, func(e launch.Edit) bool { return e.Name == f.name })
-		})})
+	remembered := c.Repairs
+	if kind != report.CommitImage {
+		remembered = bump.Timeless(remembered)
+	}
+	mend(repair{source: report.FromMemory, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+		return launch.Edit{Name: f.name}, slices.ContainsFunc(remembered, func(e launch.Edit) bool { return e.Name == f.name })
+	})})
+	for _, earlier := range c.mended {
+		mend(earlier)
+	}
+	if kind != report.CommitProbe {
+		c.attempts.Repairs = max(c.attempts.Repairs, len(c.repairs))
 	}
 }
 
@@ -127,9 +142,7 @@ func (c *course) mend(r repair) bool {
 	if r.edits = slices.DeleteFunc(slices.Clone(r.edits), func(e launch.Edit) bool { return c.edited(e.Name) }); len(r.edits) == 0 {
 		return false
 	}
-	if c.repairs = append(c.repairs, r); c.bisection == nil {
-		c.attempts.Repairs++
-	}
+	c.repairs = append(c.repairs, r)
 	return true
 }
 
@@ -159,10 +172,14 @@ func (c *course) imageGone() bool { return slices.ContainsFunc(c.Change.Moves, c
 
 func (c *course) start() {
 	if c.imageGone() {
-		c.end(report.Superseded)
+		if c.stage == report.Probe {
+			c.skipProbe()
+		} else {
+			c.end(report.Superseded)
+		}
 		return
 	}
-	c.permitted, c.logged = true, c.logged || c.stage == report.Sweep
+	c.permitted = true
 	c.charges = append(c.charges, bump.Charge{Number: c.request.Number, At: c.now, GPUHours: c.request.GPUHours})
 	c.tell(bump.Parked)
 	exposure := c.exposure()
@@ -185,10 +202,6 @@ func (c *course) judge(measured result) {
 	case measured.fault != nil:
 		c.doubts = nil
 		c.respond(measured)
-	case c.stage == report.Retest && !c.smoked:
-		c.plan(report.Smoke, c.spec.smoke)
-	case c.stage == report.Retest:
-		c.plan(report.Sweep, c.spec.sweep)
 	case c.stage == report.Remeasure:
 		c.applyGate()
 	case measured.slow != nil:
@@ -212,13 +225,19 @@ func (c *course) applyGate() {
 }
 
 func (c *course) proceed() {
-	c.vouch()
-	if c.stage == report.Sweep {
-		c.end(report.Validated)
-		return
+	if c.stage != report.Retest {
+		c.vouch()
 	}
-	c.smoked = true
-	c.plan(report.Sweep, c.spec.sweep)
+	switch c.smoked = c.smoked || c.stage == report.Smoke; {
+	case c.stage == report.Sweep && c.imageGone():
+		c.end(report.Superseded)
+	case c.stage == report.Sweep:
+		c.end(report.Validated)
+	case c.smoked:
+		c.plan(report.Sweep, c.spec.sweep)
+	default:
+		c.plan(report.Smoke, c.spec.smoke)
+	}
 }
 
 func (c *course) vouch() {
@@ -256,22 +275,36 @@ func (c *course) respond(measured result) {
 }
 
 func (c *course) repair(failing inferencex.Selection, diagnosis triage.Diagnosis) bool {
-	if !c.mend(repair{report.FromSignature, diagnosis.Class, diagnosis.Edits}) {
+	made := repair{report.FromSignature, diagnosis.Class, diagnosis.Edits, diagnosis.Fingerprint}
+	if !c.mend(made) {
 		return false
 	}
 	c.attempts.Repaired = append(c.attempts.Repaired, diagnosis.Fingerprint)
-	if plans := c.remeasure(c.spec, failing); len(plans) > 0 && (c.smoked || plans[0].GPUHours() < c.spec.smoke.GPUHours()) {
+	c.attempts.Repairs++
+	if made.edits = bump.Timeless(made.edits); len(made.edits) > 0 {
+		c.mended = append(c.mended, made)
+	}
+	c.planRetest(failing)
+	return true
+}
+
+func (c *course) planRetest(failing inferencex.Selection) {
+	var plans []inferencex.Selection
+	if len(bump.Subjects(failing)) > 0 {
+		plans = c.remeasure(c.spec, failing)
+	}
+	if len(plans) > 0 && (c.smoked || bump.WorthRetest(plans[0], c.spec.smoke)) {
 		c.plan(report.Retest, plans[0])
 	} else {
 		c.smoked = false
 		c.plan(report.Smoke, c.spec.smoke)
 	}
-	return true
 }
 
 func (c *course) blame(failing inferencex.Selection, diagnosis triage.Diagnosis) {
 	subject := bump.Subjects(failing)[0]
 	move, _ := bump.MoveOf(c.Change, subject.Key)
+	c.failed = failing
 	c.learn(bump.Blame(failing, move.To, move.Digest, diagnosis))
 }
 

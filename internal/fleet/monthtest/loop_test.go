@@ -28,6 +28,7 @@ type month struct {
 	pins       map[string]build
 	courses    map[string]*course // by family, while they last
 	pulls      map[string]*course // the latest, by branch
+	lapses     []lapse
 	record
 }
 
@@ -36,9 +37,20 @@ type event struct {
 	do func()
 }
 
-func simulate(s *setting, w world, settings config.Config) record {
+// lapse takes out of the fleet a part of memory that no setting turns off by itself.
+type lapse func(*fleet.Fleet)
+
+func steadyRests(f *fleet.Fleet) {
+	for _, key := range f.Keys {
+		key.Repeats = 0
+	}
+}
+
+func noSuspects(f *fleet.Fleet) { f.Suspects = nil }
+
+func simulate(s *setting, w world, settings config.Config, lapses ...lapse) record {
 	m := &month{
-		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), fleet: &fleet.Fleet{}, now: opening,
+		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), fleet: &fleet.Fleet{}, now: opening, lapses: lapses,
 		setup: fleet.Setup{Settings: bump.SettingsOf("acme/bench", settings, false), Scheduler: true, Clusters: s.repo.Clusters()},
 		pins:  map[string]build{}, courses: map[string]*course{}, pulls: map[string]*course{},
 		record: record{firsts: map[string]exposure{}, outcomes: map[report.OutcomeName]int{}},
@@ -81,6 +93,9 @@ func (m *month) after(delay time.Duration, do func()) {
 // settle does what the fleet asks until it asks nothing, and returns when it wants waking.
 func (m *month) settle() time.Time {
 	for {
+		for _, lapse := range m.lapses {
+			lapse(m.fleet)
+		}
 		steps := m.fleet.Plan(m.now)
 		if steps.Census == nil && steps.Recall == nil && steps.Resolve == nil && !steps.ReadCapacity && len(steps.Starts)+len(steps.Signals) == 0 {
 			return steps.Wake

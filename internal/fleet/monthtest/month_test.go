@@ -77,7 +77,7 @@ func TestEveryMonthKeepsTheLimits(t *testing.T) {
 	for _, arm := range arms {
 		c := arm.config()
 		c.Limits.GPUHoursPerDay = 40 // so that it binds
-		for i, r := range replay(s, worlds, c) {
+		for i, r := range replay(s, worlds, c, arm.lapses...) {
 			probes := map[int]int{}
 			for n, run := range r.runs {
 				fail := func(format string, args ...any) {
@@ -177,6 +177,27 @@ func TestFamilyThatNeedsAPersonIsTriedEverMoreRarely(t *testing.T) {
 	}
 	if want := []int{0, 1, 3, 7, 14, 21, 28}; !slices.Equal(tried, want) {
 		t.Errorf("tried on days %v, want %v", tried, want)
+	}
+	if got := simulate(s, w, c, steadyRests).bumps; got < days-2 {
+		t.Errorf("with rests that do not double it is tried %d times, want about daily", got)
+	}
+}
+
+// The smoke run misses both faults, and no repair is known for either.
+func TestFaultThatOnlyASweepFoundIsNextTriedAlone(t *testing.T) {
+	for name, k := range map[string]kind{"crash": imageKinds[0], "slow": {symptom: slows}} {
+		s := fixture(t)
+		s = newSetting(t, s.repo, s.tracks[:1])
+		k.onePoint = true
+		w, c := broken(s, fault{kind: k, name: name, from: -9, until: days, drift: true}), allOn.config()
+		c.Timing.Memory = days * oneDay
+		sweeps := func(r record) int {
+			return len(slices.DeleteFunc(r.runs, func(run run) bool { return run.request.Stage != report.Sweep }))
+		}
+		with, without := simulate(s, w, c), simulate(s, w, c, noSuspects)
+		if swept, sweptWithout := sweeps(with), sweeps(without); with.bumps < 3 || swept != 1 || sweptWithout != without.bumps {
+			t.Errorf("%s: %d sweeps in %d bumps, and %d in %d with no suspect", name, swept, with.bumps, sweptWithout, without.bumps)
+		}
 	}
 }
 
