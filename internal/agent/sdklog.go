@@ -2,7 +2,10 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+
+	"go.temporal.io/api/serviceerror"
 )
 
 // sdkLog passes on the SDK's warnings and errors, but not the complaints that
@@ -24,9 +27,11 @@ func (l sdkLog) write(level slog.Level, message string, pairs []any) {
 	}
 	var kept []any
 	for i := 0; i+1 < len(pairs); i += 2 {
-		// The SDK also complains of a heartbeat that its activity has outrun.
-		if err, ok := pairs[i+1].(error); ok && err.Error() == context.Canceled.Error() {
-			return
+		// The SDK also complains of a heartbeat that its activity, or its workflow, has outrun.
+		if err, ok := pairs[i+1].(error); ok {
+			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err.Error() == context.Canceled.Error() {
+				return
+			}
 		}
 		switch pairs[i] {
 		case "Namespace", "TaskQueue", "WorkerID", "RunID", "WorkflowType": // the same on every line, or in the workflow's ID

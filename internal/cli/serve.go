@@ -13,7 +13,7 @@ import (
 )
 
 // softMemoryLimit keeps the process under 500 MiB, of which the mapped binary and SQLite take a third.
-const softMemoryLimit = 320 << 20
+const softMemoryLimit = 300 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	var dryRun bool
