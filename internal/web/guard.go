@@ -2,12 +2,12 @@ package web
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
 	"net"
 	"net/http"
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/config"
 )
 
 const (
@@ -39,11 +40,13 @@ func Guard(options Options, next http.Handler) http.Handler {
 type guard struct {
 	token   string
 	guesses *lru.Cache[string, *rate.Limiter] // by remote address
+	trusted *lru.Cache[string, struct{}]      // sessions that have passed try
 }
 
 func newGuard(token string) *guard {
 	guesses, _ := lru.New[string, *rate.Limiter](1024) // the size is positive
-	return &guard{token, guesses}
+	trusted, _ := lru.New[string, struct{}](1024)
+	return &guard{token, guesses, trusted}
 }
 
 // screen turns away what another site made a browser send.
@@ -56,7 +59,7 @@ func (g *guard) screen(next http.Handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
 		// A site that rebinds its name to this address still sends its own name. It has no token or cookie.
-		case g.token == "" && !isLoopback(hostOf(r.Host)):
+		case g.token == "" && !config.IsLoopback(net.JoinHostPort(hostOf(r.Host), "0")):
 			api.Fail(w, http.StatusForbidden, "without a token, only localhost and loopback addresses are served; set web.token-file")
 		case origins.Check(r) != nil:
 			api.Fail(w, http.StatusForbidden, "requests from other sites are refused")
@@ -78,7 +81,7 @@ func (g *guard) require(next http.Handler, denied func(http.ResponseWriter, *htt
 		case strings.EqualFold(scheme, "Bearer"):
 			status = g.try(r, g.isToken(bearer))
 		case session != "":
-			if status = g.try(r, g.isSession(session, time.Now())); status == http.StatusUnauthorized {
+			if status = g.trySession(r, session); status == http.StatusUnauthorized {
 				setCookie(w, r, sessionCookie, "", 0)
 			}
 		}
@@ -107,6 +110,20 @@ func (g *guard) try(r *http.Request, right bool) int {
 	return http.StatusUnauthorized
 }
 
+// trySession lets in a session that has passed before, whoever else guesses behind
+// the same proxy. A new one counts as a guess, as anyone can sign one with a guessed token.
+func (g *guard) trySession(r *http.Request, session string) int {
+	valid := g.isSession(session, time.Now())
+	if _, trusted := g.trusted.Get(session); trusted && valid {
+		return http.StatusOK
+	}
+	status := g.try(r, valid)
+	if status == http.StatusOK {
+		g.trusted.Add(session, struct{}{})
+	}
+	return status
+}
+
 func refuse(w http.ResponseWriter, _ *http.Request, status int) {
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", strconv.Itoa(int(guessInterval.Seconds())))
@@ -124,17 +141,22 @@ func (g *guard) isToken(offered string) bool {
 }
 
 // session is signed with the token, so every worker accepts it and a new token ends it.
+// Its random part keeps a guesser from arriving at one that is trusted.
 func (g *guard) session(expires time.Time) string {
-	stamp := strconv.FormatInt(expires.Unix(), 10)
+	return g.sign(strconv.FormatInt(expires.Unix(), 10) + "-" + rand.Text())
+}
+
+func (g *guard) sign(claim string) string {
 	signature := hmac.New(sha256.New, []byte(g.token))
-	signature.Write([]byte("nightbump session " + stamp))
-	return stamp + "." + hex.EncodeToString(signature.Sum(nil))
+	signature.Write([]byte("nightbump session " + claim))
+	return claim + "." + hex.EncodeToString(signature.Sum(nil))
 }
 
 func (g *guard) isSession(offered string, now time.Time) bool {
-	stamp, _, _ := strings.Cut(offered, ".")
+	claim, _, _ := strings.Cut(offered, ".")
+	stamp, _, _ := strings.Cut(claim, "-")
 	expires, err := strconv.ParseInt(stamp, 10, 64)
-	return err == nil && now.Unix() < expires && hmac.Equal([]byte(offered), []byte(g.session(time.Unix(expires, 0))))
+	return err == nil && now.Unix() < expires && hmac.Equal([]byte(offered), []byte(g.sign(claim)))
 }
 
 func hostOf(address string) string {
@@ -142,9 +164,4 @@ func hostOf(address string) string {
 		return host
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(address, "["), "]")
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }

@@ -99,6 +99,23 @@ func TestSigningInAndOut(t *testing.T) {
 	v.get("/", "Cookie", strings.Replace(session, "=", "=9", 1)).shows(http.StatusUnauthorized)
 }
 
+func TestGuessingLocksOutNobodyWhoHasSignedIn(t *testing.T) {
+	v, elsewhere := newVisitor(t, token), newVisitor(t, token)
+	v.post("/sign-in", "token", token).shows(http.StatusOK)
+	stranger := v
+	stranger.client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	elsewhere.client = stranger.client
+	unseen, _, _ := strings.Cut(elsewhere.post("/sign-in", "token", token).header.Get("Set-Cookie"), ";")
+	for range 10 {
+		stranger.post("/sign-in", "token", "guess").shows(http.StatusUnauthorized)
+	}
+	stranger.post("/sign-in", "token", token).shows(http.StatusTooManyRequests)
+	// It could have been signed with a guess, so the answer must not tell whether that was right.
+	stranger.get("/", "Cookie", unseen).shows(http.StatusTooManyRequests)
+	v.get("/").shows(http.StatusOK)
+	v.get("/api/v1/queue").shows(http.StatusOK)
+}
+
 func TestGuessingIsSlowedForItsAddressAlone(t *testing.T) {
 	guarded := web.Guard(web.Options{Token: token}, http.NotFoundHandler())
 	try := func(from, token string) int {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/input"
 )
 
@@ -23,7 +24,7 @@ type Options struct {
 // New returns the handler of every page and of the API. It does not use the
 // backend until a request comes.
 func New(options Options) (http.Handler, error) {
-	if options.Token == "" && !isLoopback(hostOf(options.Listen)) {
+	if options.Token == "" && !config.IsLoopback(options.Listen) {
 		return nil, input.Errorf("listen: %s can be reached from other machines, so it needs a token; set web.token-file, or listen on 127.0.0.1", options.Listen)
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
