@@ -15,19 +15,17 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 )
 
-// The names to which InferenceX gives its lowest queue priority. They are the incumbent's.
+// The run prefix and the input by which InferenceX knows the incumbent's dispatched runs.
 const (
-	klaudLogin  = "Klaud-Cold"
-	klaudBranch = "klaud/auto-"
-	klaudRun    = "klaud-"
-	klaudInput  = "klaud-run"
+	klaudRun   = "klaud-"
+	klaudInput = "klaud-run"
 )
 
 // quietAfter is longer than the incumbent leaves an open pull request untouched.
 const quietAfter = 7 * 24 * time.Hour
 
 // incumbentBranch tells its branches from ours, should they share a prefix.
-var incumbentBranch = regexp.MustCompile(`^` + klaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
+var incumbentBranch = regexp.MustCompile(`^` + fleet.KlaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
 
 func (e *exam) checkPriority(context.Context) []Finding {
 	if e.contract == nil {
@@ -47,8 +45,8 @@ func judgePriority(login string, settings config.Config, smokeInputs []string) [
 	}
 	if !fleet.HasLowPriority(login, settings.Bot.BranchPrefix) {
 		return only(found(Warning, "sweeps will compete with people's jobs: only those of %s on %s* get the low queue priority, and these are of %s on %s*",
-			klaudLogin, klaudBranch, login, settings.Bot.BranchPrefix).
-			fix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", klaudLogin, klaudBranch, otherwise))
+			fleet.KlaudLogin, fleet.KlaudBranch, login, settings.Bot.BranchPrefix).
+			fix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", fleet.KlaudLogin, fleet.KlaudBranch, otherwise))
 	}
 	return only(found(OK, "smoke runs and sweeps get the lowest queue priority"))
 }

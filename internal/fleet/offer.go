@@ -150,7 +150,13 @@ func (f *Fleet) sortQueue() {
 	f.settled = false
 }
 
+// The author and branch prefix to which InferenceX gives its lowest queue priority. They are the incumbent's.
+const (
+	KlaudLogin  = "Klaud-Cold"
+	KlaudBranch = "klaud/auto-"
+)
+
 // HasLowPriority reports whether InferenceX queues the sweeps of this author and branch prefix behind people's.
 func HasLowPriority(login, branchPrefix string) bool {
-	return strings.EqualFold(login, "Klaud-Cold") && strings.HasPrefix(branchPrefix, "klaud/auto-")
+	return strings.EqualFold(login, KlaudLogin) && strings.HasPrefix(branchPrefix, KlaudBranch)
 }

@@ -129,7 +129,7 @@ func settingsOf(repo *inferencex.Repo, change inferencex.Change, pair Pair) (set
 				if err == nil {
 					read[file], err = launch.Read(file, data)
 				}
-				if isFaulty(err) {
+				if input.IsError(err) {
 					gaps, explained = append(gaps, err.Error()), true
 				} else if err != nil {
 					return nil, nil, err
@@ -143,12 +143,6 @@ func settingsOf(repo *inferencex.Repo, change inferencex.Change, pair Pair) (set
 		}
 	}
 	return settings, gaps, nil
-}
-
-// isFaulty tells a file that is wrong from one that could not be fetched.
-func isFaulty(err error) bool {
-	_, is := errors.AsType[*input.Error](err)
-	return is
 }
 
 func (c *Checker) revisions(ctx context.Context, pair Pair) (r revisions, err error) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/launch"
 )
 
@@ -147,7 +148,7 @@ func (p patchSearch) read(file string) ([]step, error) {
 	if err == nil {
 		p.steps[file], err = readSteps(file, data)
 	}
-	if isFaulty(err) || errors.Is(err, fs.ErrNotExist) {
+	if input.IsError(err) || errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return p.steps[file], err

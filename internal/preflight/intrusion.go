@@ -14,8 +14,8 @@ import (
 	"github.com/nightbump/nightbump/internal/yamledit"
 )
 
-// Intrusion is a step of a launch file that changes what the image holds.
-type Intrusion struct {
+// intrusion is a step of a launch file that changes what the image holds.
+type intrusion struct {
 	Line int
 	// Engine is set if it changes the engine or its kernels. If not, it installs some other package.
 	Engine bool
@@ -41,14 +41,14 @@ var (
 	wrappers        = []string{"sudo", "env", "time", "exec", "command", "nohup", "xargs", "uv"}
 )
 
-// Intrusions returns the patches and package installs of one script or recipe.
+// intrusionsOf returns the patches and package installs of one script or recipe.
 // It does not look into the scripts that the file runs.
-func Intrusions(file string, data []byte) ([]Intrusion, error) {
+func intrusionsOf(file string, data []byte) ([]intrusion, error) {
 	steps, err := readSteps(file, data)
-	var found []Intrusion
+	var found []intrusion
 	for _, s := range steps {
 		if s.What != "" {
-			found = append(found, s.Intrusion)
+			found = append(found, s.intrusion)
 		}
 	}
 	return found, err
@@ -56,7 +56,7 @@ func Intrusions(file string, data []byte) ([]Intrusion, error) {
 
 // step is one command of a launch file.
 type step struct {
-	Intrusion
+	intrusion
 	function string   // that it is in
 	backends []string // the KV offload backends that it runs for; nil for any
 	program  string
@@ -85,7 +85,7 @@ func recipeSteps(file string, data []byte) (steps []step, err error) {
 	settings, err := launch.Read(file, data)
 	for _, s := range settings {
 		if s.Name == "SETUP_PIP_PACKAGES" {
-			steps = append(steps, step{Intrusion: installs(s.Line, strings.Fields(s.Value))})
+			steps = append(steps, step{intrusion: installs(s.Line, strings.Fields(s.Value))})
 		}
 	}
 	var sections []*yaml.Node
@@ -102,25 +102,25 @@ func recipeSteps(file string, data []byte) (steps []step, err error) {
 
 // runs is the step that runs a script, whose name may be all that is known of it.
 func runs(line int, script string) step {
-	s := step{Intrusion: Intrusion{Line: line}, script: script}
+	s := step{intrusion: intrusion{Line: line}, script: script}
 	if name := path.Base(script); patchScript.MatchString(name) && !harness.MatchString(name) {
 		s.Engine, s.What = true, "runs "+name
 	}
 	return s
 }
 
-func installs(line int, arguments []string) Intrusion {
+func installs(line int, arguments []string) intrusion {
 	var packages []string
 	for i, argument := range arguments {
 		if strings.HasPrefix(argument, "-") || i > 0 && (strings.HasSuffix(arguments[i-1], "-url") || arguments[i-1] == "-f" || arguments[i-1] == "-i") {
 			continue
 		}
 		if match := engineRequirement.FindStringSubmatch(argument); match != nil {
-			return Intrusion{line, true, "installs " + match[1]}
+			return intrusion{line, true, "installs " + match[1]}
 		}
 		packages = append(packages, argument)
 	}
-	return Intrusion{line, false, "installs " + cmp.Or(strings.Join(packages, " "), "packages")}
+	return intrusion{line, false, "installs " + cmp.Or(strings.Join(packages, " "), "packages")}
 }
 
 type stepWalker struct {
@@ -206,7 +206,7 @@ func (w *stepWalker) read(stmt *syntax.Stmt) step {
 	return s
 }
 
-func patches(what string) step { return step{Intrusion: Intrusion{Engine: true, What: what}} }
+func patches(what string) step { return step{intrusion: intrusion{Engine: true, What: what}} }
 
 func (w *stepWalker) readCommand(words []string, input string) step {
 	program, arguments := path.Base(words[0]), words[1:]
@@ -251,7 +251,7 @@ func (w *stepWalker) readCommand(words []string, input string) step {
 		}
 	case "apt", "apt-get", "dnf", "yum", "conda", "mamba", "micromamba", "npm", "cargo", "make":
 		if at := slices.Index(arguments, "install"); at >= 0 {
-			return step{Intrusion: installs(0, arguments[at+1:])}
+			return step{intrusion: installs(0, arguments[at+1:])}
 		}
 	case "bash", "sh", "source", ".":
 		if at := slices.IndexFunc(arguments, func(argument string) bool { return !strings.HasPrefix(argument, "-") }); at >= 0 {
@@ -268,11 +268,11 @@ func (w *stepWalker) runScript(argument string, inline bool) step {
 	if !inline {
 		return runs(0, w.resolve(argument))
 	}
-	found, _ := Intrusions("", []byte(argument)) // what does not parse does not run
+	found, _ := intrusionsOf("", []byte(argument)) // what does not parse does not run
 	if len(found) == 0 {
 		return step{}
 	}
-	return step{Intrusion: found[max(slices.IndexFunc(found, func(i Intrusion) bool { return i.Engine }), 0)]}
+	return step{intrusion: found[max(slices.IndexFunc(found, func(i intrusion) bool { return i.Engine }), 0)]}
 }
 
 // resolve replaces a word that is one variable with its latest value.
@@ -298,9 +298,9 @@ func (w *stepWalker) readOther(program string, words []string, input string) ste
 		if slices.Contains(arguments, "setup.py") {
 			packages = []string{w.resolve(w.folder)}
 		}
-		return step{Intrusion: installs(0, packages)}
+		return step{intrusion: installs(0, packages)}
 	case interpreter.MatchString(program) && len(arguments) > 0 && strings.HasSuffix(w.resolve(arguments[0]), ".py"):
-		return step{Intrusion: runs(0, w.resolve(arguments[0])).Intrusion}
+		return step{intrusion: runs(0, w.resolve(arguments[0])).intrusion}
 	case interpreter.MatchString(program):
 		code := input + strings.Join(arguments, "\n")
 		if pythonWrites.MatchString(code) && (w.inEngine(code) || slices.ContainsFunc(arguments, w.inEngine)) {
