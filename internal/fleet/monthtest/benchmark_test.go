@@ -41,6 +41,7 @@ var arms = []struct {
 	{"no-bisect", safeguards{true, true, true, false}, nil},
 	{"no-doubling", allOn, []lapse{steadyRests}},
 	{"no-suspect", allOn, []lapse{noSuspects}},
+	{"lessons-only", allOn, []lapse{steadyRests, noSuspects}},
 }
 
 // months are the records of one arm, by seed.
