@@ -112,7 +112,12 @@ func (w *Watcher) tellFleet(ctx context.Context, signal string, news any) error 
 }
 
 func (w *Watcher) watchlist(ctx context.Context) (list fleet.Watchlist, err error) {
-	err = queryFleet(ctx, w.a, fleet.WatchlistQuery, &list)
+	// A fleet whose last task died with its worker answers only once that has timed out.
+	for range 2 {
+		if err = queryFleet(ctx, w.a, fleet.WatchlistQuery, &list); err == nil {
+			break
+		}
+	}
 	return list, err
 }
 

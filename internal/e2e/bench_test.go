@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -126,10 +127,10 @@ func BenchmarkManyBumps(b *testing.B) {
 }
 
 func BenchmarkRestart(b *testing.B) {
-	const restarts = 5
+	const restarts = 10
 	for name, signal := range map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGKILL": syscall.SIGKILL} {
 		b.Run(name, func(b *testing.B) {
-			var answer, cancel time.Duration
+			var answers, cancelled []time.Duration
 			for b.Loop() {
 				w := embed(b, sandbox.Options{Scenario: "hold", Families: 50}, sandbox.Handout{NoWebhooks: true})
 				cancels, env := w.cancels()
@@ -145,12 +146,16 @@ func BenchmarkRestart(b *testing.B) {
 							break
 						}
 					}
-					answer, cancel = max(answer, time.Since(start)), max(cancel, (<-cancels).Sub(start))
+					answers = append(answers, time.Since(start))
+					cancelled = append(cancelled, (<-cancels).Sub(start))
 					w.awaitMarkers(agent, pull, "outcome:closed-by-maintainer")
 				}
 			}
-			b.ReportMetric(answer.Seconds(), "worst-answer-s")
-			b.ReportMetric(cancel.Seconds(), "worst-cancel-s")
+			for what, times := range map[string][]time.Duration{"answer": answers, "cancel": cancelled} {
+				slices.Sort(times)
+				b.ReportMetric(times[len(times)/2].Seconds(), "median-"+what+"-s")
+				b.ReportMetric(times[len(times)-1].Seconds(), "worst-"+what+"-s")
+			}
 		})
 	}
 }

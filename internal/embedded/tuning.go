@@ -19,6 +19,7 @@ const (
 func tuning() dynamicconfig.StaticClient {
 	return dynamicconfig.StaticClient{
 		dynamicconfig.EnableServerVersionCheck.Key():                false, // it calls home
+		dynamicconfig.EnableCancelWorkerPollsOnShutdown.Key():       true,  // or a stop can strand a task for 10 s
 		dynamicconfig.TimerProcessorMaxTimeShift.Key():              10 * time.Millisecond,
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():      1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():     1,
