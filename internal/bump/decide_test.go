@@ -125,8 +125,10 @@ func TestOptionsKeepEachKeysSpelling(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	f.Add("body", "a-->b", "\n<!-- nightbump:bump:1:")
 	f.Fuzz(func(t *testing.T, body, family, noise string) {
-		ChangeIn(noise)
-		OutcomeIn(noise)
+		_, recorded := ChangeIn(noise)
+		if _, marked := OutcomeIn(noise); (recorded || marked) && !strings.Contains(noise, markerOpen) {
+			t.Errorf("found a marker in %q", noise)
+		}
 		change := inferencex.Change{Family: "f" + strings.ToValidUTF8(family, ""), Moves: []inferencex.Move{{Key: "k"}}}
 		text := BodyMarker(change).On(body + noise)
 		if got, found := ChangeIn(text + "\r\nP.S."); !found || !cmp.Equal(got, change) || BelowRecord(text+"\r\nP.S.") != "\r\nP.S." {

@@ -102,7 +102,7 @@ func Authorship(commits []github.Commit, email string) (ours []string, foreign s
 	return ours, foreign
 }
 
-// SkipSweep, in the message of a pull request's head, makes its sweep a no-op.
+// SkipSweep makes a pull request's sweep a no-op, if its head's message holds it.
 const SkipSweep = "[skip-sweep]"
 
 // A Marker is the invisible last line by which a text of ours is found again.

@@ -52,7 +52,7 @@ func (p probe) require(t *testing.T) {
 
 func TestRoutesAndTemporalUI(t *testing.T) {
 	t.Parallel()
-	const token = "the-token-of-the-review-queue" //nolint:gosec // made up for this test
+	const token = "the-token-of-the-review-queue"
 	w := newWorld(t, "--scenario", "hold")
 	tokenFile := filepath.Join(t.TempDir(), "token")
 	if err := os.WriteFile(tokenFile, []byte(token+"\r\n"), 0o600); err != nil {
