@@ -21,6 +21,8 @@ linters:
       # Running git, and reading files and URLs that the user names, is the job.
       excludes: [G204, G304, G702, G703, G704]
     nolintlint:
+      # gosec's taint analysis does not find the same in every run.
+      allow-unused: true
       require-explanation: true
       require-specific: true
 
