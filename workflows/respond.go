@@ -21,7 +21,7 @@ type mended struct {
 func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
 	diagnosis := measured.Diagnosis
 	end := report.Outcome{Name: report.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
-	if diagnosis.Class == triage.Infrastructure {
+	if bump.Passing(diagnosis, failing, b.Change) {
 		end.Name, end.Reason = report.Deferred, report.ReasonInfrastructure
 	}
 	b.blameCluster(ctx, failing, diagnosis)
@@ -149,7 +149,8 @@ func (b *ledger) blame(ctx workflow.Context, failing inferencex.Selection, diagn
 }
 
 func (b *ledger) blameCluster(ctx workflow.Context, failing inferencex.Selection, diagnosis triage.Diagnosis) {
-	if subjects := bump.Subjects(failing); len(subjects) > 0 && diagnosis.Class == triage.Infrastructure {
+	subjects := bump.Subjects(failing)
+	if len(subjects) > 0 && diagnosis.Class == triage.Infrastructure && diagnosis.Signature != triage.ImageMissing {
 		lesson := subjects[0].Lesson(bump.ClusterFault, "", "")
 		lesson.Cause = diagnosis.Signature
 		b.learn(ctx, lesson)

@@ -64,6 +64,16 @@ func count(list []string, value string) (n int) {
 	return n
 }
 
+// Passing reports whether a failure is the infrastructure's, so that a later bump
+// may fare better. The lost image of a key that does not move will stay lost.
+func Passing(d triage.Diagnosis, failing inferencex.Selection, change inferencex.Change) bool {
+	stays := slices.ContainsFunc(Subjects(failing), func(s Subject) bool {
+		_, moved := MoveOf(change, s.Key)
+		return !moved
+	})
+	return d.Class == triage.Infrastructure && (d.Signature != triage.ImageMissing || !stays)
+}
+
 // Timeless returns the edits that suit an older image too, which may not know a flag's new name.
 func Timeless(edits []launch.Edit) []launch.Edit {
 	return slices.DeleteFunc(slices.Clone(edits), func(e launch.Edit) bool { return e.Op == launch.Rename || e.Op == launch.Remove })

@@ -17,6 +17,9 @@ const (
 	Unknown        Class = "unknown"
 )
 
+// ImageMissing names the one infrastructure failure that is the registry's, and no cluster's.
+const ImageMissing = "image-missing"
+
 // Diagnosis is why a run failed, and what is known to help. It is zero for a
 // run in which nothing failed.
 type Diagnosis struct {
