@@ -21,7 +21,7 @@ type mended struct {
 func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
 	diagnosis := measured.Diagnosis
 	end := report.Outcome{Name: report.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
-	if bump.Passing(diagnosis, failing, b.Change) {
+	if bump.ClustersFault(diagnosis) {
 		end.Name, end.Reason = report.Deferred, report.ReasonInfrastructure
 	}
 	b.blameCluster(ctx, failing, diagnosis)
@@ -43,7 +43,7 @@ func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failin
 			return err
 		}
 	}
-	if end.Name == report.Failed {
+	if diagnosis.Class != triage.Infrastructure {
 		b.blame(ctx, failing, diagnosis)
 	}
 	if err := b.post(ctx, measured, report.NextStop); err != nil {
@@ -149,8 +149,7 @@ func (b *ledger) blame(ctx workflow.Context, failing inferencex.Selection, diagn
 }
 
 func (b *ledger) blameCluster(ctx workflow.Context, failing inferencex.Selection, diagnosis triage.Diagnosis) {
-	subjects := bump.Subjects(failing)
-	if len(subjects) > 0 && diagnosis.Class == triage.Infrastructure && diagnosis.Signature != triage.ImageMissing {
+	if subjects := bump.Subjects(failing); len(subjects) > 0 && bump.ClustersFault(diagnosis) {
 		lesson := subjects[0].Lesson(bump.ClusterFault, "", "")
 		lesson.Cause = diagnosis.Signature
 		b.learn(ctx, lesson)

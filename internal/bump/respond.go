@@ -64,14 +64,10 @@ func count(list []string, value string) (n int) {
 	return n
 }
 
-// Passing reports whether a failure is the infrastructure's, so that a later bump
-// may fare better. The lost image of a key that does not move will stay lost.
-func Passing(d triage.Diagnosis, failing inferencex.Selection, change inferencex.Change) bool {
-	stays := slices.ContainsFunc(Subjects(failing), func(s Subject) bool {
-		_, moved := MoveOf(change, s.Key)
-		return !moved
-	})
-	return d.Class == triage.Infrastructure && (d.Signature != triage.ImageMissing || !stays)
+// ClustersFault reports whether a later bump may fare better on a mended cluster.
+// The candidate is looked up before each run, so a missing image is another, and stays missing.
+func ClustersFault(d triage.Diagnosis) bool {
+	return d.Class == triage.Infrastructure && d.Signature != triage.ImageMissing
 }
 
 // Timeless returns the edits that suit an older image too, which may not know a flag's new name.

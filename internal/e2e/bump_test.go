@@ -263,7 +263,8 @@ func TestFailedJobIsNamedWithItsError(t *testing.T) {
 	agent.await(t, "the branch to go", func() bool { return len(w.branches()) == 1 })
 	pull := w.onlyPull()
 	equal(t, "comments", []string{"status", "report", "report", "report", "outcome:failed"}, w.markers(pull))
-	equal(t, "the cluster is blamed", false, strings.Contains(w.command("memory", "--json"), "infrastructure"))
+	memory := w.command("memory", "--json")
+	equal(t, "the cluster or the candidate is blamed", false, strings.Contains(memory, "infrastructure") || strings.Contains(memory, "bad-image"))
 	contains(t, "the report", w.comments(pull)[2], "do not merge: the run failed", "**Job:**", "```", "never-pushed")
 }
 
