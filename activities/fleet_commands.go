@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"go.temporal.io/sdk/client"
@@ -146,14 +145,13 @@ func (a *Activities) unlessRefused(err error, comment github.Comment) error {
 // PostRefusal answers a comment command that does not apply.
 func (a *Activities) PostRefusal(ctx context.Context, reply fleet.Reply) error {
 	command := reply.Command
-	marker := bump.Marker("refusal:" + command.ID)
-	comments, err := a.GitHub.Comments(ctx, command.PR)
-	if err != nil || slices.ContainsFunc(comments, func(c github.Comment) bool { return c.Author == a.GitHub.Login && marker.Marks(c.Body) }) {
-		return err
-	}
 	text, err := a.Renderer.Refusal(string(command.Verb), command.By, reply.Message)
 	if err != nil {
 		return err
 	}
-	return a.GitHub.AddComment(ctx, command.PR, marker.On(text))
+	comments, err := a.GitHub.Comments(ctx, command.PR)
+	if err != nil {
+		return err
+	}
+	return a.postOnce(ctx, command.PR, comments, bump.Marker("refusal:"+command.ID), text)
 }

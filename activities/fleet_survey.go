@@ -63,10 +63,10 @@ func (a *Activities) outcomeOf(ctx context.Context, pull github.Pull) (report.Ou
 		return outcome.(report.OutcomeName), nil
 	}
 	comments, err := a.GitHub.Comments(ctx, pull.Number)
-	for _, comment := range slices.Backward(comments) {
-		if outcome, marked := bump.OutcomeIn(comment.Body); marked && comment.Author == a.GitHub.Login && bump.Closes(outcome) {
-			a.pulls.outcomes.Store(pull.Number, outcome)
-			return outcome, nil
+	for _, outcome := range slices.Backward(a.outcomes(comments)) {
+		if bump.Closes(outcome.name) {
+			a.pulls.outcomes.Store(pull.Number, outcome.name)
+			return outcome.name, nil
 		}
 	}
 	return "", err

@@ -131,10 +131,7 @@ func (b *ledger) leaveSweep(ctx workflow.Context) error {
 	if _, err := b.observe(ctx, bump.Target{}); err != nil || !b.Head.Logged {
 		return err
 	}
-	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
-		return err
-	}
-	return b.unlabel(ctx)
+	return b.toDraft(ctx)
 }
 
 // blame tells the other families of an image that this one could not get past.

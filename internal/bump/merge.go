@@ -46,7 +46,7 @@ func alteration(before, after *inferencex.Repo, key string) (string, error) {
 		if err == nil {
 			launchFiles, err = repo.LaunchFiles(key)
 		}
-		if _, broken := errors.AsType[*input.Error](err); broken {
+		if input.IsError(err) {
 			return "the config of " + key, nil
 		} else if err != nil {
 			return "", err

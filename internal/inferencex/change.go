@@ -128,11 +128,13 @@ type shortImage struct{ repository, tag, digest string }
 // longHash is longer than any date stamp.
 var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{12,}`)
 
+// ShortHashes cuts each commit and digest in a text to eight digits.
+func ShortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
+
 func splitImage(image string) shortImage {
 	ref, err := registry.ParseRef(image)
 	if err != nil {
 		return shortImage{tag: image}
 	}
-	short := func(text string) string { return longHash.ReplaceAllString(text, "$1") }
-	return shortImage{ref.Repository(), short(cmp.Or(ref.Tag(), ref.Digest())), short(ref.Digest())}
+	return shortImage{ref.Repository(), ShortHashes(cmp.Or(ref.Tag(), ref.Digest())), ShortHashes(ref.Digest())}
 }

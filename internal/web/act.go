@@ -95,7 +95,7 @@ func (s *site) submit(r *http.Request, request api.Request, l words.Language) st
 		return "+" + l.Taken(request)
 	}
 	_, refused := errors.AsType[*bump.Refusal](err)
-	if _, bad := errors.AsType[*input.Error](err); refused || bad {
+	if refused || input.IsError(err) {
 		return "-" + l.Say("page.refused", err)
 	}
 	s.Log.Warn("a command from the page failed", "verb", request.Verb, "error", err)

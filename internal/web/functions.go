@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"html/template"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/words"
 )
 
@@ -20,29 +20,30 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 		"edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
 		"target": words.Target, "number": words.Number, "hours": words.Hours, "change": words.Change,
 
-		"status": func(b api.Bump) string { return shortHashes(l.Status(b)) },
-		"event":  func(e api.Event) string { return shortHashes(l.Event(e)) },
+		"status": func(b api.Bump) string { return inferencex.ShortHashes(l.Status(b)) },
+		"event":  func(e api.Event) string { return inferencex.ShortHashes(l.Event(e)) },
 
 		"until": func(t time.Time) string { return l.Span(time.Until(t)) },
 		"when":  func(t time.Time) string { return l.When(t, time.Now()) },
 		"since": func(t time.Time) string { return l.Span(time.Since(t)) },
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 
-		"asset":  func(name string) string { return assets[name] },
-		"link":   func(name string) string { return "/bumps/" + url.PathEscape(name) },
-		"at":     func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
-		"score":  func(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" },
-		"short":  shortImage,
-		"next":   nextImage,
-		"tag":    func(image string) string { _, tag := splitImage(image); return shortHashes(cmp.Or(tag, image)) },
+		"asset": func(name string) string { return assets[name] },
+		"link":  func(name string) string { return "/bumps/" + url.PathEscape(name) },
+		"at":    func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
+		"score": func(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" },
+		"short": shortImage,
+		"next":  nextImage,
+		"tag": func(image string) string {
+			_, tag := splitImage(image)
+			return inferencex.ShortHashes(cmp.Or(tag, image))
+		},
 		"button": newButton,
 		"badge":  func(b api.Bump) badge { return badgeOf(l, b) },
 		"tone":   func(name string) string { return tones[name] },
 		"deref":  func(yes *bool) bool { return *yes },
 	}
 }
-
-var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{12,}`)
 
 // shortImage writes what tells an image from the other: its tag, as a rule.
 func shortImage(image, other string) string {
@@ -57,7 +58,7 @@ func shortImage(image, other string) string {
 	default:
 		image = tag
 	}
-	return shortHashes(image)
+	return inferencex.ShortHashes(image)
 }
 
 // nextImage is the short name of a successor, less a long start that it shares with the old image.
@@ -75,8 +76,6 @@ func nextImage(from, to string) string {
 	}
 	return "…" + next[shared:]
 }
-
-func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
 
 func splitImage(image string) (repository, tag string) {
 	image, _, _ = strings.Cut(image, "@")
