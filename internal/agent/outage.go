@@ -3,10 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/preflight"
 )
 
 const (
@@ -37,6 +39,30 @@ func (a *Agent) outlast(ctx context.Context, resumes bool, read func(context.Con
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return err
+		}
+	}
+}
+
+// sourceTries spans about six seconds.
+const sourceTries = 7
+
+// patientSources tries a download again. The pre-flight lets a bump go on
+// unchecked, so one failed request would otherwise cost a GPU run.
+type patientSources struct {
+	sources preflight.Sources
+	pause   time.Duration
+}
+
+func (p patientSources) Source(ctx context.Context, repoURL, rev string) (fs.FS, error) {
+	for tries, pause := 1, p.pause; ; tries, pause = tries+1, 2*pause {
+		files, err := p.sources.Source(ctx, repoURL, rev)
+		if err == nil || errors.Is(err, fs.ErrNotExist) || input.IsError(err) || tries == sourceTries {
+			return files, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, err
 		}
 	}
 }
