@@ -9,13 +9,13 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/dashboard"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/repair"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/preflight"
-	"github.com/nightbump/nightbump/internal/repair"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/scheduler"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
+	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 	"github.com/nightbump/nightbump/registry"
 )
 

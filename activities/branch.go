@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/input"
 )
 
 // Push creates the branch or fast-forwards it. It fails where that would drop

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // One cause usually fails many jobs alike, so the first few tell it.

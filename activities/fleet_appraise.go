@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/owners"
+	"github.com/nightbump/nightbump/internal/github/owners"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // appraiser adds to a proposal what the repository says of it.

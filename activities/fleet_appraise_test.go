@@ -7,10 +7,10 @@ import (
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/inferencex/repotest"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 // appraiseAll takes every pin of InferenceX's real tree for stale.

@@ -17,11 +17,11 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
-	"github.com/nightbump/nightbump/internal/scheduler"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 	"github.com/nightbump/nightbump/registry"
 )
 

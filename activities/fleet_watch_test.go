@@ -17,10 +17,10 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/scheduler"
+	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
 
-// switchboard is Temporal as the watch uses it. internal/control tests against the real one.
+// switchboard is Temporal as the watch uses it. internal/agent/control tests against the real one.
 type switchboard struct {
 	client.Client
 	sync.Mutex

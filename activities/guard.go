@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/input"
 )
 
 const (

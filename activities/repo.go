@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // cachedRepos is few, as a parsed repository takes tens of megabytes. Bumps

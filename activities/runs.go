@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/input"
 )
 
 // clockSkew is how far behind ours GitHub's clock may be.

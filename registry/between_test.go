@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -11,12 +11,12 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // fakes has the activities' names, which is all that Temporal goes by.

@@ -19,8 +19,8 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // harbour is the fleet workflow in virtual time, with bumps that only sit there.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (

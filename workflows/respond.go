@@ -4,10 +4,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // mended is a repair that an older image will need as well.

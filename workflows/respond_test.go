@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/triage"
 )
 
 const gpuJob = "single-node / c4"

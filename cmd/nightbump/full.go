@@ -2,6 +2,6 @@
 
 package main
 
-import "github.com/nightbump/nightbump/internal/embedded"
+import "github.com/nightbump/nightbump/internal/agent/embedded"
 
 var embeddedServer embedded.Server

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 
 	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/agent/control"
+	"github.com/nightbump/nightbump/internal/agent/secret"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/control"
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/secret"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/workflows"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/sandbox"
 )
 

@@ -7,15 +7,15 @@ import (
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/dashboard"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/scheduler"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
+	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
 
 // newActivities sets up all that needs no connection.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // CheckSettings tries what Start does with the settings and the files that they name, but for secrets.

@@ -4,8 +4,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/repair"
+	"github.com/nightbump/nightbump/internal/engine/repair"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // repairCommand proves now what would otherwise fail after a GPU run has.

@@ -8,9 +8,9 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/nightbump/nightbump/internal/metrics"
+	"github.com/nightbump/nightbump/internal/github/webhook"
 	"github.com/nightbump/nightbump/internal/web"
-	"github.com/nightbump/nightbump/internal/webhook"
+	"github.com/nightbump/nightbump/internal/web/metrics"
 )
 
 const readinessTimeout = 2 * time.Second

@@ -6,10 +6,10 @@ import (
 
 	"go.temporal.io/sdk/contrib/envconfig"
 
+	"github.com/nightbump/nightbump/internal/agent/secret"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/secret"
 )
 
 const tokenVariable = "GITHUB_TOKEN" //nolint:gosec // its name, not its value

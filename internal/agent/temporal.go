@@ -15,9 +15,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
+	"github.com/nightbump/nightbump/internal/agent/state"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/state"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // EmbeddedServer is the Temporal server inside the process, and its UI. It is

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestBranchNamesTheCandidate(t *testing.T) {

@@ -3,8 +3,8 @@ package bump
 import (
 	"errors"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // LiveKeys drops the globs that match no key, and says which, so that a key

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Names that Temporal stores. Running workflows depend on them.

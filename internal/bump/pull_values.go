@@ -1,8 +1,8 @@
 package bump
 
 import (
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Labels asks for labels to be put on a pull request, and others taken off.

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Target is what a bump is watching.

@@ -3,7 +3,7 @@ package bump
 import (
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 const byFamily = "A bump without a pull request is named by its family,\nas `nightbump queue` prints it."

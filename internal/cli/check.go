@@ -14,12 +14,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/nightbump/nightbump/internal/check"
-	"github.com/nightbump/nightbump/internal/checkout"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
 
 // maxBodyBytes is four times what GitHub stores of a pull request's body.

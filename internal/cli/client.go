@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/secret"
+	"github.com/nightbump/nightbump/internal/agent/secret"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // clientCommands are those that talk to a running agent.

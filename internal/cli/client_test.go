@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/nightbump/nightbump/internal/api/apitest"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/cli"
 	"github.com/nightbump/nightbump/internal/web"
+	"github.com/nightbump/nightbump/internal/web/api/apitest"
 )
 
 // terminal runs commands against a guarded agent, which they find through a config.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/agent/control"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/control"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestDemoNoticesEachWrongEnd(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent"
-	"github.com/nightbump/nightbump/internal/doctor"
+	"github.com/nightbump/nightbump/internal/agent/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -18,8 +18,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/nightbump/nightbump/internal/cli"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/inferencex/repotest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
 func TestEditTakesEachKeyToItsSuccessor(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nightbump/nightbump/internal/checkout"
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []inferencex.Move) error {

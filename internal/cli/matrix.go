@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/checkout"
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func (a *app) matrixCommand() *cobra.Command {

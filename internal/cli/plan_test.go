@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 )
 
 // TestPlanScripts runs the scripts that need a registry, which is at $MIRROR.

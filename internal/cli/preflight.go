@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/check"
+	"github.com/nightbump/nightbump/internal/agent/secret"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/preflight"
-	"github.com/nightbump/nightbump/internal/secret"
+	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
 
 func preflightFlag(cmd *cobra.Command, value *bool) {

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nightbump/nightbump/internal/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 )
 
 // serveSource serves two releases of an engine to requests with exactly one Authorization.

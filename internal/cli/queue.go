@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/words"
+	"github.com/nightbump/nightbump/internal/report/words"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 const english = words.English

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent"
-	"github.com/nightbump/nightbump/internal/check"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
 
 // Exit statuses.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/preflight"
-	"github.com/nightbump/nightbump/internal/words"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/report/words"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 func (a *app) showCommand() *cobra.Command {

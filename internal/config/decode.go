@@ -18,7 +18,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // origin is where a value came from: a line of a file, or a flag or variable.

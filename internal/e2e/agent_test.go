@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // bumps returns the agent's queue, or nothing while it does not answer.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 var span = flag.Duration("span", time.Hour, "how long BenchmarkParked watches")

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 const (

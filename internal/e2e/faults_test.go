@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 var (

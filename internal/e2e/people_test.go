@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/go-github/v62/github"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 const recipe = "inferencex-e2e/benchmarks/single_node/srt-slurm-recipes/dsv4/vllm/mi355x-fp4-mtp/agentic.yaml"

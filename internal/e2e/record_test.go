@@ -17,9 +17,9 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 var record = flag.String("record", "", "add workflow histories for the replay test, in a new folder of this `name`")

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // applicant is a queued bump within one pass.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/preflight"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestOrderAndLimits(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // trial is a new image on one kind of GPU.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/engine/launch"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/launch"
+	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/report"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Setup is what the fleet knows of the config and the repository.

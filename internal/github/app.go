@@ -11,7 +11,7 @@ import (
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v62/github"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // app is a GitHub App, which buys hour-long tokens with its key. Its requests

@@ -12,7 +12,7 @@ import (
 	gh "github.com/google/go-github/v62/github"
 	"golang.org/x/time/rate"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // enterprisePath is where Enterprise Server has its REST API.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 )
 

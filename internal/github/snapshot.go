@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/treefs"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/files/treefs"
 )
 
 // bytesPerFile is about what a snapshot spends on a file, besides its path.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Diff returns the edits of all proposals as one patch that `git apply` takes.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Proposal is one family's bump, with what makes it urgent.

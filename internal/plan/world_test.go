@@ -11,8 +11,8 @@ import (
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/registrytest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 	"github.com/nightbump/nightbump/registry"
 )
 

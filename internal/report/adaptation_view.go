@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nightbump/nightbump/internal/launch"
-	"github.com/nightbump/nightbump/internal/markdown"
-	"github.com/nightbump/nightbump/internal/preflight"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
 // Lists are cut, so that the rest of a message keeps its room.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -15,8 +15,8 @@ import (
 	"text/template"
 	"unicode/utf8"
 
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/templates"
 )
 

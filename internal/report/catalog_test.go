@@ -12,12 +12,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/launch"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/triage"
 	"github.com/nightbump/nightbump/templates"
 )
 
@@ -93,7 +93,7 @@ func TestEveryValueHasItsOwnWordsInBothLanguages(t *testing.T) {
 			t.Errorf("%s must show its deadline in the state and the timeline of both languages:\n%s", reason, text)
 		}
 	}
-	for _, class := range constants[triage.Class](t, "../triage/diagnosis.go", "Class") {
+	for _, class := range constants[triage.Class](t, "../engine/triage/diagnosis.go", "Class") {
 		check(class, must(r.Outcome(b, report.Outcome{Name: report.Failed, Diagnosis: triage.Diagnosis{Class: class}}))(t))
 	}
 	body := func(value any, change func(*report.Bump)) {
@@ -105,13 +105,13 @@ func TestEveryValueHasItsOwnWordsInBothLanguages(t *testing.T) {
 	for _, source := range constants[report.RepairSource](t, "types.go", "RepairSource") {
 		body(source, func(b *report.Bump) { b.Repairs = []report.Repair{{Source: source}} })
 	}
-	for _, op := range constants[launch.Op](t, "../launch/edit.go", "Op") {
+	for _, op := range constants[launch.Op](t, "../engine/launch/edit.go", "Op") {
 		body(op, func(b *report.Bump) { b.Repairs = []report.Repair{{Edits: []launch.Edit{{Op: op, Name: "--a"}}}} })
 	}
-	for _, kind := range constants[preflight.HoldKind](t, "../preflight/report.go", "HoldKind") {
+	for _, kind := range constants[preflight.HoldKind](t, "../engine/preflight/report.go", "HoldKind") {
 		body(kind, func(b *report.Bump) { b.Overridden = []preflight.Hold{{Kind: kind}} })
 	}
-	for _, status := range constants[preflight.Status](t, "../preflight/report.go", "Status") {
+	for _, status := range constants[preflight.Status](t, "../engine/preflight/report.go", "Status") {
 		body(status, func(b *report.Bump) {
 			b.Preflight = &preflight.Report{Findings: []preflight.Finding{{Kind: launch.Flag, Name: "--a", Status: status}}}
 		})

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
 // skipSweep in the head's message makes InferenceX's sweep a green no-op.

@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/nightbump/nightbump/internal/markdown"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
 // maxQuotedLines leaves the rest of an issue's text room in one markdown.Block.

@@ -12,7 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 // publishedRows returns the cells of the lines of an example that match.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // resultsView is an assessment as it is shown.

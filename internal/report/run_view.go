@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
 

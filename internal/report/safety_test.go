@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/launch"
-	"github.com/nightbump/nightbump/internal/markdown/markdowntest"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/report/markdown/markdowntest"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func hostileBump(t testing.TB, evil string) report.Bump {

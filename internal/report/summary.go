@@ -3,8 +3,8 @@ package report
 import (
 	"math"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Summary is what `compare --json` prints. Scripts depend on it, so fields are

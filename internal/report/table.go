@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/markdown"
+	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
 

@@ -3,11 +3,11 @@ package report
 import (
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/launch"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/triage"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 

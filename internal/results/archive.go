@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // maxFiles bounds the files of one archive or folder.

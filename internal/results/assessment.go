@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Run is one attempt of a GitHub Actions run.

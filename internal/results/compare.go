@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Compare judges one set of rows against another, with no matrix to say what

@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func (s *sweep) compare(t testing.TB) results.Assessment {

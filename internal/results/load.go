@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 // Limits on one side of a comparison.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 type identity = inferencex.Identity

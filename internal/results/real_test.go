@@ -4,9 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // ownSpeed gives points that look alike different speeds, so that a wrong match shows as a delta.

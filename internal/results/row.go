@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // object is a decoded JSON object. Its accessors are lenient about types,

@@ -3,7 +3,7 @@
 // the method.
 package results
 
-import "github.com/nightbump/nightbump/internal/inferencex"
+import "github.com/nightbump/nightbump/internal/target/inferencex"
 
 // Metric is one statistic of a point. Workflow histories store its number, so
 // new ones go at the end.

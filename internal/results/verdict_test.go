@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestVerdicts(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
 	st "github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 const (

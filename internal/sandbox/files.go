@@ -7,7 +7,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )

@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 	"github.com/nightbump/nightbump/internal/sandbox/dashboard"
 	"github.com/nightbump/nightbump/internal/sandbox/engine"

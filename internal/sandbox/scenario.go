@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 )

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/input"
-	"github.com/nightbump/nightbump/internal/markdown"
-	"github.com/nightbump/nightbump/internal/words"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/report/markdown"
+	"github.com/nightbump/nightbump/internal/report/words"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // button sends the page's one form. Its value holds further fields, so that

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // A busy worker or GitHub must not hold up the rest of the page.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/report/words"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/words"
 )
 
 // colours is how many the style sheet has for curves.

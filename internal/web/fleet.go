@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 type fleetView struct {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/words"
+	"github.com/nightbump/nightbump/internal/report/words"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // functions return plain text and never markup, so the templates escape all of it.

@@ -15,8 +15,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/web"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 func TestOnlyLoopbackGoesWithoutAToken(t *testing.T) {

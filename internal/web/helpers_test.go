@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
-	"github.com/nightbump/nightbump/internal/api/apitest"
 	"github.com/nightbump/nightbump/internal/web"
+	"github.com/nightbump/nightbump/internal/web/api"
+	"github.com/nightbump/nightbump/internal/web/api/apitest"
 )
 
 const token = "correct-horse-battery"

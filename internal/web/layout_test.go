@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api/apitest"
+	"github.com/nightbump/nightbump/internal/web/api/apitest"
 	"github.com/nightbump/nightbump/internal/web/browsertest"
 )
 

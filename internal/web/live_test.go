@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api/apitest"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/web/api/apitest"
 	"github.com/nightbump/nightbump/internal/web/browsertest"
 )
 

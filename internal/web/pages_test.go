@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nightbump/nightbump/internal/api/apitest"
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/web/api/apitest"
 )
 
 var pages = []string{"/", "/bumps/101", "/bumps/103", "/bumps/108", "/fleet", "/memory", "/activity"}

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 func TestASessionExpires(t *testing.T) {

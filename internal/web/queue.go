@@ -3,8 +3,8 @@ package web
 import (
 	"net/http"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 type queueView struct {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/api"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // askToken shows the sign-in form in the place of the page that was asked for.

@@ -16,9 +16,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/text/language"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/words"
+	"github.com/nightbump/nightbump/internal/report/words"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 //go:embed templates static

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/nightbump/nightbump/internal/api"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/input"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // Options are what the review queue is made from.

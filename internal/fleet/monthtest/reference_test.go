@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/inferencex/repotest"
-	"github.com/nightbump/nightbump/internal/registrytest"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
+	"github.com/nightbump/nightbump/internal/testkit/registrytest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 	"github.com/nightbump/nightbump/registry"
 )
 

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/inferencex/repotest"
-	"github.com/nightbump/nightbump/internal/preflight"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/registry"
 )
 

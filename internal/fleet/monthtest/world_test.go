@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // The world's assumptions. docs/simulation.md says where each comes from. They

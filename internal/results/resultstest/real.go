@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 // RealFamily is a family of the reference checkout of InferenceX.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // The images of Family.

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/engine"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Config describes a Cluster.

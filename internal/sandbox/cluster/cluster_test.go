@@ -9,11 +9,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/engine"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 const least = "test-config --config-files f --config-keys k "

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 var (

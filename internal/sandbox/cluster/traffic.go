@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // lateEntryDelay leaves an agent time to validate the sweep first.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/treefs"
+	"github.com/nightbump/nightbump/internal/files/treefs"
 )
 
 // The modes of a tree's entries.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/sharedtest"
+	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 type complaints struct {

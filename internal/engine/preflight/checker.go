@@ -1,0 +1,194 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// maxIndexes is more than the distinct revisions that one discovery meets.
+const maxIndexes = 64
+
+// Sources gives the files of a repository at a commit or tag.
+type Sources interface {
+	Source(ctx context.Context, repoURL, rev string) (fs.FS, error)
+}
+
+// Pair is a move between two images, with what the registry says of each.
+type Pair struct {
+	From, To string
+	Old, New registry.Image
+}
+
+// Pairs returns the distinct moves of a change. An image that the registry
+// cannot describe is left with what its tag states.
+func Pairs(ctx context.Context, client *registry.Client, repo *inferencex.Repo, change inferencex.Change) (pairs []Pair) {
+	for _, move := range change.Moves {
+		if slices.ContainsFunc(pairs, func(p Pair) bool { return p.From == move.From && p.To == move.To }) {
+			continue
+		}
+		pin, _ := repo.Pin(move.Key)
+		pair := Pair{From: move.From, To: move.To}
+		pair.Old, _ = client.Inspect(ctx, move.From, pin.Arch)
+		pair.New, _ = client.Inspect(ctx, move.To, pin.Arch)
+		pairs = append(pairs, pair)
+	}
+	return pairs
+}
+
+// Checker runs pre-flights. It is safe for concurrent use.
+type Checker struct {
+	sources Sources
+	indexes *lru.Cache[[2]string, *index]
+	reading chan struct{} // one source tree is in memory at a time
+}
+
+// NewChecker returns a Checker that reads each revision once.
+func NewChecker(sources Sources) *Checker {
+	indexes, _ := lru.New[[2]string, *index](maxIndexes) // fails only on a bad size
+	return &Checker{sources, indexes, make(chan struct{}, 1)}
+}
+
+// Check holds the launch files of a change's moved keys to the engine's source
+// before and after. What it cannot read or parse is in Report.Unchecked.
+func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change inferencex.Change, pairs []Pair) (Report, error) {
+	var report Report
+	for _, pair := range pairs {
+		settings, gaps, err := settingsOf(repo, change, pair)
+		if err != nil {
+			return Report{}, err
+		}
+		if len(settings) > 0 {
+			r, unreadable := c.revisions(ctx, pair)
+			if ctx.Err() != nil {
+				return Report{}, ctx.Err()
+			}
+			if unreadable != nil {
+				settings, gaps = nil, []string{unreadable.Error()}
+			}
+			for _, setting := range settings {
+				report.add(unlessRepaired(r.judge(setting), settings))
+			}
+		}
+		for _, reason := range gaps {
+			if gap := (Unchecked{pair.To, reason}); !slices.Contains(report.Unchecked, gap) {
+				report.Unchecked = append(report.Unchecked, gap)
+			}
+		}
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return report, nil
+}
+
+// unlessRepaired clears a renamed variable whose file sets the new name too.
+func unlessRepaired(f Finding, settings []launch.Setting) Finding {
+	if f.Kind == launch.Variable && slices.ContainsFunc(settings, func(s launch.Setting) bool { return s.File == f.File && s.Name == f.NewName }) {
+		f.Status, f.Note, f.NewName, f.Repair = Valid, "its successor "+f.NewName+" is set too", "", nil
+	}
+	return f
+}
+
+// add keeps one finding for a name in a file. Where keys on several images
+// share the file, an alarm outranks the rest.
+func (r *Report) add(f Finding) {
+	i := slices.IndexFunc(r.Findings, func(other Finding) bool { return other.File == f.File && other.Name == f.Name })
+	if i < 0 {
+		r.Findings = append(r.Findings, f)
+	} else if f.IsAlarm() && !r.Findings[i].IsAlarm() {
+		r.Findings[i] = f
+	}
+}
+
+// settingsOf returns the settings of the keys that make one move, and why any are missing.
+func settingsOf(repo *inferencex.Repo, change inferencex.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
+	read := map[string][]launch.Setting{}
+	for _, move := range change.Moves {
+		if move.From != pair.From || move.To != pair.To {
+			continue
+		}
+		files, err := repo.LaunchFiles(move.Key)
+		if err != nil {
+			return nil, nil, err
+		}
+		explained := false
+		for _, file := range files {
+			if _, seen := read[file]; !seen {
+				data, err := fs.ReadFile(repo.FS(), file)
+				if err == nil {
+					read[file], err = launch.Read(file, data)
+				}
+				if input.IsError(err) {
+					gaps, explained = append(gaps, err.Error()), true
+				} else if err != nil {
+					return nil, nil, err
+				}
+				settings = append(settings, read[file]...)
+			}
+			explained = explained || slices.ContainsFunc(read[file], func(s launch.Setting) bool { return s.Kind == launch.Flag })
+		}
+		if !explained {
+			gaps = append(gaps, "no launch file of "+move.Key+" shows the engine's flags")
+		}
+	}
+	return settings, gaps, nil
+}
+
+func (c *Checker) revisions(ctx context.Context, pair Pair) (r revisions, err error) {
+	e, known := engineOf(pair.New.Source)
+	switch old, _ := engineOf(pair.Old.Source); {
+	case !known:
+		return r, errors.New("only the source of vLLM, SGLang and ATOM is understood")
+	case pair.New.Revision == "":
+		return r, errors.New("its source commit is not known")
+	case pair.Old.Revision == "" || old.name != e.name:
+		return r, fmt.Errorf("the source commit of %s is not known", pair.From)
+	}
+	if r.old, err = c.index(ctx, e, pair.Old); err != nil {
+		return r, err
+	}
+	if r.new, err = c.index(ctx, e, pair.New); err != nil {
+		return r, err
+	}
+	if lack := r.new.lacks(r.old); lack != "" {
+		return r, fmt.Errorf("the source at %s looks partial: %s", pair.New.Revision, lack)
+	}
+	return r, nil
+}
+
+func (c *Checker) index(ctx context.Context, e engine, image registry.Image) (*index, error) {
+	key := [2]string{image.Source, image.Revision}
+	if x, cached := c.indexes.Get(key); cached {
+		return x, nil
+	}
+	select {
+	case c.reading <- struct{}{}:
+		defer func() { <-c.reading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	x, cached := c.indexes.Get(key)
+	if cached {
+		return x, nil
+	}
+	source, err := c.sources.Source(ctx, image.Source, image.Revision)
+	if err == nil {
+		x, err = readIndex(ctx, e, source)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the source at %s: %w", image.Revision, err)
+	}
+	c.indexes.Add(key, x)
+	return x, nil
+}

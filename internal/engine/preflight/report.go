@@ -1,0 +1,111 @@
+// Package preflight finds, with no GPU, what a new image will break: it holds
+// the settings of a family's launch files to the engine's source.
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/engine/launch"
+)
+
+// Status is what became of a setting between the old and the new engine.
+type Status string
+
+// The statuses.
+const (
+	Valid        Status = "valid"
+	Removed      Status = "removed"
+	Renamed      Status = "renamed"
+	NoLongerRead Status = "no-longer-read"
+	Unknown      Status = "unknown" // neither engine's source shows it, so something else may read it
+)
+
+// Finding is one setting of one launch file.
+type Finding struct {
+	Kind    launch.Kind `json:"kind"`
+	Name    string      `json:"name"`
+	File    string      `json:"file"`
+	Line    int         `json:"line"`
+	Status  Status      `json:"status"`
+	NewName string      `json:"new_name,omitempty"`
+	// Deprecated is set on a valid flag that the new engine is the first to deprecate.
+	Deprecated bool `json:"deprecated,omitempty"`
+	// Note is the evidence for a rename, or what else a reader should know.
+	Note string `json:"note,omitempty"`
+	// Repair is set where a mechanical edit is safe.
+	Repair *launch.Edit `json:"repair,omitempty"`
+}
+
+// IsAlarm reports whether the setting worked before and does not now.
+func (f Finding) IsAlarm() bool { return f.Status != Valid && f.Status != Unknown }
+
+// String says what became of the setting, and on what evidence.
+func (f Finding) String() string {
+	text := f.Name + " is " + strings.ReplaceAll(string(f.Status), "-", " ")
+	if f.NewName != "" {
+		text += " to " + f.NewName
+	}
+	if f.Note != "" {
+		text += " (" + f.Note + ")"
+	}
+	return text
+}
+
+// Fix says what to do about an alarm or a deprecation.
+func (f Finding) Fix() string {
+	switch {
+	case f.Deprecated:
+		return "check that it still means the same"
+	case f.Repair == nil && f.NewName != "":
+		return "use " + f.NewName + ", after checking what value it takes"
+	case f.Repair == nil:
+		return "see in the engine's source what replaces it, or drop it"
+	case f.Repair.Op == launch.Copy:
+		return "set " + f.NewName + " as well, to the same value"
+	case f.Repair.Op == launch.Rename:
+		return strings.TrimSpace("write " + f.NewName + " " + f.Repair.Value)
+	default:
+		return "drop it"
+	}
+}
+
+// Unchecked is an image whose engine source could not be read. It blocks nothing.
+type Unchecked struct {
+	Image  string `json:"image"`
+	Reason string `json:"reason"`
+}
+
+// Report is the pre-flight of one change.
+type Report struct {
+	Findings  []Finding   `json:"findings"`
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+}
+
+// Edits returns the distinct repairs.
+func (r Report) Edits() (edits []launch.Edit) {
+	for _, f := range r.Findings {
+		if f.Repair != nil && !slices.Contains(edits, *f.Repair) {
+			edits = append(edits, *f.Repair)
+		}
+	}
+	return edits
+}
+
+// HoldKind is why sign-off would reject a bump, however well it ran.
+type HoldKind string
+
+// The kinds of hold.
+const (
+	EnginePatch  HoldKind = "engine-patch"
+	RetiredModel HoldKind = "retired-model"
+	Blocked      HoldKind = "blocked" // a run could not prove the image
+)
+
+// Hold keeps a bump for a person.
+type Hold struct {
+	Kind   HoldKind `json:"kind"`
+	File   string   `json:"file,omitempty"`
+	Line   int      `json:"line,omitempty"`
+	Detail string   `json:"detail"`
+}

@@ -1,0 +1,39 @@
+// Package triage says why a run failed, from its first real failure.
+package triage
+
+import "github.com/nightbump/nightbump/internal/engine/launch"
+
+// Class is the kind of a failure.
+type Class string
+
+// The classes.
+const (
+	Infrastructure Class = "infrastructure"
+	Preemption     Class = "preemption"
+	Drift          Class = "drift" // of a flag or a variable
+	OutOfMemory    Class = "out-of-memory"
+	ImageBug       Class = "image-bug"
+	Accuracy       Class = "accuracy"
+	Unknown        Class = "unknown"
+)
+
+// ImageMissing names the one infrastructure failure that is the registry's, and no cluster's.
+const ImageMissing = "image-missing"
+
+// Diagnosis is why a run failed, and what is known to help. It is zero for a
+// run in which nothing failed.
+type Diagnosis struct {
+	Class     Class    `json:"class"`
+	Signature string   `json:"signature,omitempty"` // its name
+	Job       string   `json:"job,omitempty"`
+	JobURL    string   `json:"job_url,omitempty"`
+	Runner    string   `json:"runner,omitempty"`
+	Lines     []string `json:"lines,omitempty"` // the few that matter, with secrets masked
+	// Fingerprint is equal for the same failure in another run.
+	Fingerprint string `json:"fingerprint,omitempty"`
+
+	Retries int           `json:"retries,omitempty"` // plain reruns that are worth trying first
+	Edits   []launch.Edit `json:"edits,omitempty"`   // the mechanical repair; those that fit the files apply
+	Repeats int           `json:"repeats,omitempty"` // how often Edits may be applied again to the same failure
+	Bisect  bool          `json:"bisect,omitempty"`  // an older image may be free of it
+}

@@ -1,0 +1,124 @@
+package words
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/web/api"
+)
+
+func (l Language) sentence(key string, values map[string]string) string {
+	return l.fill(key, func(name string) string { return values[name] })
+}
+
+// List joins words as the language does.
+func (l Language) List(words []string) string { return strings.Join(words, l.Say("mark.comma")) }
+
+// Owners names a team without its organisation, which is the repository's. A person keeps their @.
+func (l Language) Owners(owners []string) string {
+	names := make([]string, len(owners))
+	for i, owner := range owners {
+		names[i] = owner[strings.IndexByte(owner, '/')+1:]
+	}
+	return l.List(names)
+}
+
+func (l Language) stage(stage string) string { return l.Name("stage", cmp.Or(stage, "any")) }
+
+// Status says why a bump is where it is.
+func (l Language) Status(b api.Bump) string {
+	detailed := func(text string) string {
+		if b.Detail == "" {
+			return text
+		}
+		return l.Say("mark.colon", text, b.Detail)
+	}
+	settled := b.Section == api.Ready || b.Section == api.Decision || b.Section == api.Ended
+	switch {
+	case settled && b.Reason != "":
+		return detailed(l.Name("reason", b.Reason))
+	case b.State == string(bump.Awaiting) && b.Outcome != nil && b.Throughput != nil:
+		return detailed(l.Say("status.measured", Change(*b.Throughput), l.Name("about", *b.Outcome)))
+	case settled && b.Outcome != nil:
+		return detailed(l.Name("about", *b.Outcome))
+	case b.Section == api.Ended:
+		return cmp.Or(b.Detail, l.Say("status.nothing"))
+	case b.Wait != nil:
+		return l.Wait(*b.Wait, b.Stage)
+	case b.Section == api.Queued:
+		return l.Say("status.next")
+	case b.Stage != "":
+		return l.Say("status.working-on", l.stage(b.Stage))
+	default:
+		return l.Say("status.working")
+	}
+}
+
+// Wait says what is waited for, before or during a run of this stage.
+func (l Language) Wait(w api.Wait, stage string) string {
+	if w.Reason == string(report.WaitRest) {
+		w.Detail = l.Name("outcome", cmp.Or(w.Detail, "none"))
+	}
+	return l.sentence("wait."+w.Reason, map[string]string{"stage": l.stage(stage), "detail": w.Detail})
+}
+
+// Event words an entry of a timeline.
+func (l Language) Event(e api.Event) string {
+	values := map[string]string{
+		"stage": l.stage(e.Stage), "actor": e.Actor, "detail": e.Detail, "commit": e.Detail[:min(len(e.Detail), 12)],
+		"outcome": l.Name("outcome", cmp.Or(e.Conclusion, "none")), "verb": l.Name("verb", e.Detail),
+	}
+	if e.Wait != nil {
+		values["wait"] = l.Wait(*e.Wait, e.Stage)
+	}
+	return l.sentence("event."+e.Kind, values)
+}
+
+// Edit words a mechanical repair.
+func (l Language) Edit(e launch.Edit) string {
+	key := "edit." + string(e.Op)
+	if e.Value != "" && l.has(key+"-valued") {
+		key += "-valued"
+	}
+	return l.sentence(key, map[string]string{"name": e.Name, "new": e.NewName, "value": e.Value})
+}
+
+// Lesson says what the fleet has learnt.
+func (l Language) Lesson(m api.Lesson) string {
+	edits := make([]string, len(m.Edits))
+	for i, edit := range m.Edits {
+		edits[i] = l.Edit(edit)
+	}
+	where := cmp.Or(m.Hardware, m.Runner)
+	if m.ModelOnly {
+		where = m.Model + "/" + where
+	}
+	return l.sentence("learnt."+m.Kind, map[string]string{
+		"where": where, "runner": cmp.Or(m.Runner, m.Hardware), "edits": l.List(edits), "cause": l.Name("class", cmp.Or(m.Cause, "unknown")),
+	})
+}
+
+// Cause says why a measurement proves nothing or has no delta.
+func (l Language) Cause(c results.Cause) string {
+	return l.sentence("cause."+string(c.Reason), map[string]string{"got": c.Got, "want": c.Want, "detail": c.Detail})
+}
+
+// Target names what a request is about. It is empty for the whole fleet.
+func Target(r api.Request) string {
+	if r.PR != 0 {
+		return "#" + strconv.Itoa(r.PR)
+	}
+	target := cmp.Or(r.Family, strings.Join(r.Keys, ", "), r.Memory)
+	if to := cmp.Or(r.Image, r.Channel); to != "" {
+		target += " → " + to
+	}
+	return target
+}
+
+// Taken says what follows from a request that the agent has taken.
+func (l Language) Taken(r api.Request) string { return l.Say("taken."+r.Verb, Target(r)) }

@@ -1,0 +1,152 @@
+package words
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/web/api"
+)
+
+func TestTheLanguagesMatch(t *testing.T) {
+	holes := func(text string) []string {
+		var names []string
+		os.Expand(text, func(name string) string { names = append(names, name); return "" })
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	isHan := func(r rune) bool { return unicode.Is(unicode.Han, r) }
+	untranslated := []string{"mark.comma", "mark.pause", "mark.colon", "event.waiting", "page.other-language", "queue.budget-of"}
+	for key, english := range catalogs()[English] {
+		chinese := catalogs()[Chinese][key]
+		switch {
+		case strings.HasSuffix(key, "-one"):
+		case !slices.Equal(holes(english), holes(chinese)), chinese == "":
+			t.Errorf("%s: %q does not match %q", key, chinese, english)
+		case !strings.ContainsFunc(chinese, isHan) && !slices.Contains(untranslated, key):
+			t.Errorf("%s is not in Chinese: %q", key, chinese)
+		}
+	}
+	for key := range catalogs()[Chinese] {
+		if !English.has(key) {
+			t.Errorf("%s is only in Chinese", key)
+		}
+	}
+}
+
+// constants reads the source, so that a new constant cannot be forgotten here too.
+func constants(t *testing.T, dir, typeName string) (values []string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join("..", dir, "*.go"))
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			spec, ok := node.(*ast.ValueSpec)
+			if !ok || len(spec.Values) != 1 {
+				continue
+			}
+			name, _ := spec.Type.(*ast.Ident)
+			if qualified, ok := spec.Type.(*ast.SelectorExpr); ok {
+				name = qualified.Sel
+			}
+			if literal, ok := spec.Values[0].(*ast.BasicLit); ok && name != nil && name.Name == typeName {
+				value, _ := strconv.Unquote(literal.Value)
+				values = append(values, value)
+			}
+		}
+	}
+	if len(values) == 0 {
+		t.Fatalf("%s has no constant of type %s", dir, typeName)
+	}
+	return values
+}
+
+func TestEveryConstantHasAText(t *testing.T) {
+	check := func(group string, values ...string) {
+		for _, value := range values {
+			if key := group + "." + value; !English.has(key) || !Chinese.has(key) {
+				t.Errorf("%s needs a text in en.yaml and zh.yaml", key)
+			}
+		}
+	}
+	for source, groups := range map[string]string{
+		"api Section": "section", "bump State": "state", "bump Verb": "verb effect taken", "bump LessonKind": "lesson learnt",
+		"bump OutcomeName": "outcome about", "report OutcomeName": "outcome about", "report Stage": "stage", "report Reason": "reason",
+		"report WaitReason": "wait", "report EventKind": "event", "report RepairSource": "source", "launch Op": "edit",
+		"preflight Status": "finding", "preflight HoldKind": "hold", "triage Class": "class", "plan Status": "pin",
+		"results Verdict": "verdict", "results Signal": "signal", "results NoiseSource": "noise", "results Rule": "rule",
+		"results Reason": "cause", "../registry WarningKind": "warning", "../registry Channel": "channel",
+	} {
+		dir, typeName, _ := strings.Cut(source, " ")
+		for group := range strings.FieldsSeq(groups) {
+			check(group, constants(t, dir, typeName)...)
+		}
+	}
+	for m := range (results.Values{}) {
+		check("metric", results.Metric(m).String())
+	}
+}
+
+func TestEveryKeyThatIsSaidExists(t *testing.T) {
+	said := regexp.MustCompile(`(?:\bsay |\.Say\()"([\w-]+\.[\w-]+)"`)
+	found := 0
+	for _, pattern := range []string{"*.go", "../web/*.go", "../web/templates/*", "../cli/*.go"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			source, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, match := range said.FindAllStringSubmatch(string(source), -1) {
+				if found++; !English.has(match[1]) {
+					t.Errorf("%s says %s, which en.yaml lacks", path, match[1])
+				}
+			}
+		}
+	}
+	if found < 100 {
+		t.Errorf("only %d keys were found; the pattern no longer fits the source", found)
+	}
+}
+
+func TestWording(t *testing.T) {
+	now := time.Date(2026, 8, 30, 12, 0, 0, 0, time.UTC)
+	for _, c := range [][2]string{
+		{English.Say("queue.repairs", 1), "1 repair"},
+		{English.Say("queue.repairs", 2), "2 repairs"},
+		{Chinese.Say("queue.repairs", 1), "1 次修复"},
+		{English.Say("page.refused", "costs $1 $detail"), "Not done: costs $1 $detail"},
+		{English.Name("state", "from-a-newer-agent"), "from-a-newer-agent"},
+		{English.When(now.Add(-47*time.Hour), now), "47 h ago"},
+		{Chinese.When(now.Add(49*time.Hour), now), "2 天后"},
+		{English.Span(-time.Second), "0 s"},
+		{Number(1204.4), "1,204"}, {Number(38.46), "38.5"}, {Number(100), "100"}, {Number(0.004), "0"}, {Number(-0.001), "0"},
+		{Hours(0.004), "<0.01"}, {Hours(0), "0"},
+		{English.Owners([]string{"@org/amd", "@someone"}), "amd, @someone"},
+		{Change(6.24), "+6.2%"}, {Change(-17), "−17.0%"}, {Change(-0.01), "0.0%"},
+		{English.Edit(launch.Edit{Op: launch.Set, Name: "X", Value: "1"}), "set X to 1"},
+		{Chinese.Wait(api.Wait{Reason: "rest", Detail: "merged"}, ""), "上次升级（已合并）后的冷却期"},
+		{English.Event(api.Event{Kind: "waiting", Stage: "sweep", Wait: &api.Wait{Reason: "turn"}}), "Asking for leave to start the full sweep"},
+		{English.Status(api.Bump{Section: api.Ended}), "There was nothing to do"},
+		{English.Status(api.Bump{Section: api.Ended, Outcome: new("deferred"), Reason: "error", Detail: "502"}), "The agent could not go on: 502"},
+		// One that is validated again is known by its run, not by what sent it back.
+		{English.Status(api.Bump{Section: api.Running, Outcome: new("withdrawn"), Reason: "main-changed", Stage: "smoke", Wait: &api.Wait{Reason: "run"}}), "Parked until the smoke run ends"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}

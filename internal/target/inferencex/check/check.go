@@ -1,0 +1,90 @@
+// Package check finds the mistakes that image bumps make, by comparing a tree
+// with the one that it started from.
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+)
+
+// Bump is a pull request to check. Whatever is left empty is not checked.
+type Bump struct {
+	Base, Head      fs.FS
+	PR              int
+	RepoURL         string // such as https://github.com/OWNER/NAME
+	Title, Body     string
+	BeforeChangelog bool     // the entry is still to come
+	Changed         []string // the files that differ; only these are read for keys that did not move
+}
+
+// move is a key whose image the bump changes. Its Pin is the new one.
+type move struct {
+	inferencex.Pin
+	from string
+}
+
+// review is a bump under inspection.
+type review struct {
+	Bump
+	base, head *inferencex.Repo
+	moves      []move
+	findings   []Finding
+}
+
+func newReview(b Bump) (*review, error) {
+	head, err := inferencex.Load(b.Head)
+	if err != nil {
+		return nil, err
+	}
+	base, err := inferencex.Load(b.Base)
+	if err != nil {
+		return nil, fmt.Errorf("in the base revision: %w", err)
+	}
+	r := &review{Bump: b, base: base, head: head}
+	for _, pin := range head.Pins() {
+		if old, existed := base.Pin(pin.Key); existed && pin.Problem == "" && old.Image != pin.Image {
+			r.moves = append(r.moves, move{pin, old.Image})
+		}
+	}
+	return r, nil
+}
+
+// Offline returns the findings that need no network, by file and line. A file
+// that cannot be read at all gives an *input.Error instead.
+func Offline(b Bump) ([]Finding, error) {
+	r, err := newReview(b)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{r.checkPins, r.checkLaunchFiles, r.checkHolds, r.checkChangelog} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	r.report(place{TitleFile, 0}, r.misnamed(b.Title, true), false)
+	r.report(place{BodyFile, 1}, r.misnamed(b.Body, false), false)
+	slices.SortStableFunc(r.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return slices.Compact(r.findings), nil
+}
+
+// place is where a finding is.
+type place struct {
+	file string
+	line int
+}
+
+func placeOf(pin inferencex.Pin) place { return place{pin.File, pin.Line} }
+
+func (r *review) fail(at place, message, fix string) {
+	r.findings = append(r.findings, Finding{at.file, at.line, false, message, fix})
+}
+
+func (r *review) warn(at place, message, fix string) {
+	r.findings = append(r.findings, Finding{at.file, at.line, true, message, fix})
+}

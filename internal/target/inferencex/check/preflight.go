@@ -1,0 +1,61 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// change is the bump as one change, with every usable key of the families that it moves.
+func (r *review) change() (change inferencex.Change) {
+	for _, m := range r.moves {
+		change.Moves = append(change.Moves, inferencex.Move{Key: m.Key, From: m.from, To: m.Image})
+	}
+	for _, pin := range r.head.Pins() {
+		if pin.Problem == "" && slices.ContainsFunc(r.moves, func(m move) bool { return m.Family == pin.Family }) {
+			change.Keys = append(change.Keys, pin.Key)
+		}
+	}
+	return change
+}
+
+// checkHolds warns of what sign-off would reject. Blocked keys are checkPins's to report.
+func (r *review) checkHolds() error {
+	if len(r.moves) == 0 {
+		return nil
+	}
+	holds, err := preflight.Holds(r.head, r.change())
+	for _, hold := range holds {
+		switch at := (place{hold.File, hold.Line}); hold.Kind {
+		case preflight.EnginePatch:
+			r.warn(at, hold.Detail, "drop the patch if the new image has the fix; if not, sign-off needs a waiver")
+		case preflight.RetiredModel:
+			r.warn(at, hold.Detail, "ask the maintainers before spending GPU time on it")
+		}
+	}
+	return err
+}
+
+// Preflight holds the launch files of the bumped keys to the engine's source.
+// Source that cannot be read gives a warning.
+func Preflight(ctx context.Context, b Bump, client *registry.Client, checker *preflight.Checker) ([]Finding, error) {
+	r, err := newReview(b)
+	if err != nil {
+		return nil, err
+	}
+	change := r.change()
+	report, err := checker.Check(ctx, r.head, change, preflight.Pairs(ctx, client, r.head, change))
+	for _, f := range report.Findings {
+		if f.IsAlarm() || f.Deprecated {
+			r.findings = append(r.findings, Finding{f.File, f.Line, f.Deprecated || f.Status == preflight.NoLongerRead, f.String(), f.Fix()})
+		}
+	}
+	for _, gap := range report.Unchecked {
+		m := r.moves[slices.IndexFunc(r.moves, func(m move) bool { return m.Image == gap.Image })]
+		r.warn(placeOf(m.Pin), gap.Image+" is not checked: "+gap.Reason, "compare the flags and variables with the engine's release notes")
+	}
+	return r.findings, err
+}

@@ -1,0 +1,116 @@
+package inferencex
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/nightbump/nightbump/internal/files/yamledit"
+)
+
+// The scenario types, as configs and commands spell them.
+const (
+	fixedScenario   = "fixed-seq-len"
+	agenticScenario = "agentic-coding"
+)
+
+// Pin is one config key's image, and what decides its successor.
+type Pin struct {
+	Key         string
+	File        string
+	Line        int // of the image, or of the key where there is none
+	Image       string
+	ModelPrefix string
+	Framework   string
+	Runner      string
+	Hardware    string // the family, such as mi355x
+	Arch        string // amd64 or arm64
+	Family      string // unique in the repository, and safe in a branch name
+	Agentic     bool   // it has agentic scenarios and no others
+	Problem     string // why this entry alone is unusable; empty when it is not
+}
+
+// entry is one key of a master config. Its search spaces are read on demand.
+type entry struct {
+	Pin
+	node      *yaml.Node
+	keyLine   int
+	model     string
+	precision string
+	multinode bool
+	disagg    bool
+	mixed     bool // it has both scenario types
+	err       error
+}
+
+func (e *entry) reader() *reader { return &reader{file: e.File, key: e.Key} }
+
+func readEntry(file string, key, node *yaml.Node, runners runners) *entry {
+	e := &entry{Pin: Pin{Key: key.Value, File: file, Line: key.Line}, node: node, keyLine: key.Line}
+	read := e.reader()
+	if body := yamledit.Resolve(node); body == nil || body.Kind != yaml.MappingNode {
+		read.fail(key, "the entry must be a map of fields such as image and model")
+	}
+	read.require(node, "image", "model", "model-prefix", "precision", "framework", "runner", "scenarios")
+	if image := yamledit.Field(node, "image"); image != nil {
+		e.Line = image.Line
+	}
+	// A block scalar ends in a line break that is no part of the reference.
+	e.Image = strings.TrimSpace(read.text(node, "image", ""))
+	e.model = read.text(node, "model", "")
+	e.ModelPrefix = read.text(node, "model-prefix", "")
+	e.precision = read.text(node, "precision", "")
+	e.Framework = read.text(node, "framework", "")
+	e.Runner = read.text(node, "runner", "")
+	e.multinode = read.flag(node, "multinode")
+	e.disagg = read.flag(node, "disagg")
+	e.Hardware = hardwareOf(e.Runner)
+	e.Arch = runners.arch(e.Runner)
+
+	scenarios := yamledit.Get(node, "scenarios")
+	fixed, agentic := len(read.list(scenarios, fixedScenario)) > 0, len(read.list(scenarios, agenticScenario)) > 0
+	if !fixed && !agentic {
+		read.fail(key, "scenarios must list %s or %s", fixedScenario, agenticScenario)
+	}
+	e.Agentic, e.mixed = agentic && !fixed, agentic && fixed
+	if e.err = read.err; e.err != nil {
+		e.Problem = e.err.Error()
+	}
+	return e
+}
+
+var (
+	notInBranchName = regexp.MustCompile(`[^a-z0-9.]+|\.\.+`)
+	dotsAtEnds      = regexp.MustCompile(`^[.-]+|[.-]+$|\.lock$`)
+)
+
+// nameFamilies groups the entries of one file that share model prefix,
+// precision, hardware, framework and scenario type. A broken entry stands alone.
+func nameFamilies(entries []*entry) {
+	names := map[string]string{} // by what the members share
+	taken := map[string]bool{}
+	for _, e := range entries {
+		parts := []string{e.ModelPrefix, e.precision, e.Hardware, e.Framework}
+		switch {
+		case e.err != nil:
+			parts = []string{e.Key, "broken"}
+		case e.Agentic:
+			parts = append(parts, "agentic")
+		case e.mixed:
+			parts = append(parts, "mixed")
+		}
+		shared := e.File + "\x00" + strings.Join(parts, "\x00")
+		if names[shared] == "" {
+			name := notInBranchName.ReplaceAllString(strings.ToLower(strings.Join(parts, "-")), "-")
+			if name = dotsAtEnds.ReplaceAllString(name, ""); name == "" || taken[name] {
+				sum := sha256.Sum256([]byte(shared))
+				name = strings.TrimPrefix(fmt.Sprintf("%s-%x", name, sum[:4]), "-")
+			}
+			names[shared], taken[name] = name, true
+		}
+		e.Family = names[shared]
+	}
+}

@@ -1,0 +1,98 @@
+package inferencex
+
+import (
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/nightbump/nightbump/internal/files/yamledit"
+)
+
+const clusterPrefix = "cluster:"
+
+// runners is runners.yaml. A repository without one has no facts on any label.
+type runners struct {
+	file        string
+	names       map[string][]string   // runner names, by label
+	facts       map[string]*yaml.Node // what a node is like, by label
+	described   []string              // the labels with facts, in file order
+	hasClusters bool                  // the facts also say how each cluster imports images
+}
+
+func readRunners(files tree, path string) (runners, error) {
+	r := runners{file: path, names: map[string][]string{}, facts: map[string]*yaml.Node{}}
+	root, err := files.yaml(path)
+	if absent(err) {
+		return r, nil
+	}
+	labels := yamledit.Get(root, "labels")
+	if labels == nil {
+		labels = root // the oldest files are that map alone
+	}
+	for label, names := range yamledit.Pairs(labels) {
+		for _, name := range yamledit.Items(names) {
+			r.names[label.Value] = append(r.names[label.Value], yamledit.Text(name))
+		}
+	}
+	for label, facts := range yamledit.Pairs(yamledit.Get(root, "hardware")) {
+		r.describe(label.Value, facts)
+	}
+	for id, facts := range yamledit.Pairs(yamledit.Get(root, "clusters")) {
+		r.describe(clusterPrefix+id.Value, facts)
+		r.hasClusters = true
+	}
+	return r, err
+}
+
+func (r *runners) describe(label string, facts *yaml.Node) {
+	r.facts[label] = facts
+	r.described = append(r.described, label)
+}
+
+// hardwareOf returns the GPU family that a label names.
+func hardwareOf(label string) string {
+	family, _, _ := strings.Cut(strings.TrimPrefix(label, clusterPrefix), "-")
+	return family
+}
+
+// fact returns a fact about a label's nodes, from a label of the same hardware
+// where it has none of its own.
+func (r runners) fact(label, name string) *yaml.Node {
+	if node := yamledit.Get(r.facts[label], name); node != nil {
+		return node
+	}
+	for _, other := range r.described {
+		if hardwareOf(other) != hardwareOf(label) {
+			continue
+		}
+		if node := yamledit.Get(r.facts[other], name); node != nil {
+			return node
+		}
+	}
+	return nil
+}
+
+// isGrace reports whether a label's GPUs sit on NVIDIA's Arm superchips.
+func isGrace(label string) bool {
+	return slices.Contains([]string{"gb200", "gb300", "gh200"}, hardwareOf(label))
+}
+
+func (r runners) arch(label string) string {
+	switch stated := yamledit.Text(r.fact(label, "arch")); {
+	case stated == "aarch64", stated == "arm64", stated == "" && isGrace(label):
+		return "arm64"
+	default:
+		return "amd64"
+	}
+}
+
+func (r runners) gpusPerNode(label string) int {
+	if gpus, ok := plainValue(r.fact(label, "gpus-per-node")).(int); ok && gpus > 0 {
+		return gpus
+	}
+	if isGrace(label) {
+		return 4
+	}
+	return 8
+}

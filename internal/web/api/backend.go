@@ -1,0 +1,66 @@
+// Package api is the agent's JSON API: its types, handlers and client. The
+// page and the command line show these same values. Scripts depend on them, so
+// fields are only ever added. docs/api.md describes each.
+package api
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/files/input"
+)
+
+// Backend is the running agent.
+type Backend interface {
+	Overview(ctx context.Context) (bump.Overview, error)
+	Detail(ctx context.Context, summary bump.Summary) (bump.Detail, error)
+	Diff(ctx context.Context, pr int) (string, error)
+	// Command returns a *bump.Refusal for a command that does not apply.
+	Command(ctx context.Context, command bump.Command) error
+}
+
+// ParseName reads the name of a bump: its pull request's number or its family.
+func ParseName(name string) (pr int, family string) {
+	if number, err := strconv.ParseUint(strings.TrimPrefix(name, "#"), 10, 31); err == nil && number > 0 {
+		return int(number), ""
+	}
+	return 0, name
+}
+
+// Find returns the bump of that name. Of a family's several, it is the one
+// under way, else the queued one, else the latest.
+func Find(overview bump.Overview, name string) (bump.Entry, error) {
+	pr, family := ParseName(name)
+	var families []string
+	for _, entry := range overview.Bumps {
+		if pr != 0 && entry.PR == pr || pr == 0 && entry.Change.Family == family {
+			return entry, nil
+		}
+		families = append(families, entry.Change.Family)
+	}
+	if pr != 0 {
+		return bump.Entry{}, &bump.Refusal{NotFound: true, Message: "no bump has pull request #" + strconv.Itoa(pr)}
+	}
+	return bump.Entry{}, &bump.Refusal{NotFound: true, Message: "no bump is of the family " + strconv.Quote(family) + input.Suggest(family, families)}
+}
+
+// list is never nil, so that an empty one is [] in JSON.
+func list[From, To any](values []From, convert func(From) To) []To {
+	converted := make([]To, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+func orEmpty[T any](values []T) []T { return append([]T{}, values...) }
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

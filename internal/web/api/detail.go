@@ -1,0 +1,179 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// Detail is all that is known of one bump.
+type Detail struct {
+	Bump
+	AskedBy  string   `json:"asked_by,omitempty"`
+	Timeline []Event  `json:"timeline"`
+	Edit     Edit     `json:"edit"`
+	Runs     []Run    `json:"runs"`
+	Culprit  *Culprit `json:"culprit"`
+	Results  *Results `json:"results"`
+}
+
+// Event is one entry of a timeline.
+type Event struct {
+	At         time.Time `json:"at"`
+	Kind       string    `json:"kind"`
+	Stage      string    `json:"stage,omitempty"`
+	RunURL     string    `json:"run_url,omitempty"`
+	Conclusion string    `json:"conclusion,omitempty"`
+	Wait       *Wait     `json:"wait,omitempty"`
+	Actor      string    `json:"actor,omitempty"`
+	Detail     string    `json:"detail,omitempty"`
+}
+
+// Edit is what a bump changes besides its moves.
+type Edit struct {
+	Files      []string          `json:"files"`
+	Stack      []Version         `json:"stack"`
+	Repairs    []Repair          `json:"repairs"`
+	Preflight  *preflight.Report `json:"preflight"`
+	Overridden []preflight.Hold  `json:"overridden"`
+}
+
+// Version is a part of the software stack that differs between an old image and its successor.
+type Version struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Repair is one commit that adapts the launch files to the new image.
+type Repair struct {
+	Source  string        `json:"source"`
+	Edits   []launch.Edit `json:"edits"`
+	Files   []string      `json:"files"`
+	Class   string        `json:"class,omitempty"`
+	Summary string        `json:"summary,omitempty"`
+}
+
+// Run is one attempt of a run that has ended.
+type Run struct {
+	ID         int64     `json:"id"`
+	Attempt    int       `json:"attempt"`
+	URL        string    `json:"url"`
+	Stage      string    `json:"stage"`
+	Commit     string    `json:"commit,omitempty"`
+	Image      string    `json:"image,omitempty"`
+	Conclusion string    `json:"conclusion"`
+	Passed     bool      `json:"passed"`
+	Class      string    `json:"class,omitempty"`
+	GPUHours   float64   `json:"gpu_hours"`
+	Ended      time.Time `json:"ended,omitzero"`
+}
+
+// Culprit is what a bisection found.
+type Culprit struct {
+	FirstBad string   `json:"first_bad"`
+	LastGood string   `json:"last_good"`
+	Found    bool     `json:"found"`
+	Probes   int      `json:"probes"`
+	Between  int      `json:"between"`
+	Point    string   `json:"point"`
+	Commits  string   `json:"commits_url,omitempty"`
+	RunURL   string   `json:"run_url,omitempty"`
+	Class    string   `json:"class,omitempty"`
+	Lines    []string `json:"lines"`
+}
+
+// Results is what `compare --json` prints, for the run that says most of a bump.
+type Results struct {
+	report.Summary
+	RunURL   string          `json:"run_url"`
+	Sweep    bool            `json:"sweep"`
+	Complete bool            `json:"complete"`
+	Problems []results.Cause `json:"problems"`
+	Bands    []Band          `json:"bands"`
+}
+
+// Band is the range within which one point's change of a metric counts as noise.
+type Band struct {
+	Metric string  `json:"metric"`
+	Low    float64 `json:"low_percent"`
+	High   float64 `json:"high_percent"`
+}
+
+// ReadDetail asks a bump's workflow about it. With an error, it still returns what the fleet knows.
+func ReadDetail(ctx context.Context, backend Backend, entry bump.Entry) (Detail, error) {
+	if entry.State == bump.Queued {
+		return newDetail(entry, bump.Detail{}), nil
+	}
+	detail, err := backend.Detail(ctx, entry.Summary)
+	if err != nil {
+		return newDetail(entry, bump.Detail{}), fmt.Errorf("cannot read the bump's history: %w", err)
+	}
+	return newDetail(entry, detail), nil
+}
+
+func newDetail(entry bump.Entry, d bump.Detail) Detail {
+	detail := Detail{
+		Bump: newBump(entry), AskedBy: d.Bump.AskedBy,
+		Timeline: list(d.Timeline, func(e report.Event) Event {
+			return Event{e.At, string(e.Kind), string(e.Stage), e.RunURL, e.Conclusion, newWait(e.Wait), e.Actor, e.Detail}
+		}),
+		Edit: Edit{
+			Files: orEmpty(d.Bump.Files), Stack: stackChanges(d.Bump.Images),
+			Repairs: list(d.Bump.Repairs, func(r report.Repair) Repair {
+				return Repair{string(r.Source), orEmpty(r.Edits), orEmpty(r.Files), string(r.Class), r.Summary}
+			}),
+			Overridden: orEmpty(d.Bump.Overridden),
+		},
+		Runs: list(d.Runs, func(r bump.RunRecord) Run {
+			return Run{r.ID, r.Attempt, r.URL, string(r.Stage), r.Commit, r.Image, r.Conclusion, r.Passed, r.Class, rounded(r.GPUHours), r.Ended}
+		}),
+	}
+	if p := d.Bump.Preflight; p != nil {
+		detail.Edit.Preflight = &preflight.Report{Findings: orEmpty(p.Findings), Unchecked: p.Unchecked}
+	}
+	if c := d.Bump.Culprit; c != nil {
+		detail.Culprit = &Culprit{
+			FirstBad: c.FirstBad, LastGood: c.LastGood, Found: c.Found, Probes: c.Probes, Between: c.Between, Point: c.Point,
+			Commits: commitsBetween(c.LastGoodImage, c.FirstBadImage), RunURL: c.RunURL,
+			Class: string(c.Diagnosis.Class), Lines: orEmpty(c.Diagnosis.Lines),
+		}
+	}
+	if a := d.Assessment; a != nil {
+		bands := list(a.Trends, func(t results.Trend) Band {
+			return Band{t.Metric.String(), rounded(t.Band.Low * 100), rounded(t.Band.High * 100)}
+		})
+		detail.Results = &Results{report.NewSummary(*a), a.Run.URL, a.Run.Sweep, a.Complete, orEmpty(a.Problems), bands}
+	}
+	return detail
+}
+
+func stackChanges(pairs []report.ImagePair) []Version {
+	changes := []Version{}
+	for _, pair := range pairs {
+		for _, name := range slices.Sorted(maps.Keys(pair.New.Stack)) {
+			change := Version{name, pair.Old.Stack[name], pair.New.Stack[name]}
+			if change.From != "" && change.From != change.To && !slices.Contains(changes, change) {
+				changes = append(changes, change)
+			}
+		}
+	}
+	return changes
+}
+
+func commitsBetween(good, bad registry.Image) string {
+	if bad.Source == "" || good.Source != bad.Source || good.Revision == "" || bad.Revision == "" {
+		return ""
+	}
+	return bad.Source + "/compare/" + url.PathEscape(good.Revision) + "..." + url.PathEscape(bad.Revision)
+}

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/plan"
+)
+
+// Pins is every pin at the last discovery.
+type Pins struct {
+	Pins []Pin `json:"pins"`
+}
+
+// Pin is an element of `plan --json`, with what the agent adds.
+type Pin struct {
+	plan.Pin
+	Hardware string   `json:"hardware"`
+	Owners   []string `json:"owners"`
+}
+
+// NewPins keeps the order of the files.
+func NewPins(o bump.Overview) Pins {
+	return Pins{list(o.Pins, func(p bump.PinView) Pin {
+		p.Warnings = orEmpty(p.Warnings)
+		return Pin{p.Pin, p.Hardware, orEmpty(p.Owners)}
+	})}
+}
+
+// Memory is what the fleet has learnt and still acts on.
+type Memory struct {
+	Lessons []Lesson `json:"lessons"`
+}
+
+// Lesson is one thing that a bump has learnt for the others.
+type Lesson struct {
+	ID        string        `json:"id"`
+	Kind      string        `json:"kind"`
+	Image     string        `json:"image,omitempty"`
+	Digest    string        `json:"digest,omitempty"`
+	Hardware  string        `json:"hardware,omitempty"`
+	Runner    string        `json:"runner,omitempty"`
+	Model     string        `json:"model,omitempty"`
+	ModelOnly bool          `json:"model_only"`
+	Cause     string        `json:"cause,omitempty"`
+	Edits     []launch.Edit `json:"edits"`
+	Family    string        `json:"family"`
+	PR        *int          `json:"pr"`
+	At        time.Time     `json:"at"`
+	Expires   time.Time     `json:"expires"`
+}
+
+// NewMemory keeps the fleet's order.
+func NewMemory(o bump.Overview) Memory {
+	return Memory{list(o.Memory, func(m bump.Memory) Lesson {
+		return Lesson{
+			ID: m.ID, Kind: string(m.Kind), Image: m.Image, Digest: m.Digest,
+			Hardware: m.Hardware, Runner: m.Runner, Model: m.ModelPrefix, ModelOnly: m.ModelOnly,
+			Cause: m.Cause, Edits: orEmpty(m.Edits), Family: m.Family, PR: orNull(m.PR), At: m.At, Expires: m.Expires,
+		}
+	})}
+}

@@ -1,0 +1,188 @@
+package api
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+)
+
+// Section is the part of the review queue that a bump belongs in.
+type Section string
+
+// The sections.
+const (
+	Ready    Section = "ready"
+	Decision Section = "decision"
+	Running  Section = "running"
+	Parked   Section = "parked"
+	Queued   Section = "queued"
+	Ended    Section = "ended"
+)
+
+// Sections lists them in the order in which a maintainer needs them.
+func Sections() []Section { return []Section{Ready, Decision, Running, Parked, Queued, Ended} }
+
+// SectionOf says where a bump belongs. One that is parked on a run counts as
+// running, since its GPUs are.
+func SectionOf(s bump.Summary) Section {
+	switch s.State {
+	case bump.Awaiting:
+		if s.Outcome == report.Validated {
+			return Ready
+		}
+		return Decision
+	case bump.Queued:
+		if s.Wait.Reason == report.WaitTooLarge || s.Wait.Reason == report.WaitHeld {
+			return Decision
+		}
+		return Queued
+	case bump.Parked:
+		if s.Wait.Reason == report.WaitRun || s.Running && s.Wait.Reason == "" {
+			return Running
+		}
+		return Parked
+	case bump.Ended:
+		return Ended
+	default:
+		return Running
+	}
+}
+
+// Queue is the review queue.
+type Queue struct {
+	Bumps      []Bump    `json:"bumps"`
+	Repo       string    `json:"repo"`
+	RepoURL    string    `json:"repo_url"`
+	DryRun     bool      `json:"dry_run"`
+	OneAtATime bool      `json:"one_at_a_time"`
+	Discovered time.Time `json:"discovered,omitzero"`
+	Paused     *Command  `json:"paused"`
+	Budget     Budget    `json:"budget"`
+}
+
+// Budget is in GPU hours.
+type Budget struct {
+	PerDay    float64 `json:"per_day"`
+	Spent     float64 `json:"spent"`
+	Reserved  float64 `json:"reserved"`
+	SpentEver float64 `json:"spent_ever"`
+}
+
+// Bump is one row of the queue.
+type Bump struct {
+	PR      *int     `json:"pr"`
+	Keys    []string `json:"keys"`
+	State   string   `json:"state"`
+	Outcome *string  `json:"outcome"`
+
+	Family  string  `json:"family"`
+	Section Section `json:"section"`
+	Stage   string  `json:"stage,omitempty"`
+	Wait    *Wait   `json:"wait,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Detail  string  `json:"detail,omitempty"`
+
+	Title      string   `json:"title,omitempty"`
+	URL        string   `json:"url,omitempty"`
+	RunURL     string   `json:"run_url,omitempty"`
+	Verdict    string   `json:"verdict,omitempty"`
+	Throughput *float64 `json:"throughput_percent"`
+	Mergeable  *bool    `json:"mergeable"`
+	Moves      []Move   `json:"moves"`
+	Owners     []string `json:"owners"`
+	Hardware   []string `json:"hardware"`
+	Engines    []string `json:"engines"`
+
+	Repairs    int     `json:"repairs"`
+	GPUHours   float64 `json:"gpu_hours"`
+	Estimate   float64 `json:"estimated_gpu_hours"`
+	DaysBehind int     `json:"days_behind"`
+	Expired    bool    `json:"expired"`
+	Priority   int     `json:"priority"`
+
+	Started time.Time `json:"started,omitzero"`
+	Since   time.Time `json:"since,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
+	Allows  []string  `json:"allows"`
+}
+
+// Name is what commands and routes call the bump.
+func (b Bump) Name() string {
+	if b.PR != nil {
+		return strconv.Itoa(*b.PR)
+	}
+	return b.Family
+}
+
+// Move takes one key to a new image.
+type Move struct {
+	Key    string `json:"key"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Digest string `json:"digest,omitempty"`
+}
+
+// Wait is what a bump waits for.
+type Wait struct {
+	Reason string    `json:"reason"`
+	Detail string    `json:"detail,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+// NewQueue orders the bumps by section, and within one as the fleet does.
+func NewQueue(o bump.Overview) Queue {
+	q := Queue{
+		Bumps: list(o.Bumps, newBump),
+		Repo:  o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
+		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
+	}
+	order := Sections()
+	slices.SortStableFunc(q.Bumps, func(a, b Bump) int { return slices.Index(order, a.Section) - slices.Index(order, b.Section) })
+	if o.Paused != nil {
+		q.Paused = new(newCommand(*o.Paused))
+	}
+	return q
+}
+
+func newBump(e bump.Entry) Bump {
+	b := Bump{
+		PR: orNull(e.PR), Keys: orEmpty(e.Change.Keys), State: string(e.State), Outcome: orNull(string(e.Outcome)),
+		Family: e.Change.Family, Section: SectionOf(e.Summary), Stage: string(e.Stage), Wait: newWait(e.Wait),
+		Reason: string(e.Reason), Detail: e.Detail,
+		Title: e.Title, URL: e.URL, RunURL: e.RunURL, Verdict: string(e.Verdict), Mergeable: e.Mergeable,
+		Moves:  list(e.Change.Moves, func(m inferencex.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
+		Owners: orEmpty(e.Owners), Hardware: orEmpty(e.Hardware), Engines: []string{},
+		Repairs: e.Repairs, GPUHours: rounded(e.GPUHours()), Estimate: rounded(e.Estimate),
+		DaysBehind: e.DaysBehind, Expired: e.Expired, Priority: e.Priority,
+		Started: e.Started, Since: e.Since, Updated: e.Updated, Allows: []string{},
+	}
+	if e.Throughput != nil {
+		b.Throughput = new(rounded(*e.Throughput * 100))
+	}
+	for _, move := range e.Change.Moves {
+		if move.Engine != "" && !slices.Contains(b.Engines, move.Engine) {
+			b.Engines = append(b.Engines, move.Engine)
+		}
+	}
+	for _, verb := range []bump.Verb{bump.BumpNow, bump.Accept, bump.Adopt, bump.Sync, bump.Retry, bump.Stop} {
+		if e.Allows(verb) {
+			b.Allows = append(b.Allows, string(verb))
+		}
+	}
+	return b
+}
+
+func newWait(w report.Wait) *Wait {
+	if w.Reason == "" {
+		return nil
+	}
+	return &Wait{string(w.Reason), w.Detail, w.Since, w.Until}
+}
+
+func rounded(exact float64) float64 { return math.Round(exact*1000) / 1000 }
