@@ -14,11 +14,11 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -30,8 +30,8 @@ type fixture struct {
 	t          *testing.T
 	world      *sandbox.World
 	maintainer sandboxtest.Client
-	proposal   bump.Proposal
-	edit       bump.Edit
+	proposal   bump.PrepareInput
+	edit       bump.CommitInput
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -66,15 +66,15 @@ func newFixture(t *testing.T) *fixture {
 			Log:      slog.New(slog.DiscardHandler),
 		},
 	}
-	f.proposal = bump.Proposal{Change: must(f.Discover(ctx))(t).Proposals[0].Change, BranchPrefix: "nightbump/"}
+	f.proposal = bump.PrepareInput{Change: must(f.Discover(ctx))(t).Proposals[0].Change, BranchPrefix: "nightbump/"}
 	prepared := must(f.Prepare(ctx, f.proposal))(t)
-	f.edit = bump.Edit{Spec: prepared.Spec, Kind: report.CommitImage, Date: time.Now(), Head: bump.Head{Synced: prepared.Base}}
+	f.edit = bump.CommitInput{Spec: prepared.Spec, Kind: bump.CommitImage, Date: time.Now(), Head: bump.Head{Synced: prepared.Base}}
 	f.edit.Head = must(f.CommitImage(ctx, f.edit))(t)
 	return f
 }
 
 func (f *fixture) push() error {
-	return f.Push(f.t.Context(), bump.Push{Branch: f.edit.Spec.Branch, To: f.edit.Head.SHA, Create: true})
+	return f.Push(f.t.Context(), bump.PushInput{Branch: f.edit.Spec.Branch, To: f.edit.Head.SHA, Create: true})
 }
 
 func (f *fixture) open() int {
@@ -90,18 +90,18 @@ func TestBumpIsHeldToItsDigest(t *testing.T) {
 	byTag, gone := byDigest, byDigest
 	byTag.To, _, _ = strings.Cut(byDigest.To, "@")
 	gone.To = byTag.To + "-pruned"
-	expect := func(move inferencex.Move, want report.Reason) {
+	expect := func(move pin.Move, want bump.Reason) {
 		t.Helper()
-		if got := must(f.CheckImages(t.Context(), []inferencex.Move{move}))(t); got.Reason != want {
+		if got := must(f.CheckImages(t.Context(), []pin.Move{move}))(t); got.Reason != want {
 			t.Errorf("%s: got %q, want %q", move.To, got.Reason, want)
 		}
 	}
 	expect(byTag, "")
-	expect(gone, report.ReasonImageGone)
+	expect(gone, bump.ReasonImageGone)
 
 	ref := images.Parse(byTag.To)
 	succeed(t, f.world.Images.Publish(t.Context(), images.Build{Repository: ref.Repository, Tag: ref.Tag, Created: time.Now()}))
-	expect(byTag, report.ReasonImageMoved)
+	expect(byTag, bump.ReasonImageMoved)
 	expect(byDigest, "")
 }
 
@@ -124,13 +124,13 @@ func TestMarkersCountOnlyInOurComments(t *testing.T) {
 	if got := skip(); !strings.Contains(got, "is open") {
 		t.Errorf("with the pull request open: %q", got)
 	}
-	f.maintainer.Want(http.StatusCreated, http.MethodPost, "issues/1/comments", sandboxtest.Object{"body": bump.OutcomeMarker(report.Deferred).On("copied")})
+	f.maintainer.Want(http.StatusCreated, http.MethodPost, "issues/1/comments", sandboxtest.Object{"body": bump.OutcomeMarker(bump.Deferred).On("copied")})
 	succeed(t, f.ClosePull(ctx, pr))
 	if got := skip(); !strings.Contains(got, "already") {
 		t.Errorf("after a close under someone else's marker: %q", got)
 	}
 	for range 2 {
-		succeed(t, f.PostOutcome(ctx, bump.Outcome{PR: pr, Bump: f.edit.Spec.Bump, Outcome: report.Outcome{Name: report.Deferred}}))
+		succeed(t, f.PostOutcome(ctx, bump.OutcomePost{PR: pr, Bump: f.edit.Spec.Bump, Outcome: bump.Outcome{Name: bump.Deferred}}))
 	}
 	if comments, got := must(f.GitHub.Comments(ctx, pr))(t), skip(); len(comments) != 2 || got != "" {
 		t.Errorf("after our own outcome: %d comments, and %q", len(comments), got)
@@ -144,18 +144,18 @@ func nonRetryable(err error) bool {
 
 func TestErrorsSayWhetherAndWhenToRetry(t *testing.T) {
 	f := newFixture(t)
-	_, missing := f.Observe(t.Context(), bump.Target{PR: 99})
+	_, missing := f.Observe(t.Context(), bump.ObserveInput{PR: 99})
 	if nonRetryable(classify(missing, 1)) || !nonRetryable(classify(missing, doubtfulAttempts)) || !nonRetryable(classify(input.Errorf("bad"), 1)) {
 		t.Errorf("%v must be doubted at first and then believed, and bad input at once", missing)
 	}
 
 	f.world.Hub.LimitBot(0, time.Now().Add(time.Hour))
-	_, limited := f.Observe(t.Context(), bump.Target{PR: 99})
+	_, limited := f.Observe(t.Context(), bump.ObserveInput{PR: 99})
 	failure, _ := errors.AsType[*temporal.ApplicationError](classify(limited, 100))
 	if failure.NonRetryable() || failure.NextRetryDelay() < 30*time.Minute {
 		t.Errorf("%v is retried after %s", limited, failure.NextRetryDelay())
 	}
-	if answer := must(f.Dispatch(t.Context(), bump.Dispatch{Contract: f.edit.Spec.Contract}))(t); !answer.Unsent {
+	if answer := must(f.Dispatch(t.Context(), bump.DispatchInput{Contract: f.edit.Spec.Contract}))(t); !answer.Unsent {
 		t.Errorf("a dispatch under the limit gave %+v", answer)
 	}
 }

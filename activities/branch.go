@@ -6,12 +6,12 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Push creates the branch or fast-forwards it. It fails where that would drop
 // anyone's commit.
-func (a *Activities) Push(ctx context.Context, push bump.Push) error {
+func (a *Activities) Push(ctx context.Context, push bump.PushInput) error {
 	head, err := a.GitHub.Head(ctx, push.Branch)
 	if err != nil || head == push.To {
 		return err
@@ -28,7 +28,7 @@ func (a *Activities) Push(ctx context.Context, push bump.Push) error {
 }
 
 // createBranch first clears away a branch that a lost bump left behind.
-func (a *Activities) createBranch(ctx context.Context, push bump.Push, leftover string) error {
+func (a *Activities) createBranch(ctx context.Context, push bump.PushInput, leftover string) error {
 	if leftover != "" {
 		_, commits, err := a.GitHub.Ahead(ctx, leftover)
 		if err != nil {
@@ -55,7 +55,7 @@ func (a *Activities) DeleteBranch(ctx context.Context, own bump.Ownership) (bool
 		return err == nil, err
 	}
 	pulls, err := a.GitHub.PullsFrom(ctx, own.Branch)
-	if err != nil || !slices.Contains(own.Commits, head) || slices.ContainsFunc(pulls, func(p github.Pull) bool { return p.Open }) {
+	if err != nil || !slices.Contains(own.Commits, head) || slices.ContainsFunc(pulls, func(p resource.Pull) bool { return p.Open }) {
 		return false, err
 	}
 	if err := a.GitHub.DeleteBranch(ctx, own.Branch); err != nil {

@@ -7,17 +7,18 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
 // CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
-func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]github.Run, error) {
+func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]resource.Run, error) {
 	send := a.GitHub.Cancel
 	if own.Force {
 		send = a.GitHub.ForceCancel
 	}
-	var cancelled []github.Run
-	cancel := func(run github.Run) error {
+	var cancelled []resource.Run
+	cancel := func(run resource.Run) error {
 		if run.Ended || run.ID == own.Spare {
 			return nil
 		}
@@ -40,7 +41,7 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]gith
 		workflows = workflows[:1]
 	}
 	for _, workflow := range workflows {
-		runs, err := a.GitHub.RunsSince(ctx, workflow, own.Since.Add(-clockSkew), func(run github.Run) bool {
+		runs, err := a.GitHub.RunsSince(ctx, workflow, own.Since.Add(-clockSkew), func(run resource.Run) bool {
 			return (own.Dispatched(run, a.GitHub.Login) || own.Triggered(run)) && !slices.Contains(own.RunIDs, run.ID)
 		})
 		for _, run := range runs {

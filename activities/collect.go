@@ -9,9 +9,9 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // One cause usually fails many jobs alike, so the first few tell it.
@@ -19,7 +19,7 @@ const reportedFailures = 10
 
 // Collect reads an ended attempt's artifacts and jobs, and says what they
 // prove. Doing that here keeps a change of the gate from disturbing a replay.
-func (a *Activities) Collect(ctx context.Context, collection bump.Collection) (collected bump.Collected, err error) {
+func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) (collected bump.CollectResult, err error) {
 	run, trial := collection.Run, collection.Trial
 	artifacts, err := a.artifacts(ctx, run.ID)
 	if err != nil {
@@ -37,15 +37,15 @@ func (a *Activities) Collect(ctx context.Context, collection bump.Collection) (c
 		return collected, err
 	}
 	trial.Evidence = evidence
-	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == report.Sweep, Commit: run.Head, Ended: run.Updated}
+	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == bump.Sweep, Commit: run.Head, Ended: run.Updated}
 	if !trial.Run.Sweep {
 		// GitHub shows main's commit for a dispatch; the one measured is the one it was given.
 		trial.Run.Commit = trial.Commit
 	}
-	measured := report.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, GPUHours: spent(run, jobs, trial.Expected)}
+	measured := bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, GPUHours: spent(run, jobs, trial.Expected)}
 	failed := bump.FailedJobs(jobs)
 	for _, job := range failed[:min(len(failed), reportedFailures)] {
-		measured.Failures = append(measured.Failures, report.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep})
+		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep})
 	}
 	if bump.Fault(measured) != "" {
 		if measured.Diagnosis, err = a.diagnose(ctx, run, jobs, artifacts); err != nil {
@@ -77,15 +77,15 @@ func (a *Activities) artifacts(ctx context.Context, runID int64) (artifacts []re
 
 // diagnose fails where a log may be readable at the next try: an outage must
 // not turn a known failure into an unknown one, or a timeout into a preemption.
-func (a *Activities) diagnose(ctx context.Context, run github.Run, jobs []github.Job, artifacts []results.Artifact) (triage.Diagnosis, error) {
+func (a *Activities) diagnose(ctx context.Context, run resource.Run, jobs []resource.Job, artifacts []results.Artifact) (triage.Diagnosis, error) {
 	reads := &outages{}
 	for i, artifact := range artifacts {
 		artifacts[i].Open = func() (io.ReadCloser, error) { return reads.watch(artifact.Open()) }
 	}
 	diagnosis := a.Signatures.Diagnose(triage.Run{
 		Conclusion: run.Conclusion, Jobs: jobs, Artifacts: artifacts,
-		OpenLog: func(job github.Job) (io.ReadCloser, error) { return reads.watch(a.GitHub.OpenJobLog(ctx, job.ID)) },
-		TimedOut: func(job github.Job) bool {
+		OpenLog: func(job resource.Job) (io.ReadCloser, error) { return reads.watch(a.GitHub.OpenJobLog(ctx, job.ID)) },
+		TimedOut: func(job resource.Job) bool {
 			timedOut, err := a.GitHub.TimedOut(ctx, job.ID)
 			reads.note(err)
 			return timedOut
@@ -130,7 +130,7 @@ func (w watched) Read(p []byte) (int, error) {
 }
 
 // GPUHours returns what a run's latest attempt has taken, unless that is accounted for.
-func (a *Activities) GPUHours(ctx context.Context, usage bump.Usage) (float64, error) {
+func (a *Activities) GPUHours(ctx context.Context, usage bump.GPUHoursInput) (float64, error) {
 	run, err := a.GitHub.Run(ctx, usage.RunID)
 	if err != nil || run.Attempt <= usage.After {
 		return 0, err
@@ -140,6 +140,6 @@ func (a *Activities) GPUHours(ctx context.Context, usage bump.Usage) (float64, e
 }
 
 // spent leaves out the passed jobs of an earlier attempt, which a rerun lists again.
-func spent(run github.Run, jobs []github.Job, expected inferencex.Selection) float64 {
-	return triage.GPUHours(slices.DeleteFunc(slices.Clone(jobs), func(job github.Job) bool { return job.Started.Before(run.Started) }), expected)
+func spent(run resource.Run, jobs []resource.Job, expected measure.Selection) float64 {
+	return triage.GPUHours(slices.DeleteFunc(slices.Clone(jobs), func(job resource.Job) bool { return job.Started.Before(run.Started) }), expected)
 }

@@ -6,20 +6,19 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // PostTimeline brings the status comment up to date, or posts each wait as a
 // comment of its own.
-func (a *Activities) PostTimeline(ctx context.Context, timeline bump.Timeline) error {
+func (a *Activities) PostTimeline(ctx context.Context, timeline bump.TimelinePost) error {
 	comments, err := a.GitHub.Comments(ctx, timeline.PR)
 	if err != nil {
 		return err
 	}
 	if last := timeline.Events[len(timeline.Events)-1]; last.RunID != 0 {
 		a.Log.Info(string(last.Kind), "pr", timeline.PR, "stage", last.Stage, "run", last.RunID)
-	} else if last.Kind == report.Waiting {
+	} else if last.Kind == bump.EventWaiting {
 		a.Log.Info("waiting to start a run", "pr", timeline.PR, "for", last.Wait.Reason, "detail", last.Wait.Detail)
 	}
 	if timeline.Separate {
@@ -39,11 +38,11 @@ func (a *Activities) PostTimeline(ctx context.Context, timeline bump.Timeline) e
 	return nil
 }
 
-func isWait(event report.Event) bool {
-	return slices.Contains([]report.EventKind{report.Waiting, report.Parked, report.Preempted, report.Resumed}, event.Kind)
+func isWait(event bump.Event) bool {
+	return slices.Contains([]bump.EventKind{bump.EventWaiting, bump.EventParked, bump.EventPreempted, bump.EventResumed}, event.Kind)
 }
 
-func (a *Activities) postWaits(ctx context.Context, timeline bump.Timeline, comments []github.Comment) error {
+func (a *Activities) postWaits(ctx context.Context, timeline bump.TimelinePost, comments []resource.Comment) error {
 	event := timeline.Events[len(timeline.Events)-1]
 	if !isWait(event) {
 		return nil
@@ -56,7 +55,7 @@ func (a *Activities) postWaits(ctx context.Context, timeline bump.Timeline, comm
 }
 
 // PostReport posts a run's report, in as many comments as it takes.
-func (a *Activities) PostReport(ctx context.Context, post bump.RunReport) error {
+func (a *Activities) PostReport(ctx context.Context, post bump.ReportPost) error {
 	parts, err := a.Renderer.Report(post.Bump, post.Report)
 	if err != nil {
 		return err
@@ -74,7 +73,7 @@ func (a *Activities) PostReport(ctx context.Context, post bump.RunReport) error 
 	return nil
 }
 
-func (a *Activities) postOnce(ctx context.Context, pr int, comments []github.Comment, marker bump.Marker, text string) error {
+func (a *Activities) postOnce(ctx context.Context, pr int, comments []resource.Comment, marker bump.Marker, text string) error {
 	if _, found := a.find(comments, marker); found {
 		return nil
 	}
@@ -82,11 +81,11 @@ func (a *Activities) postOnce(ctx context.Context, pr int, comments []github.Com
 }
 
 // find trusts a marker only in the bot's own comments.
-func (a *Activities) find(comments []github.Comment, marker bump.Marker) (github.Comment, bool) {
+func (a *Activities) find(comments []resource.Comment, marker bump.Marker) (resource.Comment, bool) {
 	for _, comment := range comments {
 		if comment.Author == a.GitHub.Login && marker.Marks(comment.Body) {
 			return comment, true
 		}
 	}
-	return github.Comment{}, false
+	return resource.Comment{}, false
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/repair"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
@@ -17,7 +16,7 @@ import (
 // CommitImage writes a commit that holds the default branch's files with the
 // pins moved. No branch holds it yet, so the workflow knows it for its own
 // before anyone can see it.
-func (a *Activities) CommitImage(ctx context.Context, edit bump.Edit) (bump.Head, error) {
+func (a *Activities) CommitImage(ctx context.Context, edit bump.CommitInput) (bump.Head, error) {
 	base, repo, err := a.repoAt(ctx, edit.Head.Synced)
 	if err != nil {
 		return bump.Head{}, err
@@ -39,7 +38,7 @@ func (a *Activities) CommitImage(ctx context.Context, edit bump.Edit) (bump.Head
 	return head, err
 }
 
-func (a *Activities) edits(repo *inferencex.Repo, edit bump.Edit) (files map[string][]byte, err error) {
+func (a *Activities) edits(repo *inferencex.Repo, edit bump.CommitInput) (files map[string][]byte, err error) {
 	if files, err = repo.Apply(edit.Spec.Change); err == nil && edit.Head.Logged {
 		files[repo.ChangelogPath()], err = repo.AppendEntry(edit.Spec.Change, edit.Pull.URL)
 	}
@@ -48,31 +47,31 @@ func (a *Activities) edits(repo *inferencex.Repo, edit bump.Edit) (files map[str
 
 // CommitRepair writes a commit that repairs the launch files, if the repair
 // changes anything and the guard allows it.
-func (a *Activities) CommitRepair(ctx context.Context, mend bump.Mend) (mended bump.Mended, err error) {
+func (a *Activities) CommitRepair(ctx context.Context, mend bump.RepairInput) (mended bump.RepairResult, err error) {
 	parent, repo, err := a.branchAt(ctx, mend.Head.SHA)
 	if err != nil {
 		return mended, err
 	}
 	var patch repair.Patch
-	if mend.Source == report.FromCommand {
+	if mend.Source == bump.FromCommand {
 		patch, err = a.RepairCommand.Run(ctx, repo, mend.Spec.Change, mend.Diagnosis)
 	} else {
 		patch, err = repair.Mechanical(repo, mend.Spec.Change, mend.Edits)
 	}
 	if err != nil || len(patch.Files) == 0 {
-		return bump.Mended{Refusal: patch.Refusal}, err
+		return bump.RepairResult{Refusal: patch.Refusal}, err
 	}
-	mended.Repair = report.Repair{
+	mended.Repair = bump.Repair{
 		Source: mend.Source, Edits: patch.Edits, Files: slices.Sorted(maps.Keys(patch.Files)), Class: mend.Diagnosis.Class, Summary: patch.Summary,
 	}
 	mend.Spec.Repairs = append(mend.Spec.Repairs, mended.Repair)
 	a.Log.Info("repairing the launch files", "family", mend.Spec.Change.Family, "from", mend.Source, "files", mended.Repair.Files)
-	mended.SHA, err = a.commit(ctx, mend.Edit, github.NewCommit{Over: parent, Files: patch.Files, Parents: []string{parent.Commit}}, nil)
+	mended.SHA, err = a.commit(ctx, mend.CommitInput, github.NewCommit{Over: parent, Files: patch.Files, Parents: []string{parent.Commit}}, nil)
 	return mended, err
 }
 
 // commit writes a commit and, given the default branch that it holds, checks it.
-func (a *Activities) commit(ctx context.Context, edit bump.Edit, commit github.NewCommit, base *inferencex.Repo) (string, error) {
+func (a *Activities) commit(ctx context.Context, edit bump.CommitInput, commit github.NewCommit, base *inferencex.Repo) (string, error) {
 	message, err := a.Renderer.Commit(edit.Kind, edit.Spec.Bump)
 	if err != nil {
 		return "", err
@@ -86,7 +85,7 @@ func (a *Activities) commit(ctx context.Context, edit bump.Edit, commit github.N
 }
 
 // selfCheck holds a commit, as GitHub stored it, to the checks that anyone's bump must pass.
-func (a *Activities) selfCheck(ctx context.Context, edit bump.Edit, over *github.Snapshot, base *inferencex.Repo, sha string) error {
+func (a *Activities) selfCheck(ctx context.Context, edit bump.CommitInput, over *github.Snapshot, base *inferencex.Repo, sha string) error {
 	head, err := a.GitHub.Snapshot(ctx, sha)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github/owners"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
@@ -35,8 +36,8 @@ func (x appraiser) ownersOf(keys ...string) []string {
 // filesOf returns the files whose owners are a bump's, whether or not it edits them.
 func filesOf(repo *inferencex.Repo, keys []string) (paths []string) {
 	for _, key := range keys {
-		pin, _ := repo.Pin(key)
-		paths = append(append(paths, pin.File), repo.RecipeFiles(key)...)
+		pinned, _ := repo.Pin(key)
+		paths = append(append(paths, pinned.File), repo.RecipeFiles(key)...)
 	}
 	return paths
 }
@@ -47,12 +48,12 @@ func (x appraiser) appraise(found plan.Proposal) (fleet.Proposal, error) {
 	var moved []string
 	var priorities []int
 	for _, move := range p.Change.Moves {
-		pin, _ := x.repo.Pin(move.Key)
+		pinned, _ := x.repo.Pin(move.Key)
 		rolledBack, err := x.rolledBack(p.Change, move)
 		if err != nil && !input.IsError(err) { // a broken changelog is the bump's to report
 			return p, err
 		}
-		p.Subjects = append(p.Subjects, fleet.Subject{Key: pin.Key, Hardware: pin.Hardware, ModelPrefix: pin.ModelPrefix, RolledBack: rolledBack})
+		p.Subjects = append(p.Subjects, fleet.Subject{Key: pinned.Key, Hardware: pinned.Hardware, ModelPrefix: pinned.ModelPrefix, RolledBack: rolledBack})
 		moved, priorities = append(moved, move.Key), append(priorities, plan.Priority(x.config, move.Key))
 	}
 	p.Owners, p.Priority = x.ownersOf(moved...), slices.Max(priorities)
@@ -79,7 +80,7 @@ func (x appraiser) price(p *fleet.Proposal) error {
 	return err
 }
 
-func (x appraiser) holds(change inferencex.Change) ([]preflight.Hold, error) {
+func (x appraiser) holds(change pin.Change) ([]preflight.Hold, error) {
 	holds, err := preflight.Holds(x.repo, change)
 	if !x.config.Repair.Preflight {
 		holds = slices.DeleteFunc(holds, func(hold preflight.Hold) bool { return hold.Kind != preflight.Blocked })
@@ -89,17 +90,17 @@ func (x appraiser) holds(change inferencex.Change) ([]preflight.Hold, error) {
 
 // rolledBack reports whether the changelog shows that a key has left a move's
 // image: by an entry for the way back, or by one for this very move, reverted since.
-func (x appraiser) rolledBack(change inferencex.Change, move inferencex.Move) (bool, error) {
+func (x appraiser) rolledBack(change pin.Change, move pin.Move) (bool, error) {
 	records, err := x.repo.Records(move.Key)
-	back := inferencex.Move{From: move.To, To: move.From, Engine: move.Engine}
+	back := pin.Move{From: move.To, To: move.From, Engine: move.Engine}
 	return slices.ContainsFunc(records, func(record inferencex.Record) bool {
 		if record.UndoneBy(move) {
 			return true
 		}
 		// An entry names the whole family, so it may be for a sibling that moved without this key.
 		return record.UndoneBy(back) && !slices.ContainsFunc(change.Keys, func(key string) bool {
-			pin, _ := x.repo.Pin(key)
-			return fleet.SameTag(pin.Image, move.To)
+			pinned, _ := x.repo.Pin(key)
+			return fleet.SameTag(pinned.Image, move.To)
 		})
 	}), err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -38,18 +40,18 @@ type revision struct {
 var imageLine = regexp.MustCompile(`(?m)^[-+].*(image|<<|[\w.-][/#][\w./-]+[:@]\w)`)
 
 // changeOf returns what a pull request of ours changes. The bot may share its login with a person.
-func (a *Activities) changeOf(pull github.Pull) (inferencex.Change, bool) {
+func (a *Activities) changeOf(pull resource.Pull) (pin.Change, bool) {
 	// The list of closed ones names no branch.
 	ourBranch := pull.Branch == "" || strings.HasPrefix(pull.Branch, a.Config.Bot.BranchPrefix)
 	if pull.Author != a.GitHub.Login || pull.FromFork || !ourBranch {
-		return inferencex.Change{}, false
+		return pin.Change{}, false
 	}
 	return bump.ChangeIn(pull.Body)
 }
 
 // claims returns the pins that the open pull requests move. It goes on after a
 // failure, so that the next call has less to read.
-func (a *Activities) claims(ctx context.Context, open []github.Pull) (claims []fleet.Claim, err error) {
+func (a *Activities) claims(ctx context.Context, open []resource.Pull) (claims []fleet.Claim, err error) {
 	cache := &a.pulls
 	cache.Lock()
 	defer cache.Unlock()
@@ -83,7 +85,7 @@ func (a *Activities) claims(ctx context.Context, open []github.Pull) (claims []f
 
 // readRevision fills the cache, which the caller has locked. A pull request
 // that GitHub keeps failing on is passed over, or it would hold the whole queue.
-func (a *Activities) readRevision(ctx context.Context, pull github.Pull) ([]string, error) {
+func (a *Activities) readRevision(ctx context.Context, pull resource.Pull) ([]string, error) {
 	at := revision{pull.Number, pull.Head}
 	keys, err := a.movedKeys(ctx, pull)
 	if err == nil {
@@ -103,7 +105,7 @@ func (a *Activities) readRevision(ctx context.Context, pull github.Pull) ([]stri
 
 // movedKeys compares the configs at both ends of a pull request, as its patch
 // cannot tell which of the keys that share an image has moved.
-func (a *Activities) movedKeys(ctx context.Context, pull github.Pull) (keys []string, err error) {
+func (a *Activities) movedKeys(ctx context.Context, pull resource.Pull) (keys []string, err error) {
 	defer func() {
 		// One that does not parse, or has no history in common, cannot be merged as it is.
 		if status := github.Status(err); input.IsError(err) || status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
@@ -128,9 +130,9 @@ func (a *Activities) movedKeys(ctx context.Context, pull github.Pull) (keys []st
 	if err != nil {
 		return nil, err
 	}
-	for _, pin := range after.Pins() {
-		if old, existed := before.Pin(pin.Key); existed && old.Image != pin.Image {
-			keys = append(keys, pin.Key)
+	for _, pinned := range after.Pins() {
+		if old, existed := before.Pin(pinned.Key); existed && old.Image != pinned.Image {
+			keys = append(keys, pinned.Key)
 		}
 	}
 	return keys, nil

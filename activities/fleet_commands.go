@@ -10,7 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 const (
@@ -103,7 +103,7 @@ func (w *Watcher) startCursor(ctx context.Context) error {
 }
 
 // obey reports whether a comment was a command that the fleet has now answered.
-func (w *Watcher) obey(ctx context.Context, comment github.Comment) (bool, error) {
+func (w *Watcher) obey(ctx context.Context, comment resource.Comment) (bool, error) {
 	a := w.a
 	verb, found := fleet.CommandIn(comment.Body)
 	// A comment under the bot's login is a person's unless it has our marker.
@@ -134,7 +134,7 @@ func (w *Watcher) obey(ctx context.Context, comment github.Comment) (bool, error
 }
 
 // unlessRefused passes over a comment that can never be checked, which would otherwise hold up all later ones.
-func (a *Activities) unlessRefused(err error, comment github.Comment) error {
+func (a *Activities) unlessRefused(err error, comment resource.Comment) error {
 	if !refused(err) {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
@@ -67,7 +68,7 @@ func newYard(t *testing.T) *yard {
 }
 
 // openOwn opens a pull request as a bump would.
-func (y *yard) openOwn(branch string, change inferencex.Change) int {
+func (y *yard) openOwn(branch string, change pin.Change) int {
 	y.bot.Commit(branch, "Bump", map[string]string{"note": branch})
 	return must(y.GitHub.CreateDraft(y.t.Context(), branch, "Bump", bump.BodyMarker(change).On("Body")))(y.t).Number
 }
@@ -91,7 +92,7 @@ func (y *yard) resolve(wish fleet.Wish, lessons ...bump.Lesson) fleet.Found {
 func TestDiscoveryPricesWhatTheBumpWillRun(t *testing.T) {
 	y := newYard(t)
 	p := y.stale
-	spec := must(y.Prepare(t.Context(), bump.Proposal{Change: p.Change, BranchPrefix: "nightbump/"}))(t).Spec
+	spec := must(y.Prepare(t.Context(), bump.PrepareInput{Change: p.Change, BranchPrefix: "nightbump/"}))(t).Spec
 	if p.Sweep == 0 || p.Sweep != spec.Sweep.GPUHours() || p.Smoke != spec.Smoke.Expected.GPUHours() {
 		t.Errorf("priced at %v and %v", p.Smoke, p.Sweep)
 	}
@@ -99,7 +100,7 @@ func TestDiscoveryPricesWhatTheBumpWillRun(t *testing.T) {
 	if want := "[{" + staleKey + " mi355x dsv4 false false}] [cluster:mi355x-amds] 1 3 [@nightbump-sandbox/amd @nightbump-sandbox/core] [] [mi355x-amds] true false"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if pin := y.offer.Pins[1]; len(y.offer.Pins) != 3 || pin.Hardware != "h200" || len(pin.Owners) == 0 {
+	if pinned := y.offer.Pins[1]; len(y.offer.Pins) != 3 || pinned.Hardware != "h200" || len(pinned.Owners) == 0 {
 		t.Errorf("the pins are %+v", y.offer.Pins)
 	}
 }
@@ -107,9 +108,9 @@ func TestDiscoveryPricesWhatTheBumpWillRun(t *testing.T) {
 func TestChangelogTellsOfRollbacks(t *testing.T) {
 	y := newYard(t)
 	move, history := y.stale.Change.Moves[0], y.maintainer.File("main", changelog)
-	for name, logged := range map[string]inferencex.Move{"the way back": {From: move.To, To: move.From}, "a revert": {From: move.From, To: move.To}} {
+	for name, logged := range map[string]pin.Move{"the way back": {From: move.To, To: move.From}, "a revert": {From: move.From, To: move.To}} {
 		logged.Engine = move.Engine
-		sentence := inferencex.Change{Moves: []inferencex.Move{logged}}.Description()[0]
+		sentence := inferencex.Description(pin.Change{Moves: []pin.Move{logged}})[0]
 		y.maintainer.Commit("main", name, map[string]string{changelog: fmt.Sprintf("%s\n- config-keys: [%s]\n  description: [%q]\n", history, staleKey, sentence)})
 		if !must(y.Discover(t.Context()))(t).Proposals[0].Subjects[0].RolledBack {
 			t.Errorf("%s was missed", name)
@@ -240,9 +241,9 @@ func TestUnreadablePullHoldsTheQueueOnlyForAWhile(t *testing.T) {
 func TestRecallTrustsOnlyOurOwnWords(t *testing.T) {
 	y := newYard(t)
 	for pr, speak := range []func(int){
-		func(pr int) { y.comment(y.bot, pr, bump.OutcomeMarker(report.Failed).On("Failed")) },
-		func(pr int) { y.comment(y.maintainer, pr, bump.OutcomeMarker(report.Failed).On("Copied")) },
-		func(pr int) { y.comment(y.bot, pr, bump.OutcomeMarker(report.Validated).On("Validated")) },
+		func(pr int) { y.comment(y.bot, pr, bump.OutcomeMarker(bump.Failed).On("Failed")) },
+		func(pr int) { y.comment(y.maintainer, pr, bump.OutcomeMarker(bump.Failed).On("Copied")) },
+		func(pr int) { y.comment(y.bot, pr, bump.OutcomeMarker(bump.Validated).On("Validated")) },
 	} {
 		speak(y.openOwn(fmt.Sprint("nightbump/", pr), y.stale.Change))
 		succeed(t, y.GitHub.ClosePull(t.Context(), pr+1))

@@ -11,8 +11,8 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -55,26 +55,26 @@ func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal,
 		return fleet.Proposal{}, err
 	}
 	var found plan.Proposal
-	var moves []inferencex.Move
+	var moves []pin.Move
 	var families, older []string
-	for _, pin := range pins {
-		move, err := r.move(ctx, pin, wish.Ask)
+	for _, pinned := range pins {
+		move, err := r.move(ctx, pinned, wish.Ask)
 		if err != nil {
 			return fleet.Proposal{}, err
 		}
 		if move.To == "" {
 			continue
 		}
-		if pin.Digest == nil || move.Digest != *pin.Digest {
-			older = append(older, pin.Key)
+		if pinned.Digest == nil || move.Digest != *pinned.Digest {
+			older = append(older, pinned.Key)
 		}
-		if !slices.Contains(families, pin.Family) {
-			families = append(families, pin.Family)
+		if !slices.Contains(families, pinned.Family) {
+			families = append(families, pinned.Family)
 		}
-		if pin.DaysBehind != nil {
-			found.DaysBehind = max(found.DaysBehind, *pin.DaysBehind)
+		if pinned.DaysBehind != nil {
+			found.DaysBehind = max(found.DaysBehind, *pinned.DaysBehind)
 		}
-		moves, found.Expired = append(moves, move), found.Expired || pin.Expired
+		moves, found.Expired = append(moves, move), found.Expired || pinned.Expired
 	}
 	if moves == nil {
 		return fleet.Proposal{}, nothingToMove(pins, wish.Ask)
@@ -96,7 +96,7 @@ func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal,
 }
 
 func nothingToMove(pins []plan.Pin, ask fleet.Ask) error {
-	if i := slices.IndexFunc(pins, func(pin plan.Pin) bool { return pin.Error != nil }); i >= 0 && ask.Image == "" {
+	if i := slices.IndexFunc(pins, func(pinned plan.Pin) bool { return pinned.Error != nil }); i >= 0 && ask.Image == "" {
 		return fmt.Errorf("%s: %s", pins[i].Key, *pins[i].Error)
 	}
 	if ask.Image != "" {
@@ -113,18 +113,18 @@ func (r resolver) plan(ctx context.Context, wish fleet.Wish) ([]plan.Pin, error)
 	if err != nil {
 		return nil, err
 	}
-	wanted := func(pin inferencex.Pin) bool { return pin.Family == wish.Family }
+	wanted := func(pinned pin.Pin) bool { return pinned.Family == wish.Family }
 	if wish.Ask.Keys != nil {
 		asked, err := r.repo.Select(wish.Ask.Keys)
 		if err != nil {
 			return nil, err
 		}
-		wanted = func(pin inferencex.Pin) bool { return slices.Contains(asked, pin) }
+		wanted = func(pinned pin.Pin) bool { return slices.Contains(asked, pinned) }
 	}
 	settings.Keys = nil
-	for _, pin := range configured {
-		if wanted(pin) {
-			settings.Keys = append(settings.Keys, pin.Key)
+	for _, pinned := range configured {
+		if wanted(pinned) {
+			settings.Keys = append(settings.Keys, pinned.Key)
 		}
 	}
 	if settings.Keys == nil {
@@ -144,45 +144,45 @@ func (r resolver) plan(ctx context.Context, wish fleet.Wish) ([]plan.Pin, error)
 }
 
 // move returns where a pin goes, or the zero Move where it stays.
-func (r resolver) move(ctx context.Context, pin plan.Pin, ask fleet.Ask) (inferencex.Move, error) {
-	source, _ := r.repo.Pin(pin.Key)
+func (r resolver) move(ctx context.Context, pinned plan.Pin, ask fleet.Ask) (pin.Move, error) {
+	source, _ := r.repo.Pin(pinned.Key)
 	switch {
 	case ask.Image != "":
-		return r.chosen(ctx, source, ask.Image, pin.Engine)
-	case pin.Error != nil && ask.By != "" && source.Problem != "":
-		return inferencex.Move{}, input.Errorf("%s", source.Problem)
-	case pin.Error != nil && ask.By != "": // a pull request without it is not what was asked for
-		return inferencex.Move{}, fmt.Errorf("%s: %s", pin.Key, *pin.Error)
-	case pin.Status == plan.Stale, pin.Status == plan.Blocked && ask.By != "":
+		return r.chosen(ctx, source, ask.Image, pinned.Engine)
+	case pinned.Error != nil && ask.By != "" && source.Problem != "":
+		return pin.Move{}, input.Errorf("%s", source.Problem)
+	case pinned.Error != nil && ask.By != "": // a pull request without it is not what was asked for
+		return pin.Move{}, fmt.Errorf("%s: %s", pinned.Key, *pinned.Error)
+	case pinned.Status == plan.Stale, pinned.Status == plan.Blocked && ask.By != "":
 		if ask.Retry {
-			return pin.Move(), nil
+			return pinned.Move(), nil
 		}
-		return r.avoidBad(ctx, source, pin.Move())
+		return r.avoidBad(ctx, source, pinned.Move())
 	default:
-		return inferencex.Move{}, nil
+		return pin.Move{}, nil
 	}
 }
 
-func (r resolver) chosen(ctx context.Context, pin inferencex.Pin, image, engine string) (inferencex.Move, error) {
+func (r resolver) chosen(ctx context.Context, pinned pin.Pin, image, engine string) (pin.Move, error) {
 	if _, err := registry.ParseRef(image); err != nil {
-		return inferencex.Move{}, input.Errorf("%v", err)
+		return pin.Move{}, input.Errorf("%v", err)
 	}
-	if image == pin.Image {
-		return inferencex.Move{}, nil
+	if image == pinned.Image {
+		return pin.Move{}, nil
 	}
-	_, err := r.a.Registry.Inspect(ctx, image, pin.Arch)
+	_, err := r.a.Registry.Inspect(ctx, image, pinned.Arch)
 	if errors.Is(err, registry.ErrNotFound) {
-		return inferencex.Move{}, input.Errorf("the registry has no %s for %s, which %s runs on", image, pin.Arch, pin.Key)
+		return pin.Move{}, input.Errorf("the registry has no %s for %s, which %s runs on", image, pinned.Arch, pinned.Key)
 	} else if err != nil {
-		return inferencex.Move{}, err
+		return pin.Move{}, err
 	}
 	digest, err := r.a.Registry.Digest(ctx, image)
-	return inferencex.Move{Key: pin.Key, From: pin.Image, To: image, Digest: digest, Engine: engine}, err
+	return pin.Move{Key: pinned.Key, From: pinned.Image, To: image, Digest: digest, Engine: engine}, err
 }
 
 // avoidBad steps back from an image that is known to be bad, where there is another.
-func (r resolver) avoidBad(ctx context.Context, pin inferencex.Pin, move inferencex.Move) (inferencex.Move, error) {
-	subject := fleet.Subject{Key: pin.Key, Hardware: pin.Hardware, ModelPrefix: pin.ModelPrefix}
+func (r resolver) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move) (pin.Move, error) {
+	subject := fleet.Subject{Key: pinned.Key, Hardware: pinned.Hardware, ModelPrefix: pinned.ModelPrefix}
 	if !fleet.KnownBad(r.lessons, subject, move.Digest) {
 		return move, nil
 	}
@@ -191,7 +191,7 @@ func (r resolver) avoidBad(ctx context.Context, pin inferencex.Pin, move inferen
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return move, err
 	}
-	builds, err := r.a.Registry.Between(ctx, from, to.WithDigest(move.Digest), pin.Arch)
+	builds, err := r.a.Registry.Between(ctx, from, to.WithDigest(move.Digest), pinned.Arch)
 	if err != nil {
 		return move, err
 	}

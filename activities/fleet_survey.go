@@ -13,8 +13,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 const queryTimeout = 10 * time.Second
@@ -30,9 +29,11 @@ func (a *Activities) Recall(ctx context.Context, query fleet.RecallQuery) (found
 	if err != nil {
 		return found, err
 	}
-	slices.SortStableFunc(closed, func(a, b github.Pull) int { return b.Closed.Compare(a.Closed) })
-	open = slices.DeleteFunc(slices.Clone(open), func(pull github.Pull) bool {
-		return slices.ContainsFunc(closed, func(other github.Pull) bool { return other.Number == pull.Number && other.Updated.After(pull.Updated) })
+	slices.SortStableFunc(closed, func(a, b resource.Pull) int { return b.Closed.Compare(a.Closed) })
+	open = slices.DeleteFunc(slices.Clone(open), func(pull resource.Pull) bool {
+		return slices.ContainsFunc(closed, func(other resource.Pull) bool {
+			return other.Number == pull.Number && other.Updated.After(pull.Updated)
+		})
 	})
 	for _, pull := range slices.Concat(open, closed) {
 		change, ours := a.changeOf(pull)
@@ -55,12 +56,12 @@ func (a *Activities) Recall(ctx context.Context, query fleet.RecallQuery) (found
 }
 
 // outcomeOf returns how a closed pull request of ours ended, or "" if its bump never said.
-func (a *Activities) outcomeOf(ctx context.Context, pull github.Pull) (report.OutcomeName, error) {
+func (a *Activities) outcomeOf(ctx context.Context, pull resource.Pull) (bump.OutcomeName, error) {
 	if pull.Merged {
 		return bump.Merged, nil
 	}
 	if outcome, known := a.pulls.outcomes.Load(pull.Number); known {
-		return outcome.(report.OutcomeName), nil
+		return outcome.(bump.OutcomeName), nil
 	}
 	comments, err := a.GitHub.Comments(ctx, pull.Number)
 	for _, outcome := range slices.Backward(a.outcomes(comments)) {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
 
@@ -183,7 +182,7 @@ func TestDashboardIssueIsKeptUpToDate(t *testing.T) {
 		}
 	}
 	queue := func(reason string) {
-		s.overview.Bumps = []bump.Entry{{Summary: bump.Summary{Change: y.stale.Change, State: bump.Queued, Wait: report.Wait{Reason: report.WaitHeld, Detail: reason}}}}
+		s.overview.Bumps = []bump.Entry{{Summary: bump.Summary{Change: y.stale.Change, State: bump.Queued, Wait: bump.Wait{Reason: bump.WaitHeld, Detail: reason}}}}
 	}
 	queue("alpha")
 	draw(0, "alpha")

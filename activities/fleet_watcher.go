@@ -12,7 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 const (
@@ -76,12 +76,12 @@ func (w *Watcher) Look(ctx context.Context, hints Hints) error {
 }
 
 func (w *Watcher) wake(ctx context.Context, bumps []fleet.Watched) (err error) {
-	var pulls []github.Pull
+	var pulls []resource.Pull
 	switch len(bumps) {
 	case 0:
 		return nil
 	case 1: // far less to read, and sooner right, than the list
-		pulls = make([]github.Pull, 1)
+		pulls = make([]resource.Pull, 1)
 		pulls[0], err = w.a.GitHub.Pull(ctx, bumps[0].PR)
 	default:
 		pulls, err = w.a.GitHub.OpenPulls(ctx)
@@ -94,7 +94,7 @@ func (w *Watcher) wake(ctx context.Context, bumps []fleet.Watched) (err error) {
 }
 
 // wakeClosed needs no further read, so nothing delays the cancelling of runs.
-func (w *Watcher) wakeClosed(ctx context.Context, bumps []fleet.Watched, pulls map[int]github.Pull) error {
+func (w *Watcher) wakeClosed(ctx context.Context, bumps []fleet.Watched, pulls map[int]resource.Pull) error {
 	return forEach(bumps, func(b fleet.Watched) error {
 		switch {
 		case pulls[b.PR].Open:
@@ -109,7 +109,7 @@ func (w *Watcher) wakeClosed(ctx context.Context, bumps []fleet.Watched, pulls m
 	})
 }
 
-func (w *Watcher) wakeChanged(ctx context.Context, bumps []fleet.Watched, pulls map[int]github.Pull) error {
+func (w *Watcher) wakeChanged(ctx context.Context, bumps []fleet.Watched, pulls map[int]resource.Pull) error {
 	tip := sync.OnceValues(func() (string, error) { return w.a.GitHub.Head(ctx, w.a.GitHub.DefaultBranch) })
 	return forEach(bumps, func(b fleet.Watched) (err error) {
 		now := bump.Observation{Pull: pulls[b.PR]}

@@ -8,26 +8,26 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // imagePairs reads what the registry says of each old and new image.
-func (a *Activities) imagePairs(ctx context.Context, repo *inferencex.Repo, change inferencex.Change) ([]report.ImagePair, error) {
-	var pairs []report.ImagePair
+func (a *Activities) imagePairs(ctx context.Context, repo *inferencex.Repo, change pin.Change) ([]bump.ImagePair, error) {
+	var pairs []bump.ImagePair
 	for _, move := range change.Moves {
-		if slices.ContainsFunc(pairs, func(p report.ImagePair) bool { return p.From == move.From && p.To == move.To }) {
+		if slices.ContainsFunc(pairs, func(p bump.ImagePair) bool { return p.From == move.From && p.To == move.To }) {
 			continue
 		}
-		pin, _ := repo.Pin(move.Key)
-		pair := report.ImagePair{From: move.From, To: move.To}
+		pinned, _ := repo.Pin(move.Key)
+		pair := bump.ImagePair{From: move.From, To: move.To}
 		var err error
 		// A new image that has gone is for CheckImages to report.
-		if pair.New, err = a.Registry.Inspect(ctx, move.To, pin.Arch); err != nil && !errors.Is(err, registry.ErrNotFound) {
+		if pair.New, err = a.Registry.Inspect(ctx, move.To, pinned.Arch); err != nil && !errors.Is(err, registry.ErrNotFound) {
 			return nil, fmt.Errorf("reading %s: %w", move.To, err)
 		}
-		pair.Old, err = a.Registry.Inspect(ctx, move.From, pin.Arch)
+		pair.Old, err = a.Registry.Inspect(ctx, move.From, pinned.Arch)
 		if pair.OldGone = errors.Is(err, registry.ErrNotFound); err != nil && !pair.OldGone {
 			// The old image only adds to the description, which then calls its stack unknown.
 			a.Log.Warn("could not read the old image", "image", move.From, "error", err)
@@ -39,7 +39,7 @@ func (a *Activities) imagePairs(ctx context.Context, repo *inferencex.Repo, chan
 
 // CheckImages holds a bump to the digests that it resolved. A tag that has
 // moved matters only where the pin is written without its digest.
-func (a *Activities) CheckImages(ctx context.Context, moves []inferencex.Move) (bump.ImageFault, error) {
+func (a *Activities) CheckImages(ctx context.Context, moves []pin.Move) (bump.ImageFault, error) {
 	checked := map[string]bool{}
 	for _, move := range moves {
 		if checked[move.To] {
@@ -52,18 +52,18 @@ func (a *Activities) CheckImages(ctx context.Context, moves []inferencex.Move) (
 		}
 		switch digest, err := a.Registry.Digest(ctx, move.To); {
 		case errors.Is(err, registry.ErrNotFound):
-			return bump.ImageFault{Reason: report.ReasonImageGone, Image: move.To}, nil
+			return bump.ImageFault{Reason: bump.ReasonImageGone, Image: move.To}, nil
 		case err != nil:
 			return bump.ImageFault{}, err
 		case digest != move.Digest && ref.Digest() == "":
-			return bump.ImageFault{Reason: report.ReasonImageMoved, Image: move.To}, nil
+			return bump.ImageFault{Reason: bump.ReasonImageMoved, Image: move.To}, nil
 		}
 	}
 	return bump.ImageFault{}, nil
 }
 
 // ListOptions returns the images newer than a key's pin, up to its candidate, oldest first.
-func (a *Activities) ListOptions(ctx context.Context, gap bump.Gap) ([]bump.Option, error) {
+func (a *Activities) ListOptions(ctx context.Context, gap bump.ListOptionsInput) ([]bump.Option, error) {
 	_, repo, err := a.repoAt(ctx, gap.Base)
 	if err != nil {
 		return nil, err
@@ -79,8 +79,8 @@ func (a *Activities) ListOptions(ctx context.Context, gap bump.Gap) ([]bump.Opti
 		if fromErr != nil || toErr != nil {
 			continue
 		}
-		pin, _ := repo.Pin(move.Key)
-		if between[move.From], err = a.Registry.Between(ctx, from, to, pin.Arch); err != nil {
+		pinned, _ := repo.Pin(move.Key)
+		if between[move.From], err = a.Registry.Between(ctx, from, to, pinned.Arch); err != nil {
 			return nil, err
 		}
 	}
@@ -89,16 +89,16 @@ func (a *Activities) ListOptions(ctx context.Context, gap bump.Gap) ([]bump.Opti
 
 // InspectCulprit adds what the registry says of the last good and the first bad
 // image. One that cannot be read only leaves its commit unknown.
-func (a *Activities) InspectCulprit(ctx context.Context, suspects bump.Suspects) (report.Culprit, error) {
+func (a *Activities) InspectCulprit(ctx context.Context, suspects bump.InspectCulpritInput) (bump.Culprit, error) {
 	culprit := suspects.Culprit
 	_, repo, err := a.repoAt(ctx, suspects.Base)
 	if err != nil {
 		return culprit, err
 	}
-	pin, _ := repo.Pin(suspects.Key)
+	pinned, _ := repo.Pin(suspects.Key)
 	var goodErr, badErr error
-	culprit.LastGoodImage, goodErr = a.Registry.Inspect(ctx, culprit.LastGood, pin.Arch)
-	culprit.FirstBadImage, badErr = a.Registry.Inspect(ctx, culprit.FirstBad, pin.Arch)
+	culprit.LastGoodImage, goodErr = a.Registry.Inspect(ctx, culprit.LastGood, pinned.Arch)
+	culprit.FirstBadImage, badErr = a.Registry.Inspect(ctx, culprit.FirstBad, pinned.Arch)
 	if err := errors.Join(goodErr, badErr); err != nil {
 		a.Log.Warn("could not read an image", "error", err)
 	}

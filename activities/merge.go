@@ -10,25 +10,26 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // CommitMerge writes a commit that holds the default branch as it is now, the
 // branch's edits and the changelog entry. InferenceX compares the changelog
 // with that branch's tip, so this is a merge when the tip has moved.
-func (a *Activities) CommitMerge(ctx context.Context, edit bump.Edit) (merge bump.Merge, err error) {
+func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (merge bump.MergeResult, err error) {
 	tip, repo, err := a.mendedTip(ctx)
 	if err != nil {
 		return merge, err
 	}
-	was, skips := edit.Head, edit.Kind == report.CommitUpkeep
+	was, skips := edit.Head, edit.Kind == bump.CommitUpkeep
 	commit := github.NewCommit{Over: tip, Parents: []string{was.SHA}, Files: map[string][]byte{}}
 	switch {
 	case tip.Commit != was.Synced:
 		commit.Parents = append(commit.Parents, tip.Commit)
 	case was.Logged && (skips || !was.Skips):
-		return bump.Merge{Head: was}, nil
+		return bump.MergeResult{Head: was}, nil
 	}
 	if merge.Main, err = a.compareMain(ctx, was.Synced, repo, edit.Spec.Change); err != nil || merge.Main.Superseded != "" {
 		return merge, err
@@ -40,7 +41,7 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.Edit) (merge bum
 		return merge, err
 	}
 	if !was.Logged && !skips {
-		edit.Kind = report.CommitChangelog
+		edit.Kind = bump.CommitChangelog
 	}
 	edit.Head.Logged = true
 	merge.Head = bump.Head{Synced: tip.Commit, Logged: true, Skips: skips}
@@ -48,7 +49,7 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.Edit) (merge bum
 	return merge, err
 }
 
-func (a *Activities) compareMain(ctx context.Context, synced string, now *inferencex.Repo, change inferencex.Change) (bump.MainChange, error) {
+func (a *Activities) compareMain(ctx context.Context, synced string, now *inferencex.Repo, change pin.Change) (bump.MainChange, error) {
 	_, before, err := a.repoAt(ctx, synced)
 	if err != nil || before == now {
 		return bump.MainChange{}, err
@@ -58,7 +59,7 @@ func (a *Activities) compareMain(ctx context.Context, synced string, now *infere
 
 // carryEdits puts into a commit over the tip all that the branch has changed,
 // and returns a file for which that cannot be done.
-func (a *Activities) carryEdits(ctx context.Context, edit bump.Edit, tip *inferencex.Repo, commit *github.NewCommit) (conflict string, err error) {
+func (a *Activities) carryEdits(ctx context.Context, edit bump.CommitInput, tip *inferencex.Repo, commit *github.NewCommit) (conflict string, err error) {
 	base, err := a.GitHub.Snapshot(ctx, edit.Head.Synced)
 	if err != nil {
 		return "", err
@@ -99,7 +100,7 @@ func (a *Activities) carryEdits(ctx context.Context, edit bump.Edit, tip *infere
 }
 
 // ReadStanding finds whether a pull request that has been swept needs a push, and may have one.
-func (a *Activities) ReadStanding(ctx context.Context, upkeep bump.Upkeep) (standing bump.Standing, err error) {
+func (a *Activities) ReadStanding(ctx context.Context, upkeep bump.ReadStandingInput) (standing bump.ReadStandingResult, err error) {
 	tip, repo, err := a.mendedTip(ctx)
 	if err != nil {
 		return standing, err
@@ -122,7 +123,7 @@ func (a *Activities) ReadStanding(ctx context.Context, upkeep bump.Upkeep) (stan
 	return standing, err
 }
 
-func (a *Activities) signedOffBy(ctx context.Context, upkeep bump.Upkeep) (string, error) {
+func (a *Activities) signedOffBy(ctx context.Context, upkeep bump.ReadStandingInput) (string, error) {
 	approvers, err := a.GitHub.Approvers(ctx, upkeep.PR)
 	if err != nil {
 		return "", err
@@ -139,14 +140,14 @@ func (a *Activities) signedOffBy(ctx context.Context, upkeep bump.Upkeep) (strin
 }
 
 // sweeping looks for a sweep that people have started or run again.
-func (a *Activities) sweeping(ctx context.Context, upkeep bump.Upkeep) (bool, error) {
+func (a *Activities) sweeping(ctx context.Context, upkeep bump.ReadStandingInput) (bool, error) {
 	for _, id := range upkeep.Sweeps {
 		if run, err := a.GitHub.Run(ctx, id); github.Status(err) != http.StatusNotFound && (err != nil || !run.Ended) {
 			return true, err
 		}
 	}
 	own := bump.Ownership{Branch: upkeep.Spec.Branch}
-	runs, err := a.GitHub.RunsSince(ctx, upkeep.Spec.Contract.SweepWorkflow, upkeep.Since.Add(-clockSkew), func(run github.Run) bool {
+	runs, err := a.GitHub.RunsSince(ctx, upkeep.Spec.Contract.SweepWorkflow, upkeep.Since.Add(-clockSkew), func(run resource.Run) bool {
 		noOp := upkeep.Head.Skips && run.Head == upkeep.Head.SHA
 		return own.Triggered(run) && !run.Ended && !noOp && !slices.Contains(upkeep.Sweeps, run.ID)
 	})

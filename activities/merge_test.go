@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
 
@@ -27,29 +26,29 @@ func (f *fixture) change(branch, path string, edit func(string) string) string {
 func appending(text string) func(string) string { return func(s string) string { return s + text } }
 
 // sync merges main in and pushes that.
-func (f *fixture) sync(kind report.CommitKind) bump.Merge {
+func (f *fixture) sync(kind bump.CommitKind) bump.MergeResult {
 	f.t.Helper()
 	f.edit.Kind, f.edit.Date = kind, f.edit.Date.Add(time.Second)
 	merge := must(f.CommitMerge(f.t.Context(), f.edit))(f.t)
 	if merge.Head.SHA != "" {
 		f.edit.Head = merge.Head
-		succeed(f.t, f.Push(f.t.Context(), bump.Push{Branch: f.edit.Spec.Branch, To: merge.Head.SHA}))
+		succeed(f.t, f.Push(f.t.Context(), bump.PushInput{Branch: f.edit.Spec.Branch, To: merge.Head.SHA}))
 	}
 	return merge
 }
 
-func (f *fixture) readBranch() bump.Branching {
+func (f *fixture) readBranch() bump.ReadBranchResult {
 	f.t.Helper()
 	pull := must(f.GitHub.Pull(f.t.Context(), f.edit.Pull.Number))(f.t)
 	change, _ := bump.ChangeIn(pull.Body)
-	return must(f.ReadBranch(f.t.Context(), bump.Reading{Change: change, Pull: pull}))(f.t)
+	return must(f.ReadBranch(f.t.Context(), bump.ReadBranchInput{Change: change, Pull: pull}))(f.t)
 }
 
 func TestMergeSaysWhatMainDidToTheFamily(t *testing.T) {
 	f := newFixture(t)
 	f.open()
 	original := f.maintainer.File("main", master)
-	after := func(old, changed string) (bump.Merge, error) {
+	after := func(old, changed string) (bump.MergeResult, error) {
 		f.change("main", master, func(string) string { return strings.Replace(original, old, changed, 1) })
 		return f.CommitMerge(t.Context(), f.edit)
 	}
@@ -68,7 +67,7 @@ func TestMergeSaysWhatMainDidToTheFamily(t *testing.T) {
 		t.Errorf("a comment gave %+v, which holds:\n%s", merge, merged)
 	}
 	f.change("main", recipe, appending("extra: true\n"))
-	if merge := f.sync(report.CommitSync); merge.Main.Altered != recipe {
+	if merge := f.sync(bump.CommitSync); merge.Main.Altered != recipe {
 		t.Errorf("another recipe gave %+v", merge)
 	}
 }
@@ -76,14 +75,14 @@ func TestMergeSaysWhatMainDidToTheFamily(t *testing.T) {
 func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 	f := newFixture(t)
 	pr := f.open()
-	f.sync(report.CommitSync)
-	standing := func() bump.Standing {
-		return must(f.ReadStanding(t.Context(), bump.Upkeep{Spec: f.edit.Spec, PR: pr, Head: f.edit.Head}))(t)
+	f.sync(bump.CommitSync)
+	standing := func() bump.ReadStandingResult {
+		return must(f.ReadStanding(t.Context(), bump.ReadStandingInput{Spec: f.edit.Spec, PR: pr, Head: f.edit.Head}))(t)
 	}
-	if f.change("main", master, appending("# A note\n")); standing() != (bump.Standing{}) {
+	if f.change("main", master, appending("# A note\n")); standing() != (bump.ReadStandingResult{}) {
 		t.Errorf("an unrelated commit gave %+v", standing())
 	}
-	if f.change("main", changelog, appending(otherEntry)); standing() != (bump.Standing{Behind: true}) {
+	if f.change("main", changelog, appending(otherEntry)); standing() != (bump.ReadStandingResult{Behind: true}) {
 		t.Errorf("another entry gave %+v", standing())
 	}
 	f.maintainer.Want(http.StatusCreated, http.MethodPost, "issues/1/comments", sandboxtest.Object{"body": "Looks right.\r\n/use 12\r\n"})
@@ -91,7 +90,7 @@ func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 		t.Error("a maintainer's reuse comment is no sign-off")
 	}
 
-	kept := f.sync(report.CommitUpkeep).Head
+	kept := f.sync(bump.CommitUpkeep).Head
 	entry, found := strings.CutPrefix(f.maintainer.File(kept.SHA, changelog), f.maintainer.File("main", changelog))
 	if !found || strings.Count(entry, "- config-keys:") != 1 || !strings.Contains(entry, f.edit.Pull.URL) {
 		t.Errorf("after main's bytes (%t) comes:\n%s", found, entry)
@@ -99,10 +98,10 @@ func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 	if branch := f.readBranch(); branch.Head != kept || !kept.Skips || branch.Foreign != "" || len(branch.Ours) != 3 {
 		t.Errorf("pushed %+v, and read back %+v with %q and %q", kept, branch.Head, branch.Ours, branch.Foreign)
 	}
-	if again := f.sync(report.CommitUpkeep).Head; again != kept {
+	if again := f.sync(bump.CommitUpkeep).Head; again != kept {
 		t.Errorf("with nothing new it made %+v", again)
 	}
-	if sweepable := f.sync(report.CommitSync).Head; sweepable.SHA == kept.SHA || f.readBranch().Head.Skips {
+	if sweepable := f.sync(bump.CommitSync).Head; sweepable.SHA == kept.SHA || f.readBranch().Head.Skips {
 		t.Errorf("the head to sweep is %+v", sweepable)
 	}
 }
@@ -110,7 +109,7 @@ func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 func TestMergeKeepsAPersonsWork(t *testing.T) {
 	f := newFixture(t)
 	f.open()
-	f.sync(report.CommitSync)
+	f.sync(bump.CommitSync)
 	branch := f.edit.Spec.Branch
 	f.change(branch, master, appending("# Their note\n"))
 	f.maintainer.Commit(branch, "Add a file", map[string]string{"notes/why.md": "Because.\n"})
@@ -123,14 +122,14 @@ func TestMergeKeepsAPersonsWork(t *testing.T) {
 
 	f.change("main", master, func(s string) string { return "# Main's note\n" + s })
 	f.change("main", changelog, appending(otherEntry))
-	head := f.sync(report.CommitSync).Head.SHA
+	head := f.sync(bump.CommitSync).Head.SHA
 	for path, want := range map[string][]string{master: {"Main's note", "Their note"}, "notes/why.md": {"Because"}, changelog: {otherEntry + "\n- config-keys:", "Refresh the vLLM"}} {
 		if got := f.maintainer.File(head, path); slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(got, part) }) {
 			t.Errorf("%s lacks one of %q:\n%s", path, want, got)
 		}
 	}
 	f.change("main", master, appending("# Another note in the same place\n"))
-	if merge := f.sync(report.CommitSync); merge.Conflict != master || merge.Head.SHA != "" {
+	if merge := f.sync(bump.CommitSync); merge.Conflict != master || merge.Head.SHA != "" {
 		t.Errorf("a conflict gave %+v", merge)
 	}
 }
@@ -149,8 +148,8 @@ func TestLeftoverBranchOfOursIsReplaced(t *testing.T) {
 func TestValidationIsRetractedAndGivenAgain(t *testing.T) {
 	f := newFixture(t)
 	ctx, pr := t.Context(), f.open()
-	post := bump.Outcome{PR: pr, Bump: f.edit.Spec.Bump, PostReuse: true}
-	expect := func(outcome report.Outcome, activity func() error, want ...string) {
+	post := bump.OutcomePost{PR: pr, Bump: f.edit.Spec.Bump, PostReuse: true}
+	expect := func(outcome bump.Outcome, activity func() error, want ...string) {
 		t.Helper()
 		post.Outcome = outcome
 		succeed(t, activity())
@@ -168,10 +167,10 @@ func TestValidationIsRetractedAndGivenAgain(t *testing.T) {
 		post.Earlier = must(f.ReadPast(ctx, pr))(t).Outcomes
 	}
 	announce, retract := func() error { return f.PostOutcome(ctx, post) }, func() error { return f.Retract(ctx, post) }
-	expect(report.Outcome{Name: report.Validated, Reuse: "/use 1"}, announce, "validated", "/use 1")
-	expect(report.Outcome{Name: report.Withdrawn, Reason: report.ReasonMainChanged}, retract, "withdrawn")
-	expect(report.Outcome{Name: report.Regressed}, announce, "withdrawn", "regressed")
-	expect(report.Outcome{Name: report.Regressed, Repairs: 1}, announce, "withdrawn", "regressed", "regressed")
+	expect(bump.Outcome{Name: bump.Validated, Reuse: "/use 1"}, announce, "validated", "/use 1")
+	expect(bump.Outcome{Name: bump.Withdrawn, Reason: bump.ReasonMainChanged}, retract, "withdrawn")
+	expect(bump.Outcome{Name: bump.Regressed}, announce, "withdrawn", "regressed")
+	expect(bump.Outcome{Name: bump.Regressed, Repairs: 1}, announce, "withdrawn", "regressed", "regressed")
 }
 
 func TestDescriptionKeepsWhatPeopleAdded(t *testing.T) {
@@ -179,7 +178,7 @@ func TestDescriptionKeepsWhatPeopleAdded(t *testing.T) {
 	ctx, pr := t.Context(), f.open()
 	pull := must(f.GitHub.Pull(ctx, pr))(t)
 	succeed(t, f.GitHub.EditPull(ctx, pr, "Theirs", pull.Body+"\r\n\r\nSee the thread."))
-	title := must(f.Describe(ctx, bump.Description{PR: pr, Bump: f.edit.Spec.Bump}))(t)
+	title := must(f.Describe(ctx, bump.DescribeInput{PR: pr, Bump: f.edit.Spec.Bump}))(t)
 	if now := must(f.GitHub.Pull(ctx, pr))(t); title != pull.Title || now.Title != title || !strings.HasSuffix(now.Body, "See the thread.") {
 		t.Errorf("titled %q, with the body:\n%s", now.Title, now.Body)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Observe reads a bump's pull request, and what else it is watching.
-func (a *Activities) Observe(ctx context.Context, target bump.Target) (seen bump.Observation, err error) {
+func (a *Activities) Observe(ctx context.Context, target bump.ObserveInput) (seen bump.Observation, err error) {
 	if seen.Pull, err = a.GitHub.Pull(ctx, target.PR); err != nil || !seen.Pull.Open {
 		return seen, err
 	}

@@ -6,18 +6,17 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // posted is an outcome comment of ours.
 type posted struct {
-	github.Comment
-	name report.OutcomeName
+	resource.Comment
+	name bump.OutcomeName
 }
 
 // outcomes trusts a marker only in the bot's own comments.
-func (a *Activities) outcomes(comments []github.Comment) (all []posted) {
+func (a *Activities) outcomes(comments []resource.Comment) (all []posted) {
 	for _, comment := range comments {
 		if name, marked := bump.OutcomeIn(comment.Body); marked && comment.Author == a.GitHub.Login {
 			all = append(all, posted{comment, name})
@@ -26,7 +25,7 @@ func (a *Activities) outcomes(comments []github.Comment) (all []posted) {
 	return all
 }
 
-func (a *Activities) renderOutcome(ctx context.Context, post bump.Outcome) (text string, comments []github.Comment, err error) {
+func (a *Activities) renderOutcome(ctx context.Context, post bump.OutcomePost) (text string, comments []resource.Comment, err error) {
 	if text, err = a.Renderer.Outcome(post.Bump, post.Outcome); err != nil {
 		return "", nil, err
 	}
@@ -35,7 +34,7 @@ func (a *Activities) renderOutcome(ctx context.Context, post bump.Outcome) (text
 }
 
 // PostOutcome posts how a bump came out. One that people have sent back to work can come out twice alike.
-func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
+func (a *Activities) PostOutcome(ctx context.Context, post bump.OutcomePost) error {
 	text, comments, err := a.renderOutcome(ctx, post)
 	if err != nil {
 		return err
@@ -50,7 +49,9 @@ func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
 	}
 	// The command is a comment of its own with no marker, as a person would write it.
 	command := post.Outcome.Reuse
-	given := func(c github.Comment) bool { return c.Author == a.GitHub.Login && strings.TrimSpace(c.Body) == command }
+	given := func(c resource.Comment) bool {
+		return c.Author == a.GitHub.Login && strings.TrimSpace(c.Body) == command
+	}
 	if !post.PostReuse || command == "" || slices.ContainsFunc(comments, given) {
 		return nil
 	}
@@ -58,7 +59,7 @@ func (a *Activities) PostOutcome(ctx context.Context, post bump.Outcome) error {
 }
 
 // Retract takes back our reuse command, and writes an outcome over the validated one.
-func (a *Activities) Retract(ctx context.Context, post bump.Outcome) error {
+func (a *Activities) Retract(ctx context.Context, post bump.OutcomePost) error {
 	text, comments, err := a.renderOutcome(ctx, post)
 	if err != nil {
 		return err
@@ -71,7 +72,7 @@ func (a *Activities) Retract(ctx context.Context, post bump.Outcome) error {
 		}
 	}
 	for _, outcome := range a.outcomes(comments) {
-		if outcome.name == report.Validated {
+		if outcome.name == bump.Validated {
 			a.Log.Info("withdrawing a validation", "pr", post.PR, "reason", post.Outcome.Reason)
 			if err := a.GitHub.EditComment(ctx, outcome.ID, text); err != nil {
 				return err

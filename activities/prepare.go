@@ -13,18 +13,18 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/owners"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // Prepare works out all that a change will edit and measure. It writes nothing.
-func (a *Activities) Prepare(ctx context.Context, proposal bump.Proposal) (bump.Prepared, error) {
+func (a *Activities) Prepare(ctx context.Context, proposal bump.PrepareInput) (bump.PrepareResult, error) {
 	prepared, err := a.prepare(ctx, proposal)
 	if cause, ok := errors.AsType[*input.Error](err); ok {
 		a.Log.Info("passed over a change", "family", proposal.Change.Family, "reason", cause)
-		return bump.Prepared{Skip: cause.Error()}, nil
+		return bump.PrepareResult{Skip: cause.Error()}, nil
 	}
 	for _, pair := range prepared.Spec.Images {
 		a.Log.Info("prepared a bump", "family", proposal.Change.Family, "from", pair.From, "to", pair.To)
@@ -32,7 +32,7 @@ func (a *Activities) Prepare(ctx context.Context, proposal bump.Proposal) (bump.
 	return prepared, err
 }
 
-func (a *Activities) prepare(ctx context.Context, proposal bump.Proposal) (prepared bump.Prepared, err error) {
+func (a *Activities) prepare(ctx context.Context, proposal bump.PrepareInput) (prepared bump.PrepareResult, err error) {
 	spec, change := &prepared.Spec, proposal.Change
 	var base *github.Snapshot
 	var repo *inferencex.Repo
@@ -66,7 +66,7 @@ func (a *Activities) prepare(ctx context.Context, proposal bump.Proposal) (prepa
 }
 
 // specify completes a spec that has its change and its files.
-func (a *Activities) specify(ctx context.Context, prepared *bump.Prepared, base, edited *inferencex.Repo, withPreflight bool) (err error) {
+func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, base, edited *inferencex.Repo, withPreflight bool) (err error) {
 	spec := &prepared.Spec
 	if spec.Change, err = bump.Renew(base, spec.Change); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.Prepared, base,
 	return err
 }
 
-func (a *Activities) preflight(ctx context.Context, repo *inferencex.Repo, b report.Bump) (*preflight.Report, error) {
+func (a *Activities) preflight(ctx context.Context, repo *inferencex.Repo, b bump.Bump) (*preflight.Report, error) {
 	var pairs []preflight.Pair
 	for _, pair := range b.Images {
 		pairs = append(pairs, preflight.Pair{From: pair.From, To: pair.To, Old: pair.Old, New: pair.New})
@@ -112,7 +112,7 @@ func (a *Activities) preflight(ctx context.Context, repo *inferencex.Repo, b rep
 // precedent asks GitHub, which outlives the state directory, whether the family
 // has a pull request of ours open, or this candidate has had one. It returns
 // the last that need not stop it.
-func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, branch string) (int, error) {
+func (a *Activities) precedent(ctx context.Context, proposal bump.PrepareInput, branch string) (int, error) {
 	open, err := a.GitHub.OpenPulls(ctx)
 	if err != nil {
 		return 0, err
@@ -131,8 +131,8 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, bran
 	if err != nil {
 		return 0, err
 	}
-	forgotten := past.Outcome == report.Failed && time.Since(last.Closed) > a.Config.Timing.Memory
-	blameless := past.Outcome == report.Superseded || past.Outcome == report.Deferred
+	forgotten := past.Outcome == bump.Failed && time.Since(last.Closed) > a.Config.Timing.Memory
+	blameless := past.Outcome == bump.Superseded || past.Outcome == bump.Deferred
 	if again := (blameless || forgotten) && past.ReopenedBy == ""; last.Open || !again && !proposal.Asked {
 		return 0, input.Errorf("%s has proposed this candidate already", last.URL)
 	}
@@ -141,7 +141,7 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.Proposal, bran
 
 // ReadBranch works out what a pull request proposes from its branch alone. Where
 // that cannot be validated, it still gives enough to report and clean up with.
-func (a *Activities) ReadBranch(ctx context.Context, reading bump.Reading) (branch bump.Branching, err error) {
+func (a *Activities) ReadBranch(ctx context.Context, reading bump.ReadBranchInput) (branch bump.ReadBranchResult, err error) {
 	synced, commits, err := a.GitHub.Ahead(ctx, reading.Pull.Head)
 	if err != nil {
 		return branch, err
@@ -160,7 +160,7 @@ func (a *Activities) ReadBranch(ctx context.Context, reading bump.Reading) (bran
 	return branch, err
 }
 
-func (a *Activities) readChange(ctx context.Context, branch *bump.Branching, reading bump.Reading) error {
+func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResult, reading bump.ReadBranchInput) error {
 	base, before, err := a.repoAt(ctx, branch.Base)
 	if err != nil {
 		return err
@@ -186,16 +186,16 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.Branching, rea
 		}
 		spec.Change.Moves[i].Digest, spec.Change.Moves[i].Engine = image.Digest, registry.Engine(move.To)
 	}
-	return a.specify(ctx, &branch.Prepared, before, edited, reading.Preflight && reading.Pull.Open)
+	return a.specify(ctx, &branch.PrepareResult, before, edited, reading.Preflight && reading.Pull.Open)
 }
 
 // ReadBaseline fetches what the dashboard publishes for the old images.
-func (a *Activities) ReadBaseline(ctx context.Context, published inferencex.Selection) (results.Baseline, error) {
+func (a *Activities) ReadBaseline(ctx context.Context, published measure.Selection) (results.Baseline, error) {
 	return a.Dashboard.Baseline(ctx, published)
 }
 
 // PlanRemeasure returns the narrowest runs that measure some points and evals again.
-func (a *Activities) PlanRemeasure(ctx context.Context, recheck bump.Recheck) ([]inferencex.Dispatch, error) {
+func (a *Activities) PlanRemeasure(ctx context.Context, recheck bump.RemeasureInput) ([]measure.Dispatch, error) {
 	_, repo, err := a.branchAt(ctx, recheck.Commit)
 	if err != nil {
 		return nil, err

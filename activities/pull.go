@@ -6,25 +6,24 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // OpenPull opens the draft pull request, or finds the one that it opened.
-func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (github.Pull, error) {
+func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (resource.Pull, error) {
 	pulls, err := a.GitHub.PullsFrom(ctx, spec.Branch)
 	if err != nil {
-		return github.Pull{}, err
+		return resource.Pull{}, err
 	}
-	if i := slices.IndexFunc(pulls, func(p github.Pull) bool { return p.Number > spec.EarlierPR }); i >= 0 {
+	if i := slices.IndexFunc(pulls, func(p resource.Pull) bool { return p.Number > spec.EarlierPR }); i >= 0 {
 		if pulls[i].Author != a.GitHub.Login {
-			return github.Pull{}, input.Errorf("%s opened %s from the bump's branch", pulls[i].Author, pulls[i].URL)
+			return resource.Pull{}, input.Errorf("%s opened %s from the bump's branch", pulls[i].Author, pulls[i].URL)
 		}
 		return pulls[i], nil
 	}
 	title, body, err := a.describe(spec.Bump)
 	if err != nil {
-		return github.Pull{}, err
+		return resource.Pull{}, err
 	}
 	pull, err := a.GitHub.CreateDraft(ctx, spec.Branch, title, body)
 	if err == nil {
@@ -33,7 +32,7 @@ func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (github.Pull,
 	return pull, err
 }
 
-func (a *Activities) describe(b report.Bump) (title, body string, err error) {
+func (a *Activities) describe(b bump.Bump) (title, body string, err error) {
 	if title, err = a.Renderer.Title(b); err != nil {
 		return "", "", err
 	}
@@ -43,7 +42,7 @@ func (a *Activities) describe(b report.Bump) (title, body string, err error) {
 
 // Describe writes the title and the body anew, and returns the title. What
 // people have written below our marker stays.
-func (a *Activities) Describe(ctx context.Context, description bump.Description) (string, error) {
+func (a *Activities) Describe(ctx context.Context, description bump.DescribeInput) (string, error) {
 	title, body, err := a.describe(description.Bump)
 	if err != nil {
 		return "", err
@@ -81,7 +80,7 @@ func (a *Activities) SetLabels(ctx context.Context, labels bump.Labels) error {
 }
 
 // SetDraft makes an open pull request a draft, or ready for review.
-func (a *Activities) SetDraft(ctx context.Context, draft bump.Draft) error {
+func (a *Activities) SetDraft(ctx context.Context, draft bump.DraftInput) error {
 	pull, err := a.GitHub.Pull(ctx, draft.PR)
 	if err != nil || !pull.Open || pull.Draft == draft.Draft {
 		return err
@@ -110,7 +109,7 @@ func (a *Activities) ClosedBy(ctx context.Context, pr int) (string, error) {
 }
 
 // ReadPast reads what a pull request's comments and events tell of its bump.
-func (a *Activities) ReadPast(ctx context.Context, pr int) (past bump.Past, err error) {
+func (a *Activities) ReadPast(ctx context.Context, pr int) (past bump.PullHistory, err error) {
 	comments, err := a.GitHub.Comments(ctx, pr)
 	if err != nil {
 		return past, err

@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // clockSkew is how far behind ours GitHub's clock may be.
@@ -17,10 +18,10 @@ const clockSkew = 10 * time.Minute
 // Dispatch starts a run of the smoke workflow, unless one of its name is
 // listed. Lists lag, so Temporal must not retry it: after an error that allows
 // a retry, the run may exist, and the workflow looks for it first.
-func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump.Dispatched, error) {
+func (a *Activities) Dispatch(ctx context.Context, dispatch bump.DispatchInput) (bump.DispatchResult, error) {
 	id, err := a.FindRun(ctx, dispatch)
 	if id != 0 {
-		return bump.Dispatched{RunID: id}, nil
+		return bump.DispatchResult{RunID: id}, nil
 	}
 	unsent := err != nil
 	if !unsent {
@@ -30,10 +31,10 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump
 	}
 	switch {
 	case refused(err):
-		return bump.Dispatched{}, input.Errorf("GitHub refused to start %s: %v", dispatch.Contract.SmokeWorkflow, err)
+		return bump.DispatchResult{}, input.Errorf("GitHub refused to start %s: %v", dispatch.Contract.SmokeWorkflow, err)
 	case unsent:
 		a.Log.Warn("could not dispatch a run yet", "name", dispatch.Name, "error", err)
-		return bump.Dispatched{Unsent: true}, nil
+		return bump.DispatchResult{Unsent: true}, nil
 	case err == nil:
 		a.Log.Info("dispatched a run", "name", dispatch.Name, "command", dispatch.Command)
 	}
@@ -43,12 +44,12 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.Dispatch) (bump
 			id = 0
 		}
 	}
-	return bump.Dispatched{RunID: id}, err
+	return bump.DispatchResult{RunID: id}, err
 }
 
 // FindRun returns the first run that a dispatch started, or 0.
-func (a *Activities) FindRun(ctx context.Context, dispatch bump.Dispatch) (int64, error) {
-	runs, err := a.GitHub.RunsSince(ctx, dispatch.Contract.SmokeWorkflow, dispatch.Since.Add(-clockSkew), func(run github.Run) bool {
+func (a *Activities) FindRun(ctx context.Context, dispatch bump.DispatchInput) (int64, error) {
+	runs, err := a.GitHub.RunsSince(ctx, dispatch.Contract.SmokeWorkflow, dispatch.Since.Add(-clockSkew), func(run resource.Run) bool {
 		return dispatch.Started(run, a.GitHub.Login)
 	})
 	if err != nil || len(runs) == 0 {
@@ -58,7 +59,7 @@ func (a *Activities) FindRun(ctx context.Context, dispatch bump.Dispatch) (int64
 }
 
 // Rerun starts the jobs of an attempt that did not succeed, unless a later attempt exists.
-func (a *Activities) Rerun(ctx context.Context, rerun bump.Rerun) error {
+func (a *Activities) Rerun(ctx context.Context, rerun bump.RerunInput) error {
 	run, err := a.GitHub.Run(ctx, rerun.RunID)
 	if err != nil || run.Attempt > rerun.Attempt || !run.Ended {
 		return err
@@ -75,7 +76,7 @@ func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (st
 		return start, err
 	}
 	for _, run := range runs {
-		if run.ID <= search.After || run.Head != search.Head.SHA || run.Conclusion == bump.Skipped {
+		if run.ID <= search.After || run.Head != search.Head.SHA || run.Conclusion == resource.Skipped {
 			continue
 		}
 		jobs, err := a.GitHub.Jobs(ctx, run.ID)

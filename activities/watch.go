@@ -12,7 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Watch polls for all bumps until it is cancelled, and signals only what has
@@ -80,8 +80,8 @@ func (p *poller) poll(ctx context.Context) error {
 	return err
 }
 
-func byNumber(pulls []github.Pull) map[int]github.Pull {
-	index := make(map[int]github.Pull, len(pulls))
+func byNumber(pulls []resource.Pull) map[int]resource.Pull {
+	index := make(map[int]resource.Pull, len(pulls))
 	for _, pull := range pulls {
 		index[pull.Number] = pull
 	}
@@ -96,7 +96,7 @@ func (w *Watcher) readCapacity(ctx context.Context, needs []fleet.Need) error {
 	return w.tellFleet(ctx, fleet.CapacitySignal, capacity)
 }
 
-func (w *Watcher) readClaims(ctx context.Context, list fleet.Watchlist, open []github.Pull) error {
+func (w *Watcher) readClaims(ctx context.Context, list fleet.Watchlist, open []resource.Pull) error {
 	if list.Claims == "" {
 		return nil
 	}

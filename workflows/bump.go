@@ -101,7 +101,7 @@ func (b *ledger) interrupted(ctx workflow.Context) bool {
 			return true
 		}
 		if drain(closes) && b.Pull.Number != 0 {
-			seen, err := ask(b.urgently(ctx), do.Observe, bump.Target{PR: b.Pull.Number})
+			seen, err := ask(b.urgently(ctx), do.Observe, bump.ObserveInput{PR: b.Pull.Number})
 			if err == nil && !seen.Pull.Open {
 				return true
 			}

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -161,7 +161,7 @@ func TestBump(t *testing.T) {
 			func(w *world) {
 				w.at(duringSweep, func() {
 					w.runs[1].fail(preemption)
-					w.runs[1].Ended, w.runs[1].Conclusion = true, bump.Cancelled
+					w.runs[1].Ended, w.runs[1].Conclusion = true, resource.Cancelled
 					w.launch("", 4, 8, 16)
 				})
 			},
@@ -169,7 +169,7 @@ func TestBump(t *testing.T) {
 		},
 		"joins the evidence of a rerun to that of the first attempt": {
 			func(w *world) {
-				w.shape = onRun(2, func(r *fakeRun) { r.conclusion, r.concs, r.rerun = bump.Cancelled, []int{4, 8}, []int{16} })
+				w.shape = onRun(2, func(r *fakeRun) { r.conclusion, r.concs, r.rerun = resource.Cancelled, []int{4, 8}, []int{16} })
 			},
 			validated,
 		},
@@ -177,11 +177,11 @@ func TestBump(t *testing.T) {
 			func(w *world) { w.at(duringSmoke, func() { w.moveMain(bump.MainChange{Superseded: "another pin"}) }) }, then(then(smoked, "outcome superseded main-changed"), withdrawn...),
 		},
 		"does not sweep a tag that is gone": {
-			func(w *world) { w.at(duringSmoke, func() { w.imageFault.Reason = report.ReasonImageGone }) },
+			func(w *world) { w.at(duringSmoke, func() { w.imageFault.Reason = bump.ReasonImageGone }) },
 			then(then(smoked, "outcome superseded image-gone"), withdrawn...),
 		},
 		"does not validate a tag that moved during the sweep": {
-			func(w *world) { w.at(duringSweep, func() { w.imageFault.Reason = report.ReasonImageMoved }) },
+			func(w *world) { w.at(duringSweep, func() { w.imageFault.Reason = bump.ReasonImageMoved }) },
 			then(then(sweeping, labelOff, "outcome superseded image-moved"), withdrawn...),
 		},
 
@@ -237,11 +237,11 @@ func TestValidatedNamesWhatWasMeasured(t *testing.T) {
 	if diff := cmp.Diff(want, outcome.Runs); diff != "" || outcome.Reuse != "/use 2" {
 		t.Errorf("reuse command %q, runs (-want +got):\n%s", outcome.Reuse, diff)
 	}
-	var kinds []report.EventKind
+	var kinds []bump.EventKind
 	for _, event := range w.timeline {
 		kinds = append(kinds, event.Kind)
 	}
-	if want := []report.EventKind{report.Opened, report.Parked, report.Resumed, report.Parked, report.Resumed, report.Ended}; !slices.Equal(kinds, want) {
+	if want := []bump.EventKind{bump.EventOpened, bump.EventParked, bump.EventResumed, bump.EventParked, bump.EventResumed, bump.EventEnded}; !slices.Equal(kinds, want) {
 		t.Errorf("timeline %v, want %v", kinds, want)
 	}
 }
@@ -311,7 +311,7 @@ func TestCloseAtAnyMomentLeavesNothingBehind(t *testing.T) {
 		w.at(when, func() { w.pull.Open = false })
 		w.bump(t)
 		burning := slices.ContainsFunc(w.runs, func(run *fakeRun) bool { return !run.Ended })
-		if last := w.outcomes[len(w.outcomes)-1].Name; burning || w.branch != "" || last != report.ClosedByMaintainer {
+		if last := w.outcomes[len(w.outcomes)-1].Name; burning || w.branch != "" || last != bump.ClosedByMaintainer {
 			t.Errorf("seed %d, closed at %s: a run goes on: %t, branch at %q, writes %q", seed, when, burning, w.branch, w.writes)
 		}
 	}

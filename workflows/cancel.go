@@ -6,8 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -42,7 +41,7 @@ func (b *ledger) stopRuns(ctx workflow.Context) (left stuck, err error) {
 }
 
 // cancelAll waits out any run that may not be listed yet, and returns those that outlast the deadline.
-func (b *ledger) cancelAll(ctx workflow.Context, force bool) ([]github.Run, error) {
+func (b *ledger) cancelAll(ctx workflow.Context, force bool) ([]resource.Run, error) {
 	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Cancel)
 	for pace := b.pacer(); ; {
 		now, own := workflow.Now(ctx), b.ownership(ctx)
@@ -76,19 +75,19 @@ func (b *ledger) account(ctx workflow.Context) {
 	defer b.release()
 	t := b.Trial
 	switch {
-	case !t.Permitted || t.Wait.Reason == report.WaitPreemption: // it is charged already
+	case !t.Permitted || t.Wait.Reason == bump.WaitPreemption: // it is charged already
 	case t.RunID == 0:
 		b.settle(0)
 	default:
 		// Failing that, the estimate stands.
-		if hours, err := ask(trying(ctx, briefly), do.GPUHours, bump.Usage{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}); err == nil {
+		if hours, err := ask(trying(ctx, briefly), do.GPUHours, bump.GPUHoursInput{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}); err == nil {
 			b.settle(hours)
 		}
 	}
 }
 
 // noteCancelled reports whether the run is news.
-func (b *ledger) noteCancelled(run github.Run) bool {
+func (b *ledger) noteCancelled(run resource.Run) bool {
 	if slices.Contains(b.Cancelled, link(run)) {
 		return false
 	}
@@ -96,7 +95,7 @@ func (b *ledger) noteCancelled(run github.Run) bool {
 	return true
 }
 
-func link(run github.Run) results.Run {
+func link(run resource.Run) results.Run {
 	return results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL}
 }
 

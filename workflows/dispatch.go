@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // maxSends bounds how often a dispatch that left no run is sent.
@@ -27,7 +26,7 @@ func (b *ledger) dispatch(ctx workflow.Context) error {
 			id, accepted, err = b.send(ctx, request)
 		}
 		if err == nil && id == 0 {
-			_, err = b.until(ctx, b.Unlisted, bump.Target{}, func(bump.Observation) (found bool, err error) {
+			_, err = b.until(ctx, b.Unlisted, bump.ObserveInput{}, func(bump.Observation) (found bool, err error) {
 				id, err = ask(ctx, do.FindRun, request)
 				return id != 0, err
 			})
@@ -50,14 +49,14 @@ func (b *ledger) dispatch(ctx workflow.Context) error {
 }
 
 // dispatchOfTrial names the trial's run by how many like it have ended.
-func (b *ledger) dispatchOfTrial(since time.Time) bump.Dispatch {
+func (b *ledger) dispatchOfTrial(since time.Time) bump.DispatchInput {
 	var earlier []int64
 	for _, run := range b.Runs {
 		if run.Stage == b.Trial.Stage && run.Commit == b.Head.SHA && !slices.Contains(earlier, run.ID) {
 			earlier = append(earlier, run.ID)
 		}
 	}
-	return bump.Dispatch{
+	return bump.DispatchInput{
 		Contract: b.Spec.Contract, Commit: b.Head.SHA, Command: b.Trial.Plan.Command, Since: since,
 		Name: bump.RunName(b.runPrefix(), b.Head.SHA, b.Trial.Stage, len(earlier)+1+b.Abandoned),
 	}
@@ -67,8 +66,8 @@ func (b *ledger) runPrefix() string { return bump.RunPrefix(b.Settings.Bot.RunPr
 
 // send waits out whatever certainly started nothing. Then the run exists if
 // GitHub accepted it, and may exist if not.
-func (b *ledger) send(ctx workflow.Context, request bump.Dispatch) (id int64, accepted bool, err error) {
-	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) {
+func (b *ledger) send(ctx workflow.Context, request bump.DispatchInput) (id int64, accepted bool, err error) {
+	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
 		answer, err := ask(trying(ctx, once), do.Dispatch, request)
 		switch {
 		case permanent(err):
@@ -95,7 +94,7 @@ func (b *ledger) cancelDuplicates(ctx workflow.Context) error {
 	runs, err := ask(b.urgently(ctx), do.CancelRuns, own)
 	for _, run := range runs {
 		if err == nil && b.noteCancelled(run) {
-			err = b.note(ctx, report.Event{Kind: report.Duplicate, RunID: run.ID, RunURL: run.URL})
+			err = b.note(ctx, bump.Event{Kind: bump.EventDuplicate, RunID: run.ID, RunURL: run.URL})
 		}
 	}
 	return err

@@ -8,13 +8,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
 // ending is an outcome on its way out of a step. One with no name is a bump
 // that had nothing to do.
-type ending report.Outcome
+type ending bump.Outcome
 
 func (e *ending) Error() string { return string(e.Name) + ": " + e.Detail }
 
@@ -24,7 +23,7 @@ func isEnding(err error) bool {
 }
 
 func neverStarted(run string) error {
-	return &ending{Name: report.Deferred, Reason: report.ReasonRunNeverStarted, Detail: run}
+	return &ending{Name: bump.Deferred, Reason: bump.ReasonRunNeverStarted, Detail: run}
 }
 
 // conclude does what an ending calls for. It leaves the bump finished, or with people.
@@ -35,11 +34,11 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 		return b.abandon(ctx, reason)
 	}
 	if !expected {
-		end = &ending{Name: report.Deferred, Reason: report.ReasonError, Detail: cause(reason)}
+		end = &ending{Name: bump.Deferred, Reason: bump.ReasonError, Detail: cause(reason)}
 	}
 	// People win: a step may have failed just because one of them had acted.
-	if end.Name != report.ClosedByMaintainer && end.Name != bump.Merged {
-		_, err := b.observe(ctx, bump.Target{})
+	if end.Name != bump.ClosedByMaintainer && end.Name != bump.Merged {
+		_, err := b.observe(ctx, bump.ObserveInput{})
 		switch {
 		case errors.As(err, &end), expected:
 		case b.Step == preparing: // the next discovery tries the recovery again
@@ -49,21 +48,21 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 			return b.persevere(ctx, reason)
 		}
 	}
-	if b.Bisection != nil && end.Name != report.HandedOff {
+	if b.Bisection != nil && end.Name != bump.HandedOff {
 		// The outcome is the candidate's, not that of the image being probed.
 		b.Spec, b.Change = b.Bisection.Spec, b.Bisection.Spec.Change
 	}
 	b.Reserved, b.Doubt, b.Bisection, b.Step = nil, nil, nil, finished
-	switch outcome := report.Outcome(*end); outcome.Name {
+	switch outcome := bump.Outcome(*end); outcome.Name {
 	case bump.Merged:
 		return b.acceptMerge(ctx)
-	case report.ClosedByMaintainer:
+	case bump.ClosedByMaintainer:
 		return b.cleanUp(ctx, outcome)
-	case report.Validated:
+	case bump.Validated:
 		return b.handOver(ctx, outcome, bump.LabelReady)
-	case report.HandedOff:
+	case bump.HandedOff:
 		return b.handOver(ctx, outcome, bump.LabelDecision)
-	case report.Regressed:
+	case bump.Regressed:
 		if err := b.toDraft(ctx); err != nil {
 			return err
 		}
@@ -81,7 +80,7 @@ func (b *ledger) abandon(ctx workflow.Context, reason error) (err error) {
 	var end *ending
 	switch stop := b.asked(bump.Stop); {
 	case stop != nil && b.Recover == 0:
-		b.Outcome, b.Reason, b.Detail = report.ClosedByMaintainer, report.ReasonStopped, stop.By
+		b.Outcome, b.Reason, b.Detail = bump.ClosedByMaintainer, bump.ReasonStopped, stop.By
 	case errors.As(reason, &end):
 		b.Detail = end.Detail
 	default:
@@ -97,20 +96,20 @@ func (b *ledger) persevere(ctx workflow.Context, reason error) error {
 	}
 	b.Inbox = slices.DeleteFunc(b.Inbox, func(c bump.Command) bool { return c.Verb != bump.Stop })
 	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", cause(reason))
-	return b.sleep(ctx, bump.Awaiting, report.Wait{Reason: report.WaitDecision, Detail: cause(reason), Since: b.Review.Since}, bump.Target{})
+	return b.sleep(ctx, bump.Awaiting, bump.Wait{Reason: bump.WaitDecision, Detail: cause(reason), Since: b.Review.Since}, bump.ObserveInput{})
 }
 
 // acceptMerge cancels nothing: people may want the results of a run under way.
 func (b *ledger) acceptMerge(ctx workflow.Context) (err error) {
 	if b.Outcome == "" {
-		err = b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(bump.Merged)})
+		err = b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(bump.Merged)})
 	}
 	b.Outcome, b.Reason, b.Detail = bump.Merged, "", ""
 	return errors.Join(err, b.label(ctx, bump.Labels{}, ""))
 }
 
-func (b *ledger) handOver(ctx workflow.Context, outcome report.Outcome, status string) error {
-	if b.Settings.Bot.MentionOwners && outcome.Name != report.HandedOff {
+func (b *ledger) handOver(ctx workflow.Context, outcome bump.Outcome, status string) error {
+	if b.Settings.Bot.MentionOwners && outcome.Name != bump.HandedOff {
 		outcome.Mention = b.Spec.Owners
 	}
 	if !b.Trial.Permitted {
@@ -124,13 +123,13 @@ func (b *ledger) handOver(ctx workflow.Context, outcome report.Outcome, status s
 }
 
 // cleanUp follows a person's close, or their command to stop.
-func (b *ledger) cleanUp(ctx workflow.Context, outcome report.Outcome) (err error) {
+func (b *ledger) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err error) {
 	stuck, err := b.stopRuns(ctx)
 	if err != nil {
 		return err
 	}
 	outcome.StillRunning, outcome.Runners = stuck.runs, stuck.runners
-	if outcome.Reason == report.ReasonStopped {
+	if outcome.Reason == bump.ReasonStopped {
 		if err := b.announce(ctx, outcome); err != nil {
 			return err
 		}
@@ -150,7 +149,7 @@ func (b *ledger) cleanUp(ctx workflow.Context, outcome report.Outcome) (err erro
 
 // withdraw closes the pull request. The outcome comes first: its marker is what
 // makes the close ours.
-func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
+func (b *ledger) withdraw(ctx workflow.Context, outcome bump.Outcome) error {
 	if err := b.retract(ctx, outcome.Reason, outcome.Detail); err != nil {
 		return err
 	}
@@ -164,7 +163,7 @@ func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
 		return err
 	}
 	// Runs can take long to stop.
-	if _, err := b.observe(ctx, bump.Target{}); isEnding(err) {
+	if _, err := b.observe(ctx, bump.ObserveInput{}); isEnding(err) {
 		return b.conclude(ctx, err)
 	}
 	if err := b.toDraft(ctx); err != nil {
@@ -172,7 +171,7 @@ func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
 	}
 	// What holds a person's work, or what they have reopened, is theirs to close.
 	if b.Foreign || past.ReopenedBy != "" {
-		outcome.Name = report.HandedOff
+		outcome.Name = bump.HandedOff
 		return b.handOver(ctx, outcome, bump.LabelDecision)
 	}
 	if err := b.announce(ctx, outcome); err != nil {
@@ -183,7 +182,7 @@ func (b *ledger) withdraw(ctx workflow.Context, outcome report.Outcome) error {
 
 // toDraft takes the label off too, so that a person's push starts no sweep unasked.
 func (b *ledger) toDraft(ctx workflow.Context) error {
-	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
+	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: true}); err != nil {
 		return err
 	}
 	return b.unlabel(ctx)
@@ -208,8 +207,8 @@ func (b *ledger) deleteBranch(ctx workflow.Context) (bool, error) {
 }
 
 // announce closes the timeline and posts the outcome.
-func (b *ledger) announce(ctx workflow.Context, outcome report.Outcome) error {
-	if err := b.note(ctx, report.Event{Kind: report.Ended, Conclusion: string(outcome.Name)}); err != nil {
+func (b *ledger) announce(ctx workflow.Context, outcome bump.Outcome) error {
+	if err := b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(outcome.Name)}); err != nil {
 		return err
 	}
 	if err := act(ctx, do.PostOutcome, b.outcome(outcome)); err != nil {
@@ -221,7 +220,7 @@ func (b *ledger) announce(ctx workflow.Context, outcome report.Outcome) error {
 }
 
 // outcome adds the account of the whole bump.
-func (b *ledger) outcome(outcome report.Outcome) bump.Outcome {
+func (b *ledger) outcome(outcome bump.Outcome) bump.OutcomePost {
 	for _, run := range b.Runs {
 		if run.Measured {
 			// A run is named by its last attempt.
@@ -230,5 +229,5 @@ func (b *ledger) outcome(outcome report.Outcome) bump.Outcome {
 	}
 	outcome.Cancelled, outcome.GPUHours = b.Cancelled, bump.Summary{Charges: b.Charges}.GPUHours()
 	outcome.Repairs, outcome.Retries, outcome.Refusals = b.Attempts.Repairs, len(b.Attempts.Retried), b.Attempts.Refusals
-	return bump.Outcome{PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome, Earlier: b.Outcomes, PostReuse: b.Settings.Bot.PostReuseCommand}
+	return bump.OutcomePost{PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome, Earlier: b.Outcomes, PostReuse: b.Settings.Bot.PostReuseCommand}
 }

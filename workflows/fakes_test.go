@@ -13,30 +13,30 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // fakes has the activities' names, which is all that Temporal goes by.
 type fakes struct{ *world }
 
-func (f *fakes) Prepare(_ context.Context, proposal bump.Proposal) (bump.Prepared, error) {
+func (f *fakes) Prepare(_ context.Context, proposal bump.PrepareInput) (bump.PrepareResult, error) {
 	image := proposal.Change.Moves[0].To
 	spec := bump.Spec{Contract: f.contract, Branch: "b", Title: image}
 	spec.Change, spec.Preflight = proposal.Change, &preflight.Report{}
-	spec.Smoke, spec.Sweep = inferencex.Dispatch{Command: "smoke", Expected: selection(image, 4)}, selection(image, 4, 8, 16)
+	spec.Smoke, spec.Sweep = measure.Dispatch{Command: "smoke", Expected: selection(image, 4)}, selection(image, 4, 8, 16)
 	for _, edit := range f.drift {
 		spec.Preflight.Findings = append(spec.Preflight.Findings, preflight.Finding{Status: preflight.Renamed, Repair: &edit})
 	}
-	return bump.Prepared{Spec: spec, Base: "0", Published: selection(oldImage, 4, 8, 16)}, nil
+	return bump.PrepareResult{Spec: spec, Base: "0", Published: selection(oldImage, 4, 8, 16)}, nil
 }
 
-func (f *fakes) ReadBranch(ctx context.Context, reading bump.Reading) (branch bump.Branching, err error) {
+func (f *fakes) ReadBranch(ctx context.Context, reading bump.ReadBranchInput) (branch bump.ReadBranchResult, err error) {
 	defer f.lock()()
 	head := f.heads[reading.Pull.Head]
-	branch.Prepared, err = f.Prepare(ctx, bump.Proposal{Change: changeTo(head.image)})
+	branch.PrepareResult, err = f.Prepare(ctx, bump.PrepareInput{Change: changeTo(head.image)})
 	branch.Head, branch.Ours = head.Head, []string{head.SHA}
 	if _, pushed := f.heads["theirs"]; pushed {
 		branch.Foreign, branch.Ours = "theirs", slices.DeleteFunc(branch.Ours, func(sha string) bool { return sha == "theirs" })
@@ -44,29 +44,29 @@ func (f *fakes) ReadBranch(ctx context.Context, reading bump.Reading) (branch bu
 	return branch, err
 }
 
-func (f *fakes) ReadPast(context.Context, int) (bump.Past, error) {
+func (f *fakes) ReadPast(context.Context, int) (bump.PullHistory, error) {
 	defer f.lock()()
-	past := bump.Past{Outcomes: len(f.outcomes), ReopenedBy: f.reopenedBy}
+	past := bump.PullHistory{Outcomes: len(f.outcomes), ReopenedBy: f.reopenedBy}
 	for _, outcome := range f.outcomes {
 		past.Outcome = outcome.Name
 	}
 	return past, nil
 }
 
-func (f *fakes) ReadBaseline(_ context.Context, published inferencex.Selection) (results.Baseline, error) {
+func (f *fakes) ReadBaseline(_ context.Context, published measure.Selection) (results.Baseline, error) {
 	defer f.lock()()
 	return results.NewBaseline(published, results.Published{Current: samples(oldImage, 1, 4, 8, 16)}), f.baselineErr
 }
 
-func (f *fakes) CheckImages(_ context.Context, moves []inferencex.Move) (bump.ImageFault, error) {
+func (f *fakes) CheckImages(_ context.Context, moves []pin.Move) (bump.ImageFault, error) {
 	defer f.lock()()
 	if moves[0].To == f.pruned {
-		return bump.ImageFault{Reason: report.ReasonImageGone, Image: f.pruned}, nil
+		return bump.ImageFault{Reason: bump.ReasonImageGone, Image: f.pruned}, nil
 	}
 	return f.imageFault, f.imagesErr
 }
 
-func (f *fakes) ListOptions(context.Context, bump.Gap) (options []bump.Option, _ error) {
+func (f *fakes) ListOptions(context.Context, bump.ListOptionsInput) (options []bump.Option, _ error) {
 	for n := range f.nightlies + 1 {
 		image := nightly(n + 1)
 		if n == f.nightlies {
@@ -77,17 +77,17 @@ func (f *fakes) ListOptions(context.Context, bump.Gap) (options []bump.Option, _
 	return options, nil
 }
 
-func (f *fakes) InspectCulprit(_ context.Context, suspects bump.Suspects) (report.Culprit, error) {
+func (f *fakes) InspectCulprit(_ context.Context, suspects bump.InspectCulpritInput) (bump.Culprit, error) {
 	return suspects.Culprit, nil
 }
 
-func (f *fakes) PlanRemeasure(_ context.Context, recheck bump.Recheck) ([]inferencex.Dispatch, error) {
+func (f *fakes) PlanRemeasure(_ context.Context, recheck bump.RemeasureInput) ([]measure.Dispatch, error) {
 	defer f.lock()()
 	var concs []int
 	for _, p := range recheck.Failing.Points {
 		concs = append(concs, p.Conc)
 	}
-	return []inferencex.Dispatch{{Command: "again", Expected: selection(f.heads[recheck.Commit].image, concs...)}}, nil
+	return []measure.Dispatch{{Command: "again", Expected: selection(f.heads[recheck.Commit].image, concs...)}}, nil
 }
 
 // write names a commit, and numbers the name where it is taken.
@@ -100,26 +100,26 @@ func (f *fakes) write(name string, c commit, always bool) bump.Head {
 	return c.Head
 }
 
-func (f *fakes) CommitImage(_ context.Context, edit bump.Edit) (bump.Head, error) {
+func (f *fakes) CommitImage(_ context.Context, edit bump.CommitInput) (bump.Head, error) {
 	defer f.lock()()
 	edit.Head.Skips = false
-	return f.write(string(edit.Kind), commit{Head: edit.Head, image: edit.Spec.Change.Moves[0].To}, edit.Kind == report.CommitProbe), nil
+	return f.write(string(edit.Kind), commit{Head: edit.Head, image: edit.Spec.Change.Moves[0].To}, edit.Kind == bump.CommitProbe), nil
 }
 
-func (f *fakes) CommitRepair(_ context.Context, mend bump.Mend) (bump.Mended, error) {
+func (f *fakes) CommitRepair(_ context.Context, mend bump.RepairInput) (bump.RepairResult, error) {
 	defer f.lock()()
 	if f.refusal != "" {
-		return bump.Mended{Refusal: f.refusal}, nil
+		return bump.RepairResult{Refusal: f.refusal}, nil
 	}
 	parent := f.heads[mend.Head.SHA]
 	parent.repairs++
-	return bump.Mended{SHA: f.write(string(mend.Source), parent, false).SHA, Repair: report.Repair{Source: mend.Source, Edits: mend.Edits}}, nil
+	return bump.RepairResult{SHA: f.write(string(mend.Source), parent, false).SHA, Repair: bump.Repair{Source: mend.Source, Edits: mend.Edits}}, nil
 }
 
-func (f *fakes) CommitMerge(_ context.Context, edit bump.Edit) (bump.Merge, error) {
+func (f *fakes) CommitMerge(_ context.Context, edit bump.CommitInput) (bump.MergeResult, error) {
 	defer f.lock()()
-	was, skips := f.heads[edit.Head.SHA], edit.Kind == report.CommitUpkeep
-	merge := bump.Merge{Main: f.mainSince(was.Synced), Head: was.Head}
+	was, skips := f.heads[edit.Head.SHA], edit.Kind == bump.CommitUpkeep
+	merge := bump.MergeResult{Main: f.mainSince(was.Synced), Head: was.Head}
 	if was.Synced != f.tip() || !was.Logged || was.Skips && !skips {
 		was.Head = bump.Head{Synced: f.tip(), Logged: true, Skips: skips}
 		merge.Head = f.write(map[bool]string{false: "entry", true: "sync"}[skips], was, true)
@@ -127,15 +127,15 @@ func (f *fakes) CommitMerge(_ context.Context, edit bump.Edit) (bump.Merge, erro
 	return merge, nil
 }
 
-func (f *fakes) ReadStanding(_ context.Context, upkeep bump.Upkeep) (bump.Standing, error) {
+func (f *fakes) ReadStanding(_ context.Context, upkeep bump.ReadStandingInput) (bump.ReadStandingResult, error) {
 	defer f.lock()()
-	return bump.Standing{
+	return bump.ReadStandingResult{
 		MainChange: f.mainSince(upkeep.Head.Synced), Behind: upkeep.Head.Synced != f.tip(), SignedOffBy: f.signedOffBy,
 		Sweeping: slices.ContainsFunc(f.runs, func(run *fakeRun) bool { return run.sweep && !run.Ended }),
 	}, nil
 }
 
-func (f *fakes) Push(_ context.Context, push bump.Push) error {
+func (f *fakes) Push(_ context.Context, push bump.PushInput) error {
 	defer f.lock()()
 	if f.refusesSyncs && f.heads[push.To].Skips {
 		return temporal.NewNonRetryableApplicationError("refusing to update a workflow", "", nil)
@@ -154,20 +154,20 @@ func (f *fakes) DeleteBranch(_ context.Context, own bump.Ownership) (bool, error
 	return f.branch == "", nil
 }
 
-func (f *fakes) OpenPull(_ context.Context, spec bump.Spec) (github.Pull, error) {
+func (f *fakes) OpenPull(_ context.Context, spec bump.Spec) (resource.Pull, error) {
 	defer f.lock()()
 	f.wrote("open")
-	f.title, f.pull = spec.Title, github.Pull{Number: 7, Head: f.branch, Open: true, Draft: true, Mergeable: new(true)}
+	f.title, f.pull = spec.Title, resource.Pull{Number: 7, Head: f.branch, Open: true, Draft: true, Mergeable: new(true)}
 	return f.pull, nil
 }
 
-func (f *fakes) Describe(_ context.Context, description bump.Description) (string, error) {
+func (f *fakes) Describe(_ context.Context, description bump.DescribeInput) (string, error) {
 	defer f.lock()()
 	f.title = description.Bump.Change.Moves[0].To
 	return f.title, nil
 }
 
-func (f *fakes) Observe(_ context.Context, target bump.Target) (bump.Observation, error) {
+func (f *fakes) Observe(_ context.Context, target bump.ObserveInput) (bump.Observation, error) {
 	defer f.lock()()
 	seen := bump.Observation{Pull: f.pull}
 	if target.RunID != 0 {
@@ -211,7 +211,7 @@ func (f *fakes) labelled() {
 	}
 }
 
-func (f *fakes) SetDraft(_ context.Context, draft bump.Draft) error {
+func (f *fakes) SetDraft(_ context.Context, draft bump.DraftInput) error {
 	defer f.lock()()
 	if f.pull.Draft != draft.Draft {
 		f.wrote("draft=%t", draft.Draft)
@@ -229,27 +229,27 @@ func (f *fakes) ClosePull(context.Context, int) error {
 
 func (f *fakes) ClosedBy(context.Context, int) (string, error) { return "maintainer", nil }
 
-func (f *fakes) Dispatch(_ context.Context, dispatch bump.Dispatch) (bump.Dispatched, error) {
+func (f *fakes) Dispatch(_ context.Context, dispatch bump.DispatchInput) (bump.DispatchResult, error) {
 	defer f.lock()()
 	if dispatch.Contract.SmokeWorkflow == "refuses" {
-		return bump.Dispatched{}, temporal.NewNonRetryableApplicationError("Unexpected inputs provided", "", nil)
+		return bump.DispatchResult{}, temporal.NewNonRetryableApplicationError("Unexpected inputs provided", "", nil)
 	}
 	if id := f.named(dispatch.Name); id != 0 {
-		return bump.Dispatched{RunID: id}, nil
+		return bump.DispatchResult{RunID: id}, nil
 	}
 	if len(f.lostSends) == 0 {
 		f.wrote("dispatch %s", dispatch.Command)
-		return bump.Dispatched{RunID: f.launch(dispatch.Name, 4, 8, 16).ID}, nil
+		return bump.DispatchResult{RunID: f.launch(dispatch.Name, 4, 8, 16).ID}, nil
 	}
 	lost := f.lostSends[0]
 	f.lostSends = f.lostSends[1:]
 	if lost.limited {
-		return bump.Dispatched{Unsent: true}, nil
+		return bump.DispatchResult{Unsent: true}, nil
 	}
 	if lost.started {
 		f.launch(dispatch.Name, 4)
 	}
-	return bump.Dispatched{}, errors.New("502")
+	return bump.DispatchResult{}, errors.New("502")
 }
 
 func (f *fakes) named(name string) int64 {
@@ -261,12 +261,12 @@ func (f *fakes) named(name string) int64 {
 	return 0
 }
 
-func (f *fakes) FindRun(_ context.Context, dispatch bump.Dispatch) (int64, error) {
+func (f *fakes) FindRun(_ context.Context, dispatch bump.DispatchInput) (int64, error) {
 	defer f.lock()()
 	return f.named(dispatch.Name), nil
 }
 
-func (f *fakes) Rerun(_ context.Context, rerun bump.Rerun) error {
+func (f *fakes) Rerun(_ context.Context, rerun bump.RerunInput) error {
 	defer f.lock()()
 	f.wrote("rerun %d", rerun.RunID)
 	f.again(f.runs[rerun.RunID-1])
@@ -276,7 +276,7 @@ func (f *fakes) Rerun(_ context.Context, rerun bump.Rerun) error {
 // again begins another attempt, which measures what the last did not.
 func (w *world) again(run *fakeRun) {
 	run.concs = slices.DeleteFunc([]int{4, 8, 16}, func(conc int) bool { return slices.Contains(run.concs, conc) })
-	run.Attempt, run.Ended, run.ends, run.conclusion, run.diagnosis = run.Attempt+1, false, w.env.Now().Add(runTime), bump.Success, triage.Diagnosis{}
+	run.Attempt, run.Ended, run.ends, run.conclusion, run.diagnosis = run.Attempt+1, false, w.env.Now().Add(runTime), resource.Success, triage.Diagnosis{}
 	w.shape(run)
 }
 
@@ -290,7 +290,7 @@ func (f *fakes) FindSweep(_ context.Context, search bump.SweepSearch) (bump.Swee
 	return bump.SweepStart{MainMoved: search.Head.Synced != f.tip()}, nil
 }
 
-func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []github.Run, _ error) {
+func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []resource.Run, _ error) {
 	defer f.lock()()
 	for _, run := range f.runs {
 		if run.Ended || run.ID == own.Spare || !slices.Contains(own.RunIDs, run.ID) && !slices.Contains(f.listed(), run) {
@@ -299,7 +299,7 @@ func (f *fakes) CancelRuns(_ context.Context, own bump.Ownership) (running []git
 		running = append(running, run.Run)
 		if soon := f.env.Now().Add(time.Minute); (!run.stuck || own.Force) && run.ends.After(soon) {
 			f.wrote("%scancel %d", map[bool]string{true: "force-"}[own.Force], run.ID)
-			run.ends, run.conclusion = soon, bump.Cancelled
+			run.ends, run.conclusion = soon, resource.Cancelled
 		}
 	}
 	return running, nil
@@ -309,9 +309,9 @@ func (f *fakes) Runners(context.Context, []results.Run) ([]string, error) {
 	return []string{"node-3"}, nil
 }
 
-func (f *fakes) GPUHours(context.Context, bump.Usage) (float64, error) { return 1, nil }
+func (f *fakes) GPUHours(context.Context, bump.GPUHoursInput) (float64, error) { return 1, nil }
 
-func (f *fakes) Collect(_ context.Context, collection bump.Collection) (collected bump.Collected, _ error) {
+func (f *fakes) Collect(_ context.Context, collection bump.CollectInput) (collected bump.CollectResult, _ error) {
 	defer f.lock()()
 	run, trial := f.runs[collection.Run.ID-1], collection.Trial
 	for _, p := range trial.Expected.Points {
@@ -320,7 +320,7 @@ func (f *fakes) Collect(_ context.Context, collection bump.Collection) (collecte
 				Name: fmt.Sprint("bmk_", p.Conc), Created: f.env.Now(), Rows: results.Rows{Samples: samples(run.commit.image, run.speed, p.Conc)},
 			})
 		} else if collected.Failing.Points == nil && run.diagnosis.Job != "" {
-			collected.Failing.Points = []inferencex.Point{p}
+			collected.Failing.Points = []measure.Point{p}
 		}
 	}
 	collected.Evidence = results.Merge(trial.Evidence, collected.Evidence)
@@ -328,43 +328,43 @@ func (f *fakes) Collect(_ context.Context, collection bump.Collection) (collecte
 	if run.sweep {
 		trial.Run.Commit = run.Head
 	}
-	collected.Report = report.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, Diagnosis: run.diagnosis, GPUHours: 10}
+	collected.Report = bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, Diagnosis: run.diagnosis, GPUHours: 10}
 	if run.diagnosis.Job != "" {
-		collected.Report.Failures = []report.Failure{{Job: run.diagnosis.Job}}
+		collected.Report.Failures = []bump.Failure{{Job: run.diagnosis.Job}}
 	}
 	if collected.Overtaken = run.rerun != nil; collected.Overtaken {
 		run.Attempt, run.Ended, run.ends = run.Attempt+1, false, f.env.Now().Add(runTime)
-		run.concs, run.rerun, run.conclusion = run.rerun, nil, bump.Success
+		run.concs, run.rerun, run.conclusion = run.rerun, nil, resource.Success
 	}
 	return collected, nil
 }
 
-func (f *fakes) PostTimeline(_ context.Context, timeline bump.Timeline) error {
+func (f *fakes) PostTimeline(_ context.Context, timeline bump.TimelinePost) error {
 	defer f.lock()()
 	f.timeline = timeline.Events
 	return nil
 }
 
-func (f *fakes) PostReport(_ context.Context, post bump.RunReport) error {
+func (f *fakes) PostReport(_ context.Context, post bump.ReportPost) error {
 	defer f.lock()()
-	if !slices.ContainsFunc(f.reports, func(r report.RunReport) bool { return r.Assessment.Run == post.Report.Assessment.Run }) {
+	if !slices.ContainsFunc(f.reports, func(r bump.RunReport) bool { return r.Assessment.Run == post.Report.Assessment.Run }) {
 		f.wrote("report %s, next %s", post.Report.Stage, post.Report.Next)
 		f.reports = append(f.reports, post.Report)
 	}
 	return nil
 }
 
-func (f *fakes) PostOutcome(_ context.Context, post bump.Outcome) error {
+func (f *fakes) PostOutcome(_ context.Context, post bump.OutcomePost) error {
 	defer f.lock()()
 	f.wrote("%s", strings.TrimSpace(fmt.Sprint("outcome ", post.Outcome.Name, " ", post.Outcome.Reason)))
 	f.outcomes, f.bumps = append(f.outcomes, post.Outcome), append(f.bumps, post.Bump)
 	return nil
 }
 
-func (f *fakes) Retract(_ context.Context, post bump.Outcome) error {
+func (f *fakes) Retract(_ context.Context, post bump.OutcomePost) error {
 	defer f.lock()()
 	for i, outcome := range f.outcomes {
-		if outcome.Name == report.Validated {
+		if outcome.Name == bump.Validated {
 			f.wrote("retract %s", post.Outcome.Reason)
 			f.outcomes[i] = post.Outcome
 		}

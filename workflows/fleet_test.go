@@ -19,8 +19,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // harbour is the fleet workflow in virtual time, with bumps that only sit there.
@@ -78,7 +77,7 @@ func newHarbour(t *testing.T) *harbour {
 }
 
 func familyNamed(name string) fleet.Proposal {
-	return fleet.Proposal{Change: inferencex.Change{Family: name, Keys: []string{name}, Moves: []inferencex.Move{{Key: name, Digest: name}}}}
+	return fleet.Proposal{Change: pin.Change{Family: name, Keys: []string{name}, Moves: []pin.Move{{Key: name, Digest: name}}}}
 }
 
 func (h *harbour) offer(families ...string) {
@@ -170,7 +169,7 @@ func TestFleetWakesWhenARestEnds(t *testing.T) {
 		func() { h.offer("a") },
 		func() {
 			h.expect("start a")
-			h.tell("a", bump.Summary{State: bump.Ended, Outcome: report.Failed, PR: 1})
+			h.tell("a", bump.Summary{State: bump.Ended, Outcome: bump.Failed, PR: 1})
 			h.offer("a")
 		},
 		func() {},

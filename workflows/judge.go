@@ -7,60 +7,59 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // doubt is a failure of the gate, which counts only once it has been measured again.
 type doubt struct {
 	First   results.Assessment
-	Plans   []inferencex.Dispatch // still to run
+	Plans   []measure.Dispatch // still to run
 	Repeats []results.Assessment
 }
 
 // judge reports a run that has ended for good, and chooses the next step.
-func (b *ledger) judge(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
-	if _, err := b.observe(ctx, bump.Target{}); err != nil {
+func (b *ledger) judge(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
+	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 		return err
 	}
 	assessment, stage := measured.Assessment, measured.Stage
-	if stage == report.Probe {
+	if stage == bump.Probe {
 		return b.judgeProbe(ctx, measured, failing)
 	}
-	if stage != report.Remeasure {
+	if stage != bump.Remeasure {
 		b.Latest, b.Gated, b.Doubt = &assessment, stage, nil
 	}
 	if bump.Fault(measured) != "" {
 		return b.respond(ctx, measured, failing)
 	}
 	switch stage {
-	case report.Remeasure:
+	case bump.Remeasure:
 		b.Doubt.Repeats = append(b.Doubt.Repeats, assessment)
 		assessment = b.Doubt.First.Confirm(b.Doubt.Repeats...)
 		b.Latest = &assessment
-	case report.Sweep:
+	case bump.Sweep:
 		// Had the tag moved during the sweep, nobody could say which image was measured.
-		if err := b.holdImages(ctx, report.ReasonImageMoved); err != nil {
+		if err := b.holdImages(ctx, bump.ReasonImageMoved); err != nil {
 			return err
 		}
 	}
 	return b.applyGate(ctx, measured, assessment)
 }
 
-func (b *ledger) applyGate(ctx workflow.Context, measured report.RunReport, assessment results.Assessment) error {
+func (b *ledger) applyGate(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
 	passes := bump.Passes(assessment, b.Accepted)
 	if !passes && b.Doubt == nil {
-		plans, err := ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: b.Head.SHA, Failing: assessment.Failing()})
+		plans, err := ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: assessment.Failing()})
 		if err != nil {
 			return err
 		}
 		b.Doubt = &doubt{First: assessment, Plans: plans}
 	}
 	if b.Doubt != nil && len(b.Doubt.Plans) > 0 {
-		b.plan(report.Remeasure, b.Doubt.Plans[0])
+		b.plan(bump.Remeasure, b.Doubt.Plans[0])
 		b.Doubt.Plans = b.Doubt.Plans[1:]
-		return b.post(ctx, measured, report.NextRemeasure)
+		return b.post(ctx, measured, bump.NextRemeasure)
 	}
 	b.Doubt = nil
 	if !passes {
@@ -73,43 +72,43 @@ func (b *ledger) applyGate(ctx workflow.Context, measured report.RunReport, asse
 }
 
 // regress looks for an older image without the loss, or else leaves the decision to people.
-func (b *ledger) regress(ctx workflow.Context, measured report.RunReport, assessment results.Assessment) error {
-	end := report.Outcome{Name: report.Regressed, Final: &assessment}
-	worst, loss := bump.Clearest(assessment)
+func (b *ledger) regress(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
+	end := bump.Outcome{Name: bump.Regressed, Final: &assessment}
+	worst, loss := bump.WorstRegression(assessment)
 	if begun, err := b.bisect(ctx, measured, worst, end, loss); begun || err != nil {
 		return err
 	}
 	b.blame(ctx, worst, triage.Diagnosis{})
-	if err := b.post(ctx, measured, report.NextDecision); err != nil {
+	if err := b.post(ctx, measured, bump.NextDecision); err != nil {
 		return err
 	}
 	return (*ending)(&end)
 }
 
 // next is what follows the run that has passed the gate.
-func (b *ledger) next() report.Next {
+func (b *ledger) next() bump.Next {
 	switch {
-	case b.Gated == report.Sweep:
-		return report.NextReview
-	case b.Gated == report.Retest && b.Smoke == nil:
-		return report.NextSmoke
+	case b.Gated == bump.Sweep:
+		return bump.NextReview
+	case b.Gated == bump.Retest && b.Smoke == nil:
+		return bump.NextSmoke
 	default:
-		return report.NextSweep
+		return bump.NextSweep
 	}
 }
 
 // proceed goes on from a run that passed, or whose loss a person has accepted.
 func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) error {
-	if b.Gated != report.Retest {
+	if b.Gated != bump.Retest {
 		b.vouch(ctx, assessment)
 	}
-	if b.Gated == report.Smoke {
+	if b.Gated == bump.Smoke {
 		b.Smoke = &assessment
 	}
 	switch b.next() {
-	case report.NextSmoke:
-		b.plan(report.Smoke, b.Spec.Smoke)
-	case report.NextSweep:
+	case bump.NextSmoke:
+		b.plan(bump.Smoke, b.Spec.Smoke)
+	case bump.NextSweep:
 		b.planSweep()
 	default:
 		return b.deliver(ctx, assessment)
@@ -126,7 +125,7 @@ func (b *ledger) vouch(ctx workflow.Context, assessment results.Assessment) {
 		}
 		b.learn(ctx, subject.Lesson(bump.GoodImage, move.To, move.Digest))
 		for _, repair := range b.Spec.Repairs {
-			if repair.Source == report.FromSignature || repair.Source == report.FromPreflight {
+			if repair.Source == bump.FromSignature || repair.Source == bump.FromPreflight {
 				lesson := subject.Lesson(bump.GoodRepair, move.To, move.Digest)
 				// How much memory is left depends on the model.
 				lesson.Edits, lesson.ModelOnly = repair.Edits, repair.Class == triage.OutOfMemory
@@ -139,24 +138,24 @@ func (b *ledger) vouch(ctx workflow.Context, assessment results.Assessment) {
 // deliver hands the validated pull request to its reviewers, provided that the
 // default branch has not changed the family during the sweep.
 func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
-	if err := b.holdImages(ctx, report.ReasonImageGone); err != nil {
+	if err := b.holdImages(ctx, bump.ReasonImageGone); err != nil {
 		return err
 	}
-	_, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) { return b.upkeep(ctx, false) })
+	_, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) { return b.upkeep(ctx, false) })
 	if err != nil || b.Step == queueing {
 		return err
 	}
-	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: false}); err != nil {
+	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: false}); err != nil {
 		return err
 	}
-	outcome := report.Outcome{Name: report.Validated, Final: &sweep, Reuse: fmt.Sprintf("%s %d", b.Spec.Contract.ReuseCommand, sweep.Run.ID)}
+	outcome := bump.Outcome{Name: bump.Validated, Final: &sweep, Reuse: fmt.Sprintf("%s %d", b.Spec.Contract.ReuseCommand, sweep.Run.ID)}
 	if !sweep.GatePassed {
 		outcome.AcceptedBy = b.AcceptedBy
 	}
 	return (*ending)(&outcome)
 }
 
-func (b *ledger) post(ctx workflow.Context, measured report.RunReport, next report.Next) error {
+func (b *ledger) post(ctx workflow.Context, measured bump.RunReport, next bump.Next) error {
 	measured.Next, measured.Passed = next, bump.Fault(measured) == "" && measured.Assessment.GatePassed
-	return act(ctx, do.PostReport, bump.RunReport{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: measured})
+	return act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: measured})
 }

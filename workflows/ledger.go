@@ -8,10 +8,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (
@@ -28,7 +27,7 @@ type ledger struct {
 	Started time.Time
 	Spec    bump.Spec
 
-	Pull    github.Pull // as last seen
+	Pull    resource.Pull // as last seen
 	Head    bump.Head
 	Commits []string // that have been the head, oldest first
 	Shown   int      // the index of the latest that GitHub has shown as the head
@@ -43,29 +42,29 @@ type ledger struct {
 	// Unlisted is the time until which a run that was asked for may yet show up.
 	Unlisted time.Time
 	Requests int
-	Reserved []report.Stage // the runs to come whose cost the fleet has set aside
+	Reserved []bump.Stage // the runs to come whose cost the fleet has set aside
 	Charges  []bump.Charge
 
 	Smoke     *results.Assessment // that passed
 	Latest    *results.Assessment // of the last run that met the gate, which was of the stage Gated
-	Gated     report.Stage
+	Gated     bump.Stage
 	Doubt     *doubt
 	Bisection *bisection
 	Attempts  bump.Attempts
 	Mended    []mended
 	Lessons   []bump.Lesson
-	Failed    inferencex.Selection
+	Failed    measure.Selection
 	// Accepted are the rules of the gate whose breach AcceptedBy has accepted.
 	Accepted   []results.Rule
 	AcceptedBy string
 
-	Outcome  report.OutcomeName // empty while it works
-	Reason   report.Reason
+	Outcome  bump.OutcomeName // empty while it works
+	Reason   bump.Reason
 	Detail   string
 	Outcomes int // posted
 	Review   review
 	Inbox    []bump.Command
-	Timeline []report.Event
+	Timeline []bump.Event
 
 	seen bump.Observation // the last; lost on continuing as new
 	told bump.Summary     // what the fleet last heard
@@ -76,7 +75,7 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 		Change: b.Change, Started: b.Started, Execution: workflow.GetInfo(ctx).WorkflowExecution.RunID,
 		State: state, Stage: b.Trial.Stage, Outcome: b.Outcome, Reason: b.Reason, Detail: b.Detail,
 		PR: b.Pull.Number, URL: b.Pull.URL, Title: b.Spec.Title, RunURL: b.Trial.URL, Mergeable: b.Pull.Mergeable,
-		Owners: b.Spec.Owners, Repairs: b.Attempts.Repairs, Smoked: b.Smoke != nil || b.Trial.Stage == report.Sweep,
+		Owners: b.Spec.Owners, Repairs: b.Attempts.Repairs, Smoked: b.Smoke != nil || b.Trial.Stage == bump.Sweep,
 		Run: b.Trial.Request, Running: b.Trial.Permitted, Charges: slices.Clone(b.Charges), Lessons: b.Lessons, Failed: b.Failed,
 	}
 	if b.Latest != nil {
@@ -85,10 +84,10 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 			s.Throughput = new(trends[0].Change)
 		}
 	}
-	if slices.Contains(b.Reserved, report.Smoke) {
+	if slices.Contains(b.Reserved, bump.Smoke) {
 		s.Reserve += b.Spec.Smoke.Expected.GPUHours()
 	}
-	if slices.Contains(b.Reserved, report.Sweep) {
+	if slices.Contains(b.Reserved, bump.Sweep) {
 		s.Reserve += b.Spec.Sweep.GPUHours()
 	}
 	return s
@@ -112,18 +111,18 @@ func (b *ledger) detail() (bump.Detail, error) {
 }
 
 // record adds an entry to the timeline, for the next note to show.
-func (b *ledger) record(ctx workflow.Context, event report.Event) {
+func (b *ledger) record(ctx workflow.Context, event bump.Event) {
 	event.At = workflow.Now(ctx)
-	if last := len(b.Timeline) - 1; event.Kind == report.KeptCurrent && last >= 0 && b.Timeline[last].Kind == event.Kind {
+	if last := len(b.Timeline) - 1; event.Kind == bump.EventKeptCurrent && last >= 0 && b.Timeline[last].Kind == event.Kind {
 		b.Timeline = b.Timeline[:last]
 	}
 	b.Timeline = append(b.Timeline[max(len(b.Timeline)+1-maxEvents, 0):], event)
 }
 
 // note records an event and shows it on the pull request.
-func (b *ledger) note(ctx workflow.Context, event report.Event) error {
+func (b *ledger) note(ctx workflow.Context, event bump.Event) error {
 	b.record(ctx, event)
-	return act(ctx, do.PostTimeline, bump.Timeline{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
+	return act(ctx, do.PostTimeline, bump.TimelinePost{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
 }
 
 // learn keeps a lesson for the fleet. One of an image is kept once.

@@ -8,8 +8,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // prepare learns all that can be learnt without a write, and freezes the baseline.
@@ -30,21 +29,21 @@ func (b *ledger) prepare(ctx workflow.Context) error {
 	if err := b.respecify(ctx, prepared, true); err != nil {
 		return err
 	}
-	b.Reserved, b.Step = []report.Stage{report.Smoke, report.Sweep}, opening
+	b.Reserved, b.Step = []bump.Stage{bump.Smoke, bump.Sweep}, opening
 	if b.Settings.DryRun {
 		b.Step = rehearsed
 	}
 	return nil
 }
 
-func (b *ledger) proposal(change inferencex.Change) bump.Proposal {
-	return bump.Proposal{
+func (b *ledger) proposal(change pin.Change) bump.PrepareInput {
+	return bump.PrepareInput{
 		Change: change, BranchPrefix: b.Settings.Bot.BranchPrefix, Asked: b.AskedBy != "", Preflight: b.Settings.Preflight, Base: b.Head.Synced,
 	}
 }
 
 // respecify takes on what is now to be edited and measured, and keeps what the bump has been through.
-func (b *ledger) respecify(ctx workflow.Context, prepared bump.Prepared, newBaseline bool) (err error) {
+func (b *ledger) respecify(ctx workflow.Context, prepared bump.PrepareResult, newBaseline bool) (err error) {
 	spec, old := prepared.Spec, b.Spec
 	spec.Branch, spec.EarlierPR = cmp.Or(old.Branch, spec.Branch), old.EarlierPR
 	spec.Baseline, spec.Repairs, spec.Culprit = old.Baseline, old.Repairs, old.Culprit
@@ -60,11 +59,11 @@ func (b *ledger) respecify(ctx workflow.Context, prepared bump.Prepared, newBase
 
 // rest keeps a dry run's place, so that the queue shows what the limits would admit.
 func (b *ledger) rest(ctx workflow.Context) error {
-	return b.sleep(ctx, bump.Parked, report.Wait{Reason: report.WaitDryRun, Since: b.Started}, bump.Target{})
+	return b.sleep(ctx, bump.Parked, bump.Wait{Reason: bump.WaitDryRun, Since: b.Started}, bump.ObserveInput{})
 }
 
 func (b *ledger) open(ctx workflow.Context) error {
-	if err := b.pin(ctx, report.CommitImage); err != nil {
+	if err := b.pin(ctx, bump.CommitImage); err != nil {
 		return err
 	}
 	// Were this cancelled halfway, a pull request could exist that nobody knows of.
@@ -73,7 +72,7 @@ func (b *ledger) open(ctx workflow.Context) error {
 	if b.Pull, err = ask(whole, do.OpenPull, b.Spec); err != nil {
 		return err
 	}
-	b.Timeline = slices.Insert(b.Timeline, 0, report.Event{At: workflow.Now(ctx), Kind: report.Opened})
+	b.Timeline = slices.Insert(b.Timeline, 0, bump.Event{At: workflow.Now(ctx), Kind: bump.EventOpened})
 	b.tellWorking(ctx)
 	if err := b.label(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning); err != nil {
 		return err
@@ -83,23 +82,23 @@ func (b *ledger) open(ctx workflow.Context) error {
 
 // pin pushes the spec's images over the default branch's files, with the
 // repairs that are known to be needed before any run.
-func (b *ledger) pin(ctx workflow.Context, kind report.CommitKind) error {
+func (b *ledger) pin(ctx workflow.Context, kind bump.CommitKind) error {
 	b.Spec.Repairs = nil
 	head, err := ask(ctx, do.CommitImage, b.edit(ctx, kind, b.Head))
 	if err != nil {
 		return err
 	}
-	var mends []bump.Mend
+	var mends []bump.RepairInput
 	if b.Spec.Preflight != nil {
-		mends = append(mends, bump.Mend{Source: report.FromPreflight, Edits: b.Spec.Preflight.Edits()})
+		mends = append(mends, bump.RepairInput{Source: bump.FromPreflight, Edits: b.Spec.Preflight.Edits()})
 	}
 	remembered := b.Repairs
-	if kind != report.CommitImage {
-		remembered = bump.Timeless(remembered)
+	if kind != bump.CommitImage {
+		remembered = bump.BackwardCompatibleEdits(remembered)
 	}
-	mends = append(mends, bump.Mend{Source: report.FromMemory, Edits: remembered})
+	mends = append(mends, bump.RepairInput{Source: bump.FromMemory, Edits: remembered})
 	for _, earlier := range b.Mended {
-		mends = append(mends, bump.Mend{Source: report.FromSignature, Edits: earlier.Edits, Diagnosis: triage.Diagnosis{Class: earlier.Class}})
+		mends = append(mends, bump.RepairInput{Source: bump.FromSignature, Edits: earlier.Edits, Diagnosis: triage.Diagnosis{Class: earlier.Class}})
 	}
 	for _, mend := range mends {
 		if len(mend.Edits) > 0 && len(b.Spec.Repairs) < b.Settings.Limits.Repairs {
@@ -109,14 +108,14 @@ func (b *ledger) pin(ctx workflow.Context, kind report.CommitKind) error {
 		}
 	}
 	// They count once, however often a bisection makes them again.
-	if kind != report.CommitProbe {
+	if kind != bump.CommitProbe {
 		b.Attempts.Repairs = max(b.Attempts.Repairs, len(b.Spec.Repairs))
 	}
 	return b.push(ctx, head)
 }
 
-func (b *ledger) edit(ctx workflow.Context, kind report.CommitKind, parent bump.Head) bump.Edit {
-	return bump.Edit{Spec: b.Spec, Kind: kind, Date: workflow.Now(ctx), Head: parent, Pull: b.Pull, Foreign: b.Foreign}
+func (b *ledger) edit(ctx workflow.Context, kind bump.CommitKind, parent bump.Head) bump.CommitInput {
+	return bump.CommitInput{Spec: b.Spec, Kind: kind, Date: workflow.Now(ctx), Head: parent, Pull: b.Pull, Foreign: b.Foreign}
 }
 
 // push claims the commit first, so that it is known as ours however the push ends.
@@ -127,7 +126,7 @@ func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
 	}
 	forgotten := min(max(len(b.Commits)+1-maxCommits, 0), b.Shown)
 	b.Head, b.Commits, b.Shown = head, append(b.Commits[forgotten:], head.SHA), b.Shown-forgotten
-	err := act(ctx, do.Push, bump.Push{Branch: b.Spec.Branch, To: head.SHA, Create: before.SHA == ""})
+	err := act(ctx, do.Push, bump.PushInput{Branch: b.Spec.Branch, To: head.SHA, Create: before.SHA == ""})
 	if permanent(err) {
 		b.Head = before
 	}
@@ -136,7 +135,7 @@ func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
 
 // describe brings the title and the body in line with the diff.
 func (b *ledger) describe(ctx workflow.Context) (err error) {
-	b.Spec.Title, err = ask(ctx, do.Describe, bump.Description{PR: b.Pull.Number, Bump: b.Spec.Bump})
+	b.Spec.Title, err = ask(ctx, do.Describe, bump.DescribeInput{PR: b.Pull.Number, Bump: b.Spec.Bump})
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 var (
@@ -83,7 +82,7 @@ func TestMovingMain(t *testing.T) {
 		},
 		"and so does a registry that deletes the candidate": {
 			func(w *world) {
-				w.at(afterwards, func() { w.imageFault = bump.ImageFault{Reason: report.ReasonImageGone, Image: newImage} })
+				w.at(afterwards, func() { w.imageFault = bump.ImageFault{Reason: bump.ReasonImageGone, Image: newImage} })
 			},
 			then(then(validated, "retract image-gone", "draft=true", labelOff, "outcome superseded image-gone"), withdrawn...),
 		},
@@ -179,11 +178,11 @@ func TestPeople(t *testing.T) {
 }
 
 func TestLackOfRoom(t *testing.T) {
-	busy := report.Wait{Reason: report.WaitCapacity, Detail: "h200"}
-	roomAt := func(when time.Duration, full report.Wait) func(*world) {
+	busy := bump.Wait{Reason: bump.WaitCapacity, Detail: "h200"}
+	roomAt := func(when time.Duration, full bump.Wait) func(*world) {
 		return func(w *world) {
 			w.full = full
-			w.at(when, func() { w.full = report.Wait{}; w.wrote("room"); w.answer() })
+			w.at(when, func() { w.full = bump.Wait{}; w.wrote("room"); w.answer() })
 		}
 	}
 	resumed := then(then(opened, "room"), validated[len(opened):]...)
@@ -192,12 +191,12 @@ func TestLackOfRoom(t *testing.T) {
 		"ends it only when it lasts": {func(w *world) { w.full = busy }, then(then(opened, "outcome deferred no-capacity"), withdrawn...)},
 		"counts no part of a pause": {
 			func(w *world) {
-				roomAt(9*24*time.Hour, report.Wait{Reason: report.WaitPaused})(w)
+				roomAt(9*24*time.Hour, bump.Wait{Reason: bump.WaitPaused})(w)
 				w.at(3*24*time.Hour, func() { w.full = busy; w.answer() })
 			},
 			resumed,
 		},
-		"never ends it while people pause all": {roomAt(8*24*time.Hour, report.Wait{Reason: report.WaitPaused}), resumed},
+		"never ends it while people pause all": {roomAt(8*24*time.Hour, bump.Wait{Reason: bump.WaitPaused}), resumed},
 	})
 }
 
@@ -206,7 +205,7 @@ func TestDryRunWritesNothing(t *testing.T) {
 	w.start.Settings.DryRun = true
 	w.command(afterwards, bump.Stop)
 	w.execute(w.start)
-	if first := w.summaries[0]; len(w.writes) > 0 || first.Wait.Reason != report.WaitDryRun || first.Reserve == 0 {
+	if first := w.summaries[0]; len(w.writes) > 0 || first.Wait.Reason != bump.WaitDryRun || first.Reserve == 0 {
 		t.Errorf("wrote %q, and told the fleet %+v", w.writes, first)
 	}
 }
@@ -240,11 +239,11 @@ func TestEveryWaitContinuesAsNew(t *testing.T) {
 	for wait, when := range map[step]time.Duration{queueing: time.Minute, parked: duringSweep, preempted: 12*time.Hour + 10*time.Minute, reviewing: afterwards} {
 		first := newWorld(t)
 		if failing(firstSweep, preemption, 4, 8)(first); wait == queueing {
-			first.full = report.Wait{Reason: report.WaitBudget}
+			first.full = bump.Wait{Reason: bump.WaitBudget}
 		}
 		carried := interruptAt(t, first, when)
 		second := succeed(t, first)
-		second.full = report.Wait{}
+		second.full = bump.Wait{}
 		second.at(afterwards, func() { second.pull.Merged, second.pull.Open = true, false })
 		second.execute(carried)
 		if diff := cmp.Diff(then(then(sweeping, "rerun 2"), delivered...), second.writes); diff != "" || carried.Step != wait {
@@ -294,7 +293,7 @@ func TestRecoveryGoesOnAfterARetry(t *testing.T) {
 	w := succeed(t, first)
 	w.start.Recover = 7
 	w.bump(t)
-	if last := w.outcomes[len(w.outcomes)-1]; last.Name != report.Validated || len(w.runs) != 3 {
+	if last := w.outcomes[len(w.outcomes)-1]; last.Name != bump.Validated || len(w.runs) != 3 {
 		t.Errorf("%s after %d runs: %q", last.Name, len(w.runs), w.writes)
 	}
 }

@@ -4,13 +4,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // recover takes up a pull request whose workflow was lost, from what GitHub
 // holds. Its runs and comments are found again by their names, so none repeats.
 func (b *ledger) recover(ctx workflow.Context) error {
-	seen, err := ask(ctx, do.Observe, bump.Target{PR: b.Recover})
+	seen, err := ask(ctx, do.Observe, bump.ObserveInput{PR: b.Recover})
 	if err != nil {
 		return err
 	}
@@ -24,12 +23,12 @@ func (b *ledger) recover(ctx workflow.Context) error {
 		return err
 	}
 	b.Outcomes = past.Outcomes
-	branch, err := ask(ctx, do.ReadBranch, bump.Reading{Change: b.Change, Pull: seen.Pull, Preflight: b.Settings.Preflight})
+	branch, err := ask(ctx, do.ReadBranch, bump.ReadBranchInput{Change: b.Change, Pull: seen.Pull, Preflight: b.Settings.Preflight})
 	if err != nil {
 		return err
 	}
 	b.Head, b.Commits, b.Foreign = branch.Head, branch.Ours, branch.Foreign != ""
-	if err := b.respecify(ctx, branch.Prepared, seen.Pull.Open && branch.Skip == ""); err != nil {
+	if err := b.respecify(ctx, branch.PrepareResult, seen.Pull.Open && branch.Skip == ""); err != nil {
 		return err
 	}
 	// The label outranks an outcome from before people sent the bump back to work.
@@ -37,27 +36,27 @@ func (b *ledger) recover(ctx workflow.Context) error {
 	if b.Outcome, b.Step = past.Outcome, reviewing; resumed {
 		b.Outcome, b.Commits = "", []string{b.Head.SHA}
 	}
-	b.record(ctx, report.Event{Kind: report.Recovered})
+	b.record(ctx, bump.Event{Kind: bump.EventRecovered})
 	switch {
 	case !seen.Pull.Open:
-		_, err := b.observe(ctx, bump.Target{})
+		_, err := b.observe(ctx, bump.ObserveInput{})
 		return err
-	case past.ReopenedBy != "" && past.Outcome != report.HandedOff:
-		return &ending{Name: report.HandedOff, Reason: report.ReasonReopened, Actor: past.ReopenedBy}
+	case past.ReopenedBy != "" && past.Outcome != bump.HandedOff:
+		return &ending{Name: bump.HandedOff, Reason: bump.ReasonReopened, Actor: past.ReopenedBy}
 	case bump.Closes(past.Outcome):
 		b.Step = finished
 		return b.close(ctx)
 	case b.Outcome != "":
 		b.Review.Since = workflow.Now(ctx)
-		b.record(ctx, report.Event{Kind: report.Ended, Conclusion: string(past.Outcome)})
+		b.record(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(past.Outcome)})
 		return nil
 	case b.Foreign && !resumed || branch.Skip != "":
-		return &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: branch.Foreign}
+		return &ending{Name: bump.HandedOff, Reason: bump.ReasonForeignCommit, Detail: branch.Foreign}
 	}
 	if b.Head.Logged {
 		b.planSweep()
 	} else {
-		b.plan(report.Smoke, b.Spec.Smoke)
+		b.plan(bump.Smoke, b.Spec.Smoke)
 	}
 	if err := b.describe(ctx); err != nil {
 		return err
@@ -67,7 +66,7 @@ func (b *ledger) recover(ctx workflow.Context) error {
 
 // findOrphan returns the trial's run, if the lost workflow had started it.
 func (b *ledger) findOrphan(ctx workflow.Context) (int64, error) {
-	if b.Trial.Stage != report.Sweep {
+	if b.Trial.Stage != bump.Sweep {
 		return ask(ctx, do.FindRun, b.dispatchOfTrial(b.Pull.Created))
 	}
 	if !b.Head.Logged {
@@ -87,7 +86,7 @@ func (b *ledger) adopt(ctx workflow.Context) error {
 		return err
 	}
 	// Not at the hand-off, as the maintainers' merge script pushes too, and then reuses the sweep.
-	if err := act(ctx, do.Retract, b.outcome(report.Outcome{Name: report.Withdrawn, Reason: b.Reason, Detail: b.Detail})); err != nil {
+	if err := act(ctx, do.Retract, b.outcome(bump.Outcome{Name: bump.Withdrawn, Reason: b.Reason, Detail: b.Detail})); err != nil {
 		return err
 	}
 	b.Foreign = true // until the branch is known to be ours alone
@@ -102,18 +101,18 @@ func (b *ledger) adopt(ctx workflow.Context) error {
 func (b *ledger) reread(ctx workflow.Context, commit string) error {
 	pull := b.Pull
 	pull.Head = commit
-	branch, err := ask(ctx, do.ReadBranch, bump.Reading{Change: b.Change, Pull: pull, Preflight: b.Settings.Preflight})
+	branch, err := ask(ctx, do.ReadBranch, bump.ReadBranchInput{Change: b.Change, Pull: pull, Preflight: b.Settings.Preflight})
 	if err != nil {
 		return err
 	}
 	if branch.Skip != "" {
-		return &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: branch.Skip}
+		return &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: branch.Skip}
 	}
 	if branch.Head.SHA != b.Head.SHA {
 		b.Commits, b.Shown = []string{branch.Head.SHA}, 0
 	}
 	b.Head, b.Foreign = branch.Head, branch.Foreign != ""
-	if err := b.respecify(ctx, branch.Prepared, true); err != nil {
+	if err := b.respecify(ctx, branch.PrepareResult, true); err != nil {
 		return err
 	}
 	return b.describe(ctx)
@@ -123,8 +122,8 @@ func (b *ledger) reread(ctx workflow.Context, commit string) error {
 func (b *ledger) restart(ctx workflow.Context, off ...string) error {
 	b.Smoke, b.Doubt, b.Accepted, b.AcceptedBy = nil, nil, nil, ""
 	b.resume()
-	b.plan(report.Smoke, b.Spec.Smoke)
-	if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: true}); err != nil {
+	b.plan(bump.Smoke, b.Spec.Smoke)
+	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: true}); err != nil {
 		return err
 	}
 	return b.label(ctx, bump.Labels{Off: append(off, b.Settings.Bot.SweepLabel)}, bump.LabelRunning)

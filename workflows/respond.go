@@ -6,8 +6,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // mended is a repair that an older image will need as well.
@@ -18,11 +17,11 @@ type mended struct {
 }
 
 // respond answers a failed run with the cheapest remedy that comes to anything, or gives up.
-func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection) error {
+func (b *ledger) respond(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
 	diagnosis := measured.Diagnosis
-	end := report.Outcome{Name: report.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
+	end := bump.Outcome{Name: bump.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
 	if bump.ClustersFault(diagnosis) {
-		end.Name, end.Reason = report.Deferred, report.ReasonInfrastructure
+		end.Name, end.Reason = bump.Deferred, bump.ReasonInfrastructure
 	}
 	b.blameCluster(ctx, failing, diagnosis)
 	for _, remedy := range bump.Remedies(diagnosis, len(bump.Subjects(failing)) > 0, b.Attempts, b.Settings) {
@@ -31,11 +30,11 @@ func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failin
 		switch remedy {
 		case bump.RemedyRerun:
 			b.retry(diagnosis)
-			return b.post(ctx, measured, report.NextRerun)
+			return b.post(ctx, measured, bump.NextRerun)
 		case bump.RemedyEdit:
-			begun, err = b.repair(ctx, measured, failing, report.FromSignature)
+			begun, err = b.repair(ctx, measured, failing, bump.FromSignature)
 		case bump.RemedyCommand:
-			begun, err = b.repair(ctx, measured, failing, report.FromCommand)
+			begun, err = b.repair(ctx, measured, failing, bump.FromCommand)
 		case bump.RemedyBisect:
 			begun, err = b.bisect(ctx, measured, failing, end, nil)
 		}
@@ -46,7 +45,7 @@ func (b *ledger) respond(ctx workflow.Context, measured report.RunReport, failin
 	if diagnosis.Class != triage.Infrastructure {
 		b.blame(ctx, failing, diagnosis)
 	}
-	if err := b.post(ctx, measured, report.NextStop); err != nil {
+	if err := b.post(ctx, measured, bump.NextStop); err != nil {
 		return err
 	}
 	return (*ending)(&end)
@@ -58,19 +57,19 @@ func (b *ledger) retry(diagnosis triage.Diagnosis) {
 }
 
 // repair commits a repair, if there is one, and tries it on the failing point first.
-func (b *ledger) repair(ctx workflow.Context, measured report.RunReport, failing inferencex.Selection, source report.RepairSource) (bool, error) {
+func (b *ledger) repair(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, source bump.RepairSource) (bool, error) {
 	diagnosis, failed := measured.Diagnosis, b.Spec.Bump
-	head, err := b.mend(ctx, b.Head, bump.Mend{Source: source, Edits: diagnosis.Edits, Diagnosis: diagnosis})
+	head, err := b.mend(ctx, b.Head, bump.RepairInput{Source: source, Edits: diagnosis.Edits, Diagnosis: diagnosis})
 	if err != nil || head == b.Head {
 		return false, err
 	}
 	b.Attempts.Repaired = append(b.Attempts.Repaired, diagnosis.Fingerprint)
 	b.Attempts.Repairs++
-	if edits := bump.Timeless(diagnosis.Edits); source == report.FromSignature && len(edits) > 0 {
+	if edits := bump.BackwardCompatibleEdits(diagnosis.Edits); source == bump.FromSignature && len(edits) > 0 {
 		b.Mended = append(b.Mended, mended{diagnosis.Fingerprint, diagnosis.Class, edits})
 	}
-	measured.Next = report.NextRepair
-	if err := act(ctx, do.PostReport, bump.RunReport{PR: b.Pull.Number, Bump: failed, Report: measured}); err != nil {
+	measured.Next = bump.NextRepair
+	if err := act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: failed, Report: measured}); err != nil {
 		return false, err
 	}
 	if err := b.leaveSweep(ctx); err != nil {
@@ -86,27 +85,27 @@ func (b *ledger) repair(ctx workflow.Context, measured report.RunReport, failing
 }
 
 // planRetest tries what has failed before by itself first, where that can save a larger run.
-func (b *ledger) planRetest(ctx workflow.Context, failing inferencex.Selection) (err error) {
-	var plans []inferencex.Dispatch
+func (b *ledger) planRetest(ctx workflow.Context, failing measure.Selection) (err error) {
+	var plans []measure.Dispatch
 	if len(bump.Subjects(failing)) > 0 {
 		// The config may no longer have that point.
-		if plans, err = ask(ctx, do.PlanRemeasure, bump.Recheck{Commit: b.Head.SHA, Failing: failing}); err != nil && !permanent(err) {
+		if plans, err = ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: failing}); err != nil && !permanent(err) {
 			return err
 		}
 	}
 	if len(plans) > 0 && (b.Smoke != nil || bump.WorthRetest(plans[0].Expected, b.Spec.Smoke.Expected)) {
-		b.plan(report.Retest, plans[0])
+		b.plan(bump.Retest, plans[0])
 	} else {
 		b.Smoke = nil
-		b.plan(report.Smoke, b.Spec.Smoke)
+		b.plan(bump.Smoke, b.Spec.Smoke)
 	}
 	return nil
 }
 
 // mend writes a repair's commit on top of another, which it returns where nothing changes.
-func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.Mend) (bump.Head, error) {
-	mend.Edit = b.edit(ctx, report.CommitRepair, head)
-	if mend.Source == report.FromCommand {
+func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.RepairInput) (bump.Head, error) {
+	mend.CommitInput = b.edit(ctx, bump.CommitRepair, head)
+	if mend.Source == bump.FromCommand {
 		ctx = workflow.WithStartToCloseTimeout(trying(ctx, briefly), activityTimeout+b.Settings.RepairTimeout)
 	}
 	made, err := ask(ctx, do.CommitRepair, mend)
@@ -114,13 +113,13 @@ func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.Mend) (bum
 	told := b.Bisection == nil
 	if made.Refusal != "" && told {
 		b.Attempts.Refusals = append(b.Attempts.Refusals, made.Refusal)
-		b.record(ctx, report.Event{Kind: report.Unrepaired, Detail: made.Refusal})
+		b.record(ctx, bump.Event{Kind: bump.EventUnrepaired, Detail: made.Refusal})
 	}
 	if err != nil || made.SHA == "" {
 		return head, err
 	}
 	if told {
-		b.record(ctx, report.Event{Kind: report.Repaired, Detail: made.SHA})
+		b.record(ctx, bump.Event{Kind: bump.EventRepaired, Detail: made.SHA})
 	}
 	head.SHA, b.Spec.Repairs = made.SHA, append(b.Spec.Repairs, made.Repair)
 	return head, nil
@@ -128,14 +127,14 @@ func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.Mend) (bum
 
 // leaveSweep makes the branch safe to push to: a draft, without the sweep label.
 func (b *ledger) leaveSweep(ctx workflow.Context) error {
-	if _, err := b.observe(ctx, bump.Target{}); err != nil || !b.Head.Logged {
+	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil || !b.Head.Logged {
 		return err
 	}
 	return b.toDraft(ctx)
 }
 
 // blame tells the other families of an image that this one could not get past.
-func (b *ledger) blame(ctx workflow.Context, failing inferencex.Selection, diagnosis triage.Diagnosis) {
+func (b *ledger) blame(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
 	for _, subject := range bump.Subjects(failing) {
 		// With a person's edits on the branch, the fault may be theirs.
 		if move, moved := bump.MoveOf(b.Change, subject.Key); moved && !b.Foreign {
@@ -145,7 +144,7 @@ func (b *ledger) blame(ctx workflow.Context, failing inferencex.Selection, diagn
 	}
 }
 
-func (b *ledger) blameCluster(ctx workflow.Context, failing inferencex.Selection, diagnosis triage.Diagnosis) {
+func (b *ledger) blameCluster(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
 	if subjects := bump.Subjects(failing); len(subjects) > 0 && bump.ClustersFault(diagnosis) {
 		lesson := subjects[0].Lesson(bump.ClusterFault, "", "")
 		lesson.Cause = diagnosis.Signature

@@ -9,7 +9,6 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 const gpuJob = "single-node / c4"
@@ -125,7 +124,7 @@ func TestRepairsAreLimited(t *testing.T) {
 		r.fail(diagnosis)
 	}
 	w.bump(t)
-	if got := w.outcomes[0]; got.Name != report.Failed || got.Repairs != 5 || len(w.runs) != 6 {
+	if got := w.outcomes[0]; got.Name != bump.Failed || got.Repairs != 5 || len(w.runs) != 6 {
 		t.Errorf("%s after %d repairs and %d runs", got.Name, got.Repairs, len(w.runs))
 	}
 }
@@ -167,7 +166,7 @@ func TestBisectionFindsTheFirstBadImage(t *testing.T) {
 			if culprit.LastGood != images[good] || culprit.FirstBad != images[good+1] || culprit.Probes > bits.Len(between) {
 				t.Errorf("%s after %d good: found %+v", name, good, culprit)
 			}
-			if (outcome.Name == report.Validated) != (good > 0) || outcome.Repairs != 0 || w.title != want || w.heads[w.pull.Head].image != want {
+			if (outcome.Name == bump.Validated) != (good > 0) || outcome.Repairs != 0 || w.title != want || w.heads[w.pull.Head].image != want {
 				t.Errorf("%s after %d good: %s, titled %s, with %s on the branch", name, good, outcome.Name, w.title, w.heads[w.pull.Head].image)
 			}
 			blamed := slices.DeleteFunc(w.last().Lessons, func(l bump.Lesson) bool { return l.Kind != bump.BadImage })
@@ -194,7 +193,7 @@ func TestCloseDuringAProbeRejectsTheCandidate(t *testing.T) {
 	failing(always, crash)(w)
 	closeAt(duringSweep)(w)
 	w.bump(t)
-	if got := w.last(); len(w.runs) != 2 || got.Outcome != report.ClosedByMaintainer || got.Change.Moves[0].To != newImage {
+	if got := w.last(); len(w.runs) != 2 || got.Outcome != bump.ClosedByMaintainer || got.Change.Moves[0].To != newImage {
 		t.Errorf("after %d runs the fleet heard %+v", len(w.runs), got)
 	}
 }
@@ -256,7 +255,7 @@ func TestBisectionIsNotMisled(t *testing.T) {
 		}
 		w.bump(t)
 		blamed := slices.DeleteFunc(w.last().Lessons, func(l bump.Lesson) bool { return l.Kind != bump.BadImage })
-		if got := w.outcomes[0]; got.Name != report.Validated || w.title != test.want || len(blamed) != 1 || got.Repairs > 1 {
+		if got := w.outcomes[0]; got.Name != bump.Validated || w.title != test.want || len(blamed) != 1 || got.Repairs > 1 {
 			t.Errorf("%s: %s on %s after %d repairs, and blamed %+v", name, got.Name, w.title, got.Repairs, blamed)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // quickLooks is how often a bump looks again soon for what is not known yet,
@@ -26,8 +25,8 @@ type review struct {
 // awaitPeople waits, for as long as it takes, for a merge, a close or a
 // command, and meanwhile keeps the pull request true and mergeable.
 func (b *ledger) awaitPeople(ctx workflow.Context) error {
-	tended := b.Outcome != report.HandedOff
-	target := bump.Target{Main: tended}
+	tended := b.Outcome != bump.HandedOff
+	target := bump.ObserveInput{Main: tended}
 	if b.Trial.Permitted {
 		target.RunID = b.Trial.RunID // one that it left running
 	}
@@ -48,9 +47,9 @@ func (b *ledger) awaitPeople(ctx workflow.Context) error {
 			return err
 		}
 	}
-	wait := report.Wait{Reason: report.WaitDecision, Since: b.Review.Since}
-	if b.Outcome == report.Validated {
-		wait.Reason, settled = report.WaitReview, settled && seen.Pull.Mergeable != nil && seen.Pull.Head == b.Head.SHA
+	wait := bump.Wait{Reason: bump.WaitDecision, Since: b.Review.Since}
+	if b.Outcome == bump.Validated {
+		wait.Reason, settled = bump.WaitReview, settled && seen.Pull.Mergeable != nil && seen.Pull.Head == b.Head.SHA
 	}
 	if settled {
 		b.Review.Looks = 0
@@ -63,12 +62,12 @@ func (b *ledger) awaitPeople(ctx workflow.Context) error {
 // tend holds a finished pull request to the registry and the default branch.
 // An outage of either leaves it unsettled, and is no reason to give it up.
 func (b *ledger) tend(ctx workflow.Context, seen bump.Observation) (settled bool, err error) {
-	err = b.holdImages(trying(ctx, once), report.ReasonImageGone, report.ReasonImageMoved)
+	err = b.holdImages(trying(ctx, once), bump.ReasonImageGone, bump.ReasonImageMoved)
 	if isEnding(err) {
 		return false, err
 	}
 	settled = err == nil
-	if seen.Main == b.Review.Main && (!b.conflicted() || b.Review.SyncHeld || b.Outcome == report.Regressed) {
+	if seen.Main == b.Review.Main && (!b.conflicted() || b.Review.SyncHeld || b.Outcome == bump.Regressed) {
 		return settled, nil
 	}
 	done, err := b.upkeep(ctx, false)
@@ -99,8 +98,8 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 	if b.Outcome != "" {
 		reading = trying(ctx, briefly) // the next look tries again
 	}
-	wanted := asked || b.conflicted() || b.Outcome == report.Withdrawn
-	standing, err := ask(reading, do.ReadStanding, bump.Upkeep{
+	wanted := asked || b.conflicted() || b.Outcome == bump.Withdrawn
+	standing, err := ask(reading, do.ReadStanding, bump.ReadStandingInput{
 		Spec: b.Spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted,
 		Since: b.ownership(ctx).Since, Sweeps: b.sweeps(),
 	})
@@ -108,15 +107,15 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 	case err != nil:
 		return false, err
 	case standing.Superseded != "":
-		return false, &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: standing.Superseded}
-	case b.Outcome == report.Regressed:
+		return false, &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: standing.Superseded}
+	case b.Outcome == bump.Regressed:
 		return true, nil
 	}
 	altered := standing.Altered
-	if b.Outcome == report.Withdrawn {
+	if b.Outcome == bump.Withdrawn {
 		altered = cmp.Or(altered, b.Detail, b.Change.Family)
 	}
-	if err := b.retract(ctx, report.ReasonMainChanged, altered); err != nil {
+	if err := b.retract(ctx, bump.ReasonMainChanged, altered); err != nil {
 		return false, err
 	}
 	switch {
@@ -130,21 +129,21 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 			return true, nil
 		}
 		b.Review.SyncHeld = true
-		return true, b.note(ctx, report.Event{Kind: report.SyncHeld, Actor: standing.SignedOffBy})
+		return true, b.note(ctx, bump.Event{Kind: bump.EventSyncHeld, Actor: standing.SignedOffBy})
 	}
 	return true, b.catchUp(ctx, altered)
 }
 
 func (b *ledger) catchUp(ctx workflow.Context, altered string) error {
 	before := b.Head.SHA
-	lately, err := b.sync(ctx, report.CommitUpkeep)
+	lately, err := b.sync(ctx, bump.CommitUpkeep)
 	if permanent(err) && b.Outcome == "" && cmp.Or(altered, lately) == "" {
 		return nil // the sweep stands all the same, and the review tries again
 	} else if err != nil {
 		return err
 	}
 	if altered = cmp.Or(altered, lately); altered != "" {
-		if err := b.retract(ctx, report.ReasonMainChanged, altered); err != nil {
+		if err := b.retract(ctx, bump.ReasonMainChanged, altered); err != nil {
 			return err
 		}
 		return b.revalidate(ctx, altered)
@@ -153,20 +152,20 @@ func (b *ledger) catchUp(ctx workflow.Context, altered string) error {
 		return nil
 	}
 	b.Pull.Mergeable = nil
-	return b.note(ctx, report.Event{Kind: report.KeptCurrent})
+	return b.note(ctx, bump.Event{Kind: bump.EventKeptCurrent})
 }
 
 // retract takes back a validation that no longer holds, if there is a cause.
-func (b *ledger) retract(ctx workflow.Context, reason report.Reason, cause string) error {
-	if cause == "" || b.Outcome != report.Validated {
+func (b *ledger) retract(ctx workflow.Context, reason bump.Reason, cause string) error {
+	if cause == "" || b.Outcome != bump.Validated {
 		return nil
 	}
-	outcome := report.Outcome{Name: report.Withdrawn, Reason: reason, Detail: cause}
+	outcome := bump.Outcome{Name: bump.Withdrawn, Reason: reason, Detail: cause}
 	if err := act(ctx, do.Retract, b.outcome(outcome)); err != nil {
 		return err
 	}
 	b.Outcome, b.Reason, b.Detail, b.Review.Since = outcome.Name, reason, cause, workflow.Now(ctx)
-	b.record(ctx, report.Event{Kind: report.Ended, Conclusion: string(outcome.Name)})
+	b.record(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(outcome.Name)})
 	return b.label(ctx, bump.Labels{}, bump.LabelDecision)
 }
 
@@ -177,7 +176,7 @@ func (b *ledger) obey(ctx workflow.Context) error {
 	if !b.summary(ctx, bump.Awaiting).Allows(command.Verb) {
 		return nil
 	}
-	if err := b.note(ctx, report.Event{Kind: report.Asked, Actor: command.By, Detail: string(command.Verb)}); err != nil {
+	if err := b.note(ctx, bump.Event{Kind: bump.EventAsked, Actor: command.By, Detail: string(command.Verb)}); err != nil {
 		return err
 	}
 	switch {
@@ -185,12 +184,12 @@ func (b *ledger) obey(ctx workflow.Context) error {
 		return b.adopt(ctx)
 	case command.Verb == bump.Accept:
 		return b.accept(ctx, command.By)
-	case b.Outcome == report.Regressed:
+	case b.Outcome == bump.Regressed:
 		return b.restart(ctx)
 	}
 	done, err := b.upkeep(ctx, true)
 	if err == nil && !done {
-		err = b.note(ctx, report.Event{Kind: report.SyncDeclined})
+		err = b.note(ctx, bump.Event{Kind: bump.EventSyncDeclined})
 	}
 	return err
 }
@@ -201,7 +200,7 @@ func (b *ledger) accept(ctx workflow.Context, by string) error {
 		return b.restart(ctx)
 	}
 	b.resume()
-	b.Accepted, b.AcceptedBy = slices.Concat(b.Accepted, bump.Broken(*b.Latest)), by
+	b.Accepted, b.AcceptedBy = slices.Concat(b.Accepted, bump.BreachedRules(*b.Latest)), by
 	if err := b.label(ctx, bump.Labels{}, bump.LabelRunning); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 const (
@@ -22,11 +21,11 @@ const (
 // starts over whenever main has moved in between.
 func (b *ledger) startSweep(ctx workflow.Context) error {
 	for starts, blanks := 0, 0; starts < maxSweepStarts && blanks < maxBlankStarts; starts++ {
-		if _, err := b.observe(ctx, bump.Target{}); err != nil {
+		if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 			return err
 		}
 		logged, before := b.Head.Logged, b.Head.SHA
-		altered, err := b.sync(ctx, report.CommitSync)
+		altered, err := b.sync(ctx, bump.CommitSync)
 		if err != nil {
 			return err
 		}
@@ -35,7 +34,7 @@ func (b *ledger) startSweep(ctx workflow.Context) error {
 			return b.revalidate(ctx, altered)
 		}
 		if logged && b.Head.SHA != before && starts > 0 {
-			b.record(ctx, report.Event{Kind: report.SweepRetried, Stage: report.Sweep})
+			b.record(ctx, bump.Event{Kind: bump.EventSweepRetried, Stage: bump.Sweep})
 		}
 		if mergeable, err := b.awaitMergeable(ctx); err != nil {
 			return err
@@ -63,9 +62,9 @@ func (b *ledger) startSweep(ctx workflow.Context) error {
 
 // sync pushes a head that holds main and the changelog entry, and says how
 // main has altered what the bump measures, if it has.
-func (b *ledger) sync(ctx workflow.Context, kind report.CommitKind) (altered string, err error) {
+func (b *ledger) sync(ctx workflow.Context, kind bump.CommitKind) (altered string, err error) {
 	// With the label on, the push itself would start a sweep.
-	if kind != report.CommitUpkeep && (b.Head.Logged || b.Pull.HasLabel(b.Settings.Bot.SweepLabel)) {
+	if kind != bump.CommitUpkeep && (b.Head.Logged || b.Pull.HasLabel(b.Settings.Bot.SweepLabel)) {
 		if err := b.unlabel(ctx); err != nil {
 			return "", err
 		}
@@ -75,16 +74,16 @@ func (b *ledger) sync(ctx workflow.Context, kind report.CommitKind) (altered str
 	case err != nil:
 		return "", err
 	case merge.Main.Superseded != "":
-		return "", &ending{Name: report.Superseded, Reason: report.ReasonMainChanged, Detail: merge.Main.Superseded}
+		return "", &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: merge.Main.Superseded}
 	case merge.Conflict != "":
-		return "", &ending{Name: report.Superseded, Reason: report.ReasonConflict, Detail: merge.Conflict}
+		return "", &ending{Name: bump.Superseded, Reason: bump.ReasonConflict, Detail: merge.Conflict}
 	}
 	return merge.Main.Altered, b.push(ctx, merge.Head)
 }
 
 // revalidate starts over on a head that holds what main has altered.
 func (b *ledger) revalidate(ctx workflow.Context, altered string) error {
-	b.record(ctx, report.Event{Kind: report.Restarted, Detail: altered})
+	b.record(ctx, bump.Event{Kind: bump.EventRestarted, Detail: altered})
 	if err := b.reread(ctx, b.Head.SHA); err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (b *ledger) revalidate(ctx workflow.Context, altered string) error {
 }
 
 func (b *ledger) awaitMergeable(ctx workflow.Context) (mergeable bool, err error) {
-	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), bump.Target{}, func(seen bump.Observation) (bool, error) {
+	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), bump.ObserveInput{}, func(seen bump.Observation) (bool, error) {
 		known := seen.Pull.Head == b.Head.SHA && seen.Pull.Mergeable != nil
 		mergeable = known && *seen.Pull.Mergeable
 		return known, nil
@@ -102,7 +101,7 @@ func (b *ledger) awaitMergeable(ctx workflow.Context) (mergeable bool, err error
 
 func (b *ledger) requestSweep(ctx workflow.Context) (bump.SweepStart, error) {
 	if !b.Spec.Contract.DraftsSweep {
-		if err := act(ctx, do.SetDraft, bump.Draft{PR: b.Pull.Number, Draft: false}); err != nil {
+		if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: false}); err != nil {
 			return bump.SweepStart{}, err
 		}
 	}
@@ -125,7 +124,7 @@ func (b *ledger) sweepSearch(since time.Time, after int64) bump.SweepSearch {
 // findSweep waits for a run to plan its jobs, until it is clear that none will.
 func (b *ledger) findSweep(ctx workflow.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
 	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
-	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.Target{}, func(bump.Observation) (bool, error) {
+	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
 		allListed := !workflow.Now(ctx).Before(b.Unlisted)
 		if start, err = ask(ctx, do.FindSweep, search); err != nil {
 			return false, err

@@ -8,10 +8,9 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // maxPreemptions bounds how often one run is taken up again.
@@ -19,23 +18,23 @@ const maxPreemptions = 10
 
 // trial is the one run that a bump has at a time, over all its attempts.
 type trial struct {
-	Stage report.Stage
-	Plan  inferencex.Dispatch // a sweep has no command
+	Stage bump.Stage
+	Plan  measure.Dispatch // a sweep has no command
 
 	Request   bump.Request // zero between attempts
 	Permitted bool
-	Wait      report.Wait
+	Wait      bump.Wait
 
 	RunID       int64
 	URL         string
 	Attempt     int // the last that was collected
 	Evidence    results.Evidence
-	Missing     inferencex.Selection // what those attempts left unmeasured
+	Missing     measure.Selection // what those attempts left unmeasured
 	Preemptions int
 }
 
 // plan makes a new run the next thing to do.
-func (b *ledger) plan(stage report.Stage, plan inferencex.Dispatch) {
+func (b *ledger) plan(stage bump.Stage, plan measure.Dispatch) {
 	b.Trial = trial{Stage: stage, Plan: plan}
 	b.request(plan.Expected)
 	if i := slices.Index(b.Reserved, stage); i >= 0 {
@@ -43,20 +42,20 @@ func (b *ledger) plan(stage report.Stage, plan inferencex.Dispatch) {
 	}
 }
 
-func (b *ledger) planSweep() { b.plan(report.Sweep, inferencex.Dispatch{Expected: b.Spec.Sweep}) }
+func (b *ledger) planSweep() { b.plan(bump.Sweep, measure.Dispatch{Expected: b.Spec.Sweep}) }
 
 // planRerun makes the jobs that the trial's run still lacks the next thing to do.
 func (b *ledger) planRerun() { b.request(b.Trial.Missing) }
 
-func (b *ledger) request(jobs inferencex.Selection) {
+func (b *ledger) request(jobs measure.Selection) {
 	b.Requests++
-	b.Trial.Request, b.Trial.Permitted, b.Trial.Wait = bump.NewRequest(b.Requests, b.Trial.Stage, jobs), false, report.Wait{}
+	b.Trial.Request, b.Trial.Permitted, b.Trial.Wait = bump.NewRequest(b.Requests, b.Trial.Stage, jobs), false, bump.Wait{}
 	b.Step = queueing
 }
 
 // occupy takes the clusters, and charges the estimate until the true cost is known.
 func (b *ledger) occupy(ctx workflow.Context) {
-	b.Trial.Permitted, b.Trial.Wait = true, report.Wait{}
+	b.Trial.Permitted, b.Trial.Wait = true, bump.Wait{}
 	b.Charges = append(b.Charges, bump.Charge{Number: b.Trial.Request.Number, At: workflow.Now(ctx), GPUHours: b.Trial.Request.GPUHours})
 }
 
@@ -74,7 +73,7 @@ func (b *ledger) release() { b.Trial.Request, b.Trial.Permitted = bump.Request{}
 func (b *ledger) awaitPermit(ctx workflow.Context) error {
 	t, now := &b.Trial, workflow.Now(ctx)
 	if t.Wait.Reason == "" {
-		t.Wait = report.Wait{Reason: report.WaitTurn, Since: now, Until: now.Add(b.Settings.Timing.Capacity)}
+		t.Wait = bump.Wait{Reason: bump.WaitTurn, Since: now, Until: now.Add(b.Settings.Timing.Capacity)}
 		if b.Recover != 0 && t.RunID == 0 {
 			if id, err := b.findOrphan(ctx); err != nil {
 				return err
@@ -86,10 +85,10 @@ func (b *ledger) awaitPermit(ctx workflow.Context) error {
 		}
 	}
 	state := bump.Parked
-	if t.Wait.Reason == report.WaitTurn {
+	if t.Wait.Reason == bump.WaitTurn {
 		state = bump.Working // the answer mostly takes an instant
 	}
-	if err := b.sleep(ctx, state, t.Wait, bump.Target{}); err != nil {
+	if err := b.sleep(ctx, state, t.Wait, bump.ObserveInput{}); err != nil {
 		return err
 	}
 	waited := t.Wait
@@ -103,27 +102,27 @@ func (b *ledger) awaitPermit(ctx workflow.Context) error {
 		b.Step = starting
 		return nil
 	}
-	if _, err := b.observe(ctx, bump.Target{}); err != nil {
+	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 		return err
 	}
 	// People may pause for as long as they like.
-	if waited.Reason == report.WaitPaused {
+	if waited.Reason == bump.WaitPaused {
 		t.Wait.Until = t.Wait.Until.Add(workflow.Now(ctx).Sub(now))
 	}
 	if !workflow.Now(ctx).Before(t.Wait.Until) {
-		return &ending{Name: report.Deferred, Reason: report.ReasonNoCapacity, Detail: t.Wait.Detail}
+		return &ending{Name: bump.Deferred, Reason: bump.ReasonNoCapacity, Detail: t.Wait.Detail}
 	}
 	if t.Wait.Reason == waited.Reason {
 		return nil
 	}
-	return b.note(ctx, report.Event{Kind: report.Waiting, Stage: t.Stage, Wait: t.Wait})
+	return b.note(ctx, bump.Event{Kind: bump.EventWaiting, Stage: t.Stage, Wait: t.Wait})
 }
 
 // start begins the trial's run, or its next attempt.
 func (b *ledger) start(ctx workflow.Context) error {
 	b.tellWorking(ctx)
-	switch err := b.holdImages(ctx, report.ReasonImageGone, report.ReasonImageMoved); {
-	case isEnding(err) && b.Trial.Stage == report.Probe:
+	switch err := b.holdImages(ctx, bump.ReasonImageGone, bump.ReasonImageMoved); {
+	case isEnding(err) && b.Trial.Stage == bump.Probe:
 		b.settle(0)
 		b.release()
 		return b.skipProbe(ctx)
@@ -131,7 +130,7 @@ func (b *ledger) start(ctx workflow.Context) error {
 		return err
 	case b.Trial.RunID != 0:
 		return b.rerun(ctx)
-	case b.Trial.Stage == report.Sweep:
+	case b.Trial.Stage == bump.Sweep:
 		return b.startSweep(ctx)
 	default:
 		return b.dispatch(ctx)
@@ -139,10 +138,10 @@ func (b *ledger) start(ctx workflow.Context) error {
 }
 
 // holdImages ends the bump if a candidate has one of the faults.
-func (b *ledger) holdImages(ctx workflow.Context, fatal ...report.Reason) error {
+func (b *ledger) holdImages(ctx workflow.Context, fatal ...bump.Reason) error {
 	fault, err := ask(ctx, do.CheckImages, b.Change.Moves)
 	if slices.Contains(fatal, fault.Reason) {
-		return &ending{Name: report.Superseded, Reason: fault.Reason, Detail: fault.Image}
+		return &ending{Name: bump.Superseded, Reason: fault.Reason, Detail: fault.Image}
 	}
 	return err
 }
@@ -155,20 +154,20 @@ func (b *ledger) follow(id int64) {
 	if id != b.Trial.RunID {
 		b.Trial.RunID, b.Trial.Attempt, b.Trial.Evidence = id, 0, results.Evidence{}
 	}
-	b.Trial.Wait, b.Step = report.Wait{}, parked
+	b.Trial.Wait, b.Step = bump.Wait{}, parked
 }
 
 // park waits for the run to end.
 func (b *ledger) park(ctx workflow.Context) error {
-	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {
 		return err
 	}
 	now := workflow.Now(ctx)
 	if t.Wait.Reason == "" {
-		t.URL, t.Wait = seen.Run.URL, report.Wait{Reason: report.WaitRun, Since: now, Until: now.Add(b.Settings.Timing.Run)}
-		if err := b.note(ctx, b.runEvent(report.Parked, seen.Run)); err != nil {
+		t.URL, t.Wait = seen.Run.URL, bump.Wait{Reason: bump.WaitRun, Since: now, Until: now.Add(b.Settings.Timing.Run)}
+		if err := b.note(ctx, b.runEvent(bump.EventParked, seen.Run)); err != nil {
 			return err
 		}
 	}
@@ -179,30 +178,30 @@ func (b *ledger) park(ctx workflow.Context) error {
 	case seen.Run.Ended && seen.Run.Attempt > t.Attempt:
 		return b.collect(ctx, seen.Run)
 	case !now.Before(t.Wait.Until):
-		return &ending{Name: report.Deferred, Reason: report.ReasonRunTimedOut, Detail: t.URL}
+		return &ending{Name: bump.Deferred, Reason: bump.ReasonRunTimedOut, Detail: t.URL}
 	default:
 		return b.sleep(ctx, bump.Parked, t.Wait, target)
 	}
 }
 
-func (b *ledger) runEvent(kind report.EventKind, run github.Run) report.Event {
-	return report.Event{Kind: kind, Stage: b.Trial.Stage, RunID: run.ID, Attempt: run.Attempt, RunURL: run.URL, Wait: b.Trial.Wait}
+func (b *ledger) runEvent(kind bump.EventKind, run resource.Run) bump.Event {
+	return bump.Event{Kind: kind, Stage: b.Trial.Stage, RunID: run.ID, Attempt: run.Attempt, RunURL: run.URL, Wait: b.Trial.Wait}
 }
 
 // collect gathers an attempt's artifacts at once, as a rerun can drop them.
-func (b *ledger) collect(ctx workflow.Context, run github.Run) error {
+func (b *ledger) collect(ctx workflow.Context, run resource.Run) error {
 	t := &b.Trial
 	b.tellWorking(ctx)
 	basis := results.Trial{Commit: b.Head.SHA, Expected: t.Plan.Expected, Evidence: t.Evidence, Baseline: b.Spec.Baseline, Policy: b.Settings.Policy}
-	if t.Stage == report.Sweep {
+	if t.Stage == bump.Sweep {
 		basis.Earlier = b.Smoke
 	}
-	collected, err := ask(ctx, do.Collect, bump.Collection{Run: run, Stage: t.Stage, Trial: basis})
+	collected, err := ask(ctx, do.Collect, bump.CollectInput{Run: run, Stage: t.Stage, Trial: basis})
 	if err != nil {
 		return err
 	}
 	measured := collected.Report
-	t.Attempt, t.Evidence, t.Wait = run.Attempt, collected.Evidence, report.Wait{}
+	t.Attempt, t.Evidence, t.Wait = run.Attempt, collected.Evidence, bump.Wait{}
 	if t.Missing = bump.Missing(measured.Assessment); len(bump.Subjects(t.Missing)) == 0 {
 		t.Missing = t.Plan.Expected
 	}
@@ -216,18 +215,18 @@ func (b *ledger) collect(ctx workflow.Context, run github.Run) error {
 		return b.yield(ctx, run)
 	}
 	b.release()
-	if err := b.note(ctx, b.runEvent(report.Resumed, run)); err != nil {
+	if err := b.note(ctx, b.runEvent(bump.EventResumed, run)); err != nil {
 		return err
 	}
 	return b.judge(ctx, measured, collected.Failing)
 }
 
-func (b *ledger) recordRun(measured report.RunReport) {
+func (b *ledger) recordRun(measured bump.RunReport) {
 	record := bump.RunRecord{
 		Run: measured.Assessment.Run, Stage: measured.Stage, Conclusion: measured.Conclusion, Measured: measured.Assessment.Measured,
 		Passed: bump.Fault(measured) == "" && measured.Assessment.GatePassed, Class: string(measured.Diagnosis.Class), GPUHours: measured.GPUHours,
 	}
-	if measured.Stage == report.Probe {
+	if measured.Stage == bump.Probe {
 		record.Image = b.Bisection.Options[b.Bisection.Next()].Image
 	}
 	b.Runs = append(b.Runs, record)
@@ -241,17 +240,17 @@ func (b *ledger) followRerun(ctx workflow.Context, id int64) {
 }
 
 // yield gives the scheduler time to run a preempted run again by itself.
-func (b *ledger) yield(ctx workflow.Context, run github.Run) error {
+func (b *ledger) yield(ctx workflow.Context, run resource.Run) error {
 	t, now := &b.Trial, workflow.Now(ctx)
 	if t.Preemptions++; t.Preemptions > maxPreemptions {
-		return &ending{Name: report.Deferred, Reason: report.ReasonPreempted, Detail: t.URL}
+		return &ending{Name: bump.Deferred, Reason: bump.ReasonPreempted, Detail: t.URL}
 	}
-	t.Wait, b.Step = report.Wait{Reason: report.WaitPreemption, Since: now, Until: now.Add(b.Settings.Timing.Preemption)}, preempted
-	return b.note(ctx, b.runEvent(report.Preempted, run))
+	t.Wait, b.Step = bump.Wait{Reason: bump.WaitPreemption, Since: now, Until: now.Add(b.Settings.Timing.Preemption)}, preempted
+	return b.note(ctx, b.runEvent(bump.EventPreempted, run))
 }
 
 func (b *ledger) awaitScheduler(ctx workflow.Context) error {
-	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {
 		return err
@@ -275,10 +274,10 @@ func (b *ledger) replacement(ctx workflow.Context, seen bump.Observation) (int64
 	switch {
 	case seen.Run.Attempt > b.Trial.Attempt:
 		return seen.Run.ID, nil
-	case b.Trial.Stage != report.Sweep:
+	case b.Trial.Stage != bump.Sweep:
 		return 0, nil
 	case !seen.Pull.HasLabel(b.Settings.Bot.SweepLabel):
-		return 0, &ending{Name: report.HandedOff, Reason: report.ReasonUnlabelled, Detail: b.Settings.Bot.SweepLabel}
+		return 0, &ending{Name: bump.HandedOff, Reason: bump.ReasonUnlabelled, Detail: b.Settings.Bot.SweepLabel}
 	}
 	search := b.sweepSearch(seen.Run.Created, seen.Run.ID)
 	start, err := ask(ctx, do.FindSweep, search)
@@ -290,7 +289,7 @@ func (b *ledger) replacement(ctx workflow.Context, seen bump.Observation) (int64
 
 // rerun runs again the jobs that did not succeed. Only a higher attempt proves that it has begun.
 func (b *ledger) rerun(ctx workflow.Context) error {
-	t, target := &b.Trial, bump.Target{RunID: b.Trial.RunID}
+	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {
 		return err
@@ -301,7 +300,7 @@ func (b *ledger) rerun(ctx workflow.Context) error {
 		b.follow(id)
 		return nil
 	}
-	err = act(ctx, do.Rerun, bump.Rerun{RunID: t.RunID, Attempt: t.Attempt})
+	err = act(ctx, do.Rerun, bump.RerunInput{RunID: t.RunID, Attempt: t.Attempt})
 	if b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear); err != nil {
 		return err
 	}
@@ -313,7 +312,7 @@ func (b *ledger) rerun(ctx workflow.Context) error {
 		return neverStarted(t.URL)
 	}
 	b.Unlisted = time.Time{}
-	b.record(ctx, b.runEvent(report.Rerun, b.seen.Run))
+	b.record(ctx, b.runEvent(bump.EventRerun, b.seen.Run))
 	b.follow(t.RunID)
 	return nil
 }

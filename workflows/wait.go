@@ -7,12 +7,11 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // observe reads the pull request, and what else the target names. Every step
 // and every wait goes through it, and so ends as soon as a person has stepped in.
-func (b *ledger) observe(ctx workflow.Context, target bump.Target) (bump.Observation, error) {
+func (b *ledger) observe(ctx workflow.Context, target bump.ObserveInput) (bump.Observation, error) {
 	// A hint that came before this read is answered by it.
 	drain(workflow.GetSignalChannel(ctx, bump.ChangedSignal))
 	target.PR = b.Pull.Number
@@ -28,15 +27,15 @@ func (b *ledger) observe(ctx workflow.Context, target bump.Target) (bump.Observa
 	case seen.Pull.Merged:
 		return seen, &ending{Name: bump.Merged}
 	case !seen.Pull.Open:
-		return seen, &ending{Name: report.ClosedByMaintainer}
+		return seen, &ending{Name: bump.ClosedByMaintainer}
 	case stop != nil:
-		return seen, &ending{Name: report.ClosedByMaintainer, Reason: report.ReasonStopped, Actor: stop.By}
-	case b.Outcome == report.HandedOff, b.Step == preparing:
+		return seen, &ending{Name: bump.ClosedByMaintainer, Reason: bump.ReasonStopped, Actor: stop.By}
+	case b.Outcome == bump.HandedOff, b.Step == preparing:
 		return seen, nil
 	case position < b.Shown:
-		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonForeignCommit, Detail: seen.Pull.Head}
+		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonForeignCommit, Detail: seen.Pull.Head}
 	case seen.Pull.HasLabel(handOff):
-		return seen, &ending{Name: report.HandedOff, Reason: report.ReasonHandOffLabel, Detail: handOff}
+		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonHandOffLabel, Detail: handOff}
 	}
 	b.Shown = position
 	return seen, nil
@@ -52,7 +51,7 @@ func drain(hints workflow.ReceiveChannel) (held bool) {
 
 // sleep is the durable wait. The fleet's poll ends it when GitHub no longer
 // shows what was seen, and a slow timer does in case that hint is lost.
-func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait report.Wait, target bump.Target) error {
+func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput) error {
 	longest, now := b.Settings.Timing.Recheck, workflow.Now(ctx)
 	if !wait.Until.IsZero() {
 		longest = min(longest, wait.Until.Sub(now))
@@ -63,7 +62,7 @@ func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait report.Wait,
 	return b.nap(ctx, state, wait, target, longest)
 }
 
-func (b *ledger) nap(ctx workflow.Context, state bump.State, wait report.Wait, target bump.Target, longest time.Duration) error {
+func (b *ledger) nap(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput, longest time.Duration) error {
 	summary := b.summary(ctx, state)
 	if summary.Wait = wait; b.Pull.Number != 0 {
 		seen := bump.Observation{Pull: b.Pull}
@@ -114,7 +113,7 @@ func (p *pacer) wait(ctx workflow.Context, deadline time.Time) error {
 
 // until observes and asks done, until it says so or the time is up. It always
 // looks once more after the deadline, which may have passed while the agent was down.
-func (b *ledger) until(ctx workflow.Context, deadline time.Time, target bump.Target, done func(bump.Observation) (bool, error)) (bool, error) {
+func (b *ledger) until(ctx workflow.Context, deadline time.Time, target bump.ObserveInput, done func(bump.Observation) (bool, error)) (bool, error) {
 	for pace := b.pacer(); ; {
 		late := !workflow.Now(ctx).Before(deadline)
 		seen, err := b.observe(ctx, target)

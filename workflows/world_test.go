@@ -18,10 +18,10 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (
@@ -38,7 +38,7 @@ type world struct {
 
 	// What a test arranges.
 	start        bump.Start
-	contract     inferencex.Contract
+	contract     measure.Contract
 	baselineErr  error
 	imageFault   bump.ImageFault
 	pruned       string
@@ -48,8 +48,8 @@ type world struct {
 	mainMoves    int // how many of the sweep's starts main spoils
 	blankLabels  int // how many of the labels start nothing
 	shape        func(*fakeRun)
-	full         report.Wait // why the fleet has no room
-	nightlies    int         // between the pin and the candidate
+	full         bump.Wait // why the fleet has no room
+	nightlies    int       // between the pin and the candidate
 	drift        []launch.Edit
 	refusal      string // of every repair
 	signedOffBy  string
@@ -59,15 +59,15 @@ type world struct {
 	// What happened.
 	main      []bump.MainChange // what each commit of main did to the family
 	heads     map[string]commit
-	pull      github.Pull
+	pull      resource.Pull
 	branch    string
 	title     string
 	runs      []*fakeRun
 	writes    []string
-	reports   []report.RunReport
-	outcomes  []report.Outcome
-	bumps     []report.Bump // as each outcome had it
-	timeline  []report.Event
+	reports   []bump.RunReport
+	outcomes  []bump.Outcome
+	bumps     []bump.Bump // as each outcome had it
+	timeline  []bump.Event
 	summaries []bump.Summary
 }
 
@@ -82,7 +82,7 @@ type commit struct {
 type lostSend struct{ started, limited bool }
 
 type fakeRun struct {
-	github.Run
+	resource.Run
 	commit     commit
 	name       string
 	sweep      bool
@@ -100,7 +100,7 @@ type fakeRun struct {
 
 // fail makes an attempt measure only some concurrencies, for a cause.
 func (r *fakeRun) fail(diagnosis triage.Diagnosis, concs ...int) {
-	r.conclusion, r.diagnosis, r.concs = bump.Cancelled, diagnosis, concs
+	r.conclusion, r.diagnosis, r.concs = resource.Cancelled, diagnosis, concs
 }
 
 func newWorld(t *testing.T) *world {
@@ -109,7 +109,7 @@ func newWorld(t *testing.T) *world {
 	suite.SetLogger(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	w := &world{
 		env:      suite.NewTestWorkflowEnvironment(),
-		contract: inferencex.Contract{DraftsSweep: true, ReuseCommand: "/use"},
+		contract: measure.Contract{DraftsSweep: true, ReuseCommand: "/use"},
 		shape:    func(*fakeRun) {},
 		heads:    map[string]commit{},
 		start:    bump.Start{Settings: settings(), Change: changeTo(newImage)},
@@ -126,8 +126,8 @@ func settings() bump.Settings {
 	return bump.SettingsOf("o/r", c, false)
 }
 
-func changeTo(image string) inferencex.Change {
-	return inferencex.Change{Family: "f", Keys: []string{"k"}, Moves: []inferencex.Move{{Key: "k", From: oldImage, To: image, Digest: image}}}
+func changeTo(image string) pin.Change {
+	return pin.Change{Family: "f", Keys: []string{"k"}, Moves: []pin.Move{{Key: "k", From: oldImage, To: image, Digest: image}}}
 }
 
 func nightly(n int) string { return fmt.Sprintf("vllm/vllm-openai:v0.1.%d", n) }
@@ -210,9 +210,9 @@ func (w *world) wrote(format string, args ...any) {
 func (w *world) launch(name string, concs ...int) *fakeRun {
 	now := w.env.Now()
 	run := &fakeRun{
-		Run:    github.Run{ID: int64(len(w.runs) + 1), Attempt: 1, Head: "main", Created: now},
+		Run:    resource.Run{ID: int64(len(w.runs) + 1), Attempt: 1, Head: "main", Created: now},
 		commit: w.heads[w.pull.Head], name: name, sweep: name == "", concs: concs, speed: 1,
-		listed: now.Add(w.listLag), ends: now.Add(runTime), conclusion: bump.Success,
+		listed: now.Add(w.listLag), ends: now.Add(runTime), conclusion: resource.Success,
 	}
 	if run.sweep {
 		run.Head = w.pull.Head
@@ -226,11 +226,11 @@ func (w *world) listed() []*fakeRun {
 	return slices.DeleteFunc(slices.Clone(w.runs), func(run *fakeRun) bool { return w.env.Now().Before(run.listed) })
 }
 
-func selection(image string, concs ...int) (s inferencex.Selection) {
+func selection(image string, concs ...int) (s measure.Selection) {
 	for _, conc := range concs {
-		s.Points = append(s.Points, inferencex.Point{Key: "k", Image: image, Hash: fmt.Sprint("point", conc), Identity: inferencex.Identity{
+		s.Points = append(s.Points, measure.Point{Key: "k", Image: image, Hash: fmt.Sprint("point", conc), Identity: measure.Identity{
 			ModelPrefix: "m", Hardware: "h200", Framework: "vllm", Precision: "fp8", SpecDecoding: "none", ISL: 1024, OSL: 1024, Conc: conc,
-			Prefill: inferencex.Role{TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1},
+			Prefill: measure.Role{TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1},
 		}})
 	}
 	return s

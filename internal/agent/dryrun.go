@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 const forecastInterval = time.Second
@@ -53,10 +52,10 @@ func forecasts(fleet bump.Overview) (lines []forecast) {
 	for _, b := range fleet.Bumps {
 		family := []any{"family", b.Change.Family}
 		switch {
-		case b.Wait.Reason == report.WaitDryRun:
+		case b.Wait.Reason == bump.WaitDryRun:
 			starting, hours = starting+1, hours+b.Reserve
 			lines = append(lines, forecast{"would start", append(family, "images", newImages(b.Change), "gpu_hours", math.Ceil(b.Reserve))})
-		case b.State == bump.Working, b.Wait.Reason == report.WaitTurn:
+		case b.State == bump.Working, b.Wait.Reason == bump.WaitTurn:
 			settled = false
 		case b.State != bump.Ended:
 			waiting++
@@ -71,7 +70,7 @@ func forecasts(fleet bump.Overview) (lines []forecast) {
 	return lines
 }
 
-func newImages(change inferencex.Change) string {
+func newImages(change pin.Change) string {
 	var images []string
 	for _, move := range change.Moves {
 		images = append(images, move.To)

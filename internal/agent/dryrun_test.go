@@ -8,14 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 func TestForecasts(t *testing.T) {
 	var fleet bump.Overview
 	add := func(family string, summary bump.Summary) {
-		summary.Change = inferencex.Change{Family: family, Moves: []inferencex.Move{{To: "engine:2"}, {To: "engine:2"}}}
+		summary.Change = pin.Change{Family: family, Moves: []pin.Move{{To: "engine:2"}, {To: "engine:2"}}}
 		fleet.Bumps = append(fleet.Bumps, bump.Entry{Summary: summary})
 	}
 	require := func(want ...string) {
@@ -31,8 +30,8 @@ func TestForecasts(t *testing.T) {
 	require()
 
 	fleet.Discovered = time.Unix(1, 0)
-	add("a", bump.Summary{State: bump.Parked, Wait: report.Wait{Reason: report.WaitDryRun}, Reserve: 11.5})
-	add("b", bump.Summary{State: bump.Queued, Wait: report.Wait{Reason: report.WaitCanary, Detail: "a"}})
+	add("a", bump.Summary{State: bump.Parked, Wait: bump.Wait{Reason: bump.WaitDryRun}, Reserve: 11.5})
+	add("b", bump.Summary{State: bump.Queued, Wait: bump.Wait{Reason: bump.WaitCanary, Detail: "a"}})
 	add("c", bump.Summary{State: bump.Ended, Detail: "no baseline"})
 	add("d", bump.Summary{State: bump.Ended, PR: 4})
 	families := []string{

@@ -5,14 +5,15 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-// Proposal asks what a change would edit and measure.
-type Proposal struct {
-	Change       inferencex.Change
+// PrepareInput asks what a change would edit and measure.
+type PrepareInput struct {
+	Change       pin.Change
 	BranchPrefix string
 	Asked        bool // by a person, so neither an earlier close nor a block stops it
 	Preflight    bool
@@ -22,8 +23,8 @@ type Proposal struct {
 
 // Spec is all that a bump edits and measures.
 type Spec struct {
-	report.Bump
-	Contract inferencex.Contract
+	Bump
+	Contract measure.Contract
 	Branch   string
 	Title    string
 	Owners   []string
@@ -32,15 +33,15 @@ type Spec struct {
 }
 
 // BareSpec is enough to cancel a pull request's runs and to say so.
-func BareSpec(change inferencex.Change, branch string) Spec {
-	return Spec{Bump: report.Bump{Change: change}, Contract: inferencex.LeastContract(), Branch: branch}
+func BareSpec(change pin.Change, branch string) Spec {
+	return Spec{Bump: Bump{Change: change}, Contract: inferencex.LeastContract(), Branch: branch}
 }
 
-// Prepared is a spec, or the reason why there is nothing to do.
-type Prepared struct {
+// PrepareResult is a spec, or the reason why there is nothing to do.
+type PrepareResult struct {
 	Spec      Spec
-	Base      string               // the commit of the default branch that it starts from
-	Published inferencex.Selection // the family's sweep on its old images
+	Base      string            // the commit of the default branch that it starts from
+	Published measure.Selection // the family's sweep on its old images
 	Skip      string
 }
 
@@ -52,21 +53,21 @@ type Head struct {
 	Skips  bool   `json:",omitempty"` // its message forbids a sweep
 }
 
-// Edit asks for a commit. The same Edit on the same main gives the same commit.
-type Edit struct {
+// CommitInput asks for a commit. The same Edit on the same main gives the same commit.
+type CommitInput struct {
 	Spec Spec
-	Kind report.CommitKind
+	Kind CommitKind
 	Date time.Time
-	Head Head        // its parent; before the first commit, only Synced is set
-	Pull github.Pull // zero until it is open
+	Head Head          // its parent; before the first commit, only Synced is set
+	Pull resource.Pull // zero until it is open
 	// Foreign is set when the branch holds a person's work, which our checks do not judge.
 	Foreign bool
 	// Restore is an earlier commit of the branch, whose files come back.
 	Restore string `json:",omitempty"`
 }
 
-// Merge is what came of merging the default branch in.
-type Merge struct {
+// MergeResult is what came of merging the default branch in.
+type MergeResult struct {
 	Head Head // zero when there is no commit
 	Main MainChange
 	// Conflict is a file that both sides have changed in one place.
@@ -79,53 +80,53 @@ type MainChange struct {
 	Altered    string `json:",omitempty"` // how it has changed what would be measured
 }
 
-// Mend asks for a commit that repairs the launch files.
-type Mend struct {
-	Edit
-	Source    report.RepairSource
+// RepairInput asks for a commit that repairs the launch files.
+type RepairInput struct {
+	CommitInput
+	Source    RepairSource
 	Edits     []launch.Edit
 	Diagnosis triage.Diagnosis
 }
 
-// Mended is the answer to a Mend. It has no SHA when nothing was changed.
-type Mended struct {
+// RepairResult is the answer to a Mend. It has no SHA when nothing was changed.
+type RepairResult struct {
 	SHA     string
-	Repair  report.Repair
+	Repair  Repair
 	Refusal string
 }
 
-// Push moves a branch to a commit.
-type Push struct {
+// PushInput moves a branch to a commit.
+type PushInput struct {
 	Branch string
 	To     string
 	Create bool
 }
 
-// Reading asks what a pull request's branch proposes as it stands.
-type Reading struct {
-	Change    inferencex.Change // as it was last known
-	Pull      github.Pull
+// ReadBranchInput asks what a pull request's branch proposes as it stands.
+type ReadBranchInput struct {
+	Change    pin.Change // as it was last known
+	Pull      resource.Pull
 	Preflight bool
 }
 
-// Branching is a branch as GitHub has it, for a bump that cannot rely on its memory.
-type Branching struct {
-	Prepared
+// ReadBranchResult is a branch as GitHub has it, for a bump that cannot rely on its memory.
+type ReadBranchResult struct {
+	PrepareResult
 	Head Head
 	Ours []string // the bot's commits, oldest first
 	// Foreign is a commit that the bot did not make.
 	Foreign string `json:",omitempty"`
 }
 
-// Past is what a pull request's comments and events tell of its bump.
-type Past struct {
-	Outcome    report.OutcomeName // the latest
+// PullHistory is what a pull request's comments and events tell of its bump.
+type PullHistory struct {
+	Outcome    OutcomeName // the latest
 	Outcomes   int
 	ReopenedBy string
 }
 
-// Upkeep asks how a finished pull request stands with the default branch.
-type Upkeep struct {
+// ReadStandingInput asks how a finished pull request stands with the default branch.
+type ReadStandingInput struct {
 	Spec Spec
 	PR   int
 	Head Head
@@ -136,10 +137,24 @@ type Upkeep struct {
 	Sweeps     []int64
 }
 
-// Standing is the answer to an Upkeep.
-type Standing struct {
+// ReadStandingResult is the answer to an Upkeep.
+type ReadStandingResult struct {
 	MainChange
 	Behind      bool   // the changelog has grown
 	SignedOffBy string // whose sign-off a push would void
 	Sweeping    bool   // a push would cancel a sweep
 }
+
+// CommitKind is which of a bump's commits a message is for.
+type CommitKind string
+
+// The commits.
+const (
+	CommitImage     CommitKind = "image"
+	CommitChangelog CommitKind = "changelog"
+	CommitSync      CommitKind = "sync"
+	CommitUpkeep    CommitKind = "upkeep" // a sync after the sweep, which must start no other
+	CommitRepair    CommitKind = "repair" // the last of Bump.Repairs
+	CommitProbe     CommitKind = "probe"
+	CommitRetarget  CommitKind = "retarget" // to the image that a bisection settled on
+)

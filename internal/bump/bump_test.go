@@ -4,15 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestBranchNamesTheCandidate(t *testing.T) {
-	change := func(to, digest string) inferencex.Change {
-		return inferencex.Change{Family: "m-fp8-h200-vllm", Moves: []inferencex.Move{{Key: "k", To: to, Digest: digest}}}
+	change := func(to, digest string) pin.Change {
+		return pin.Change{Family: "m-fp8-h200-vllm", Moves: []pin.Move{{Key: "k", To: to, Digest: digest}}}
 	}
 	branch := Branch("nightbump/", change("a:1", "sha256:1"))
 	if branch != Branch("nightbump/", change("a:1@sha256:1", "sha256:1")) {
@@ -30,7 +29,7 @@ func TestBranchNamesTheCandidate(t *testing.T) {
 }
 
 func TestMarkerCountsOnlyAtTheEnd(t *testing.T) {
-	marker := OutcomeMarker(report.Validated)
+	marker := OutcomeMarker(Validated)
 	text := marker.On("done\n")
 	if want := "done\n\n<!-- nightbump:outcome:validated -->"; text != want {
 		t.Errorf("got %q, want %q", text, want)
@@ -48,18 +47,18 @@ func TestMarkerCountsOnlyAtTheEnd(t *testing.T) {
 func TestOwnership(t *testing.T) {
 	own := Ownership{Branch: "b", Commits: []string{"c"}, RunPrefix: RunPrefix("nightbump-", 7)}
 	for _, test := range []struct {
-		run  github.Run
+		run  resource.Run
 		want bool
 	}{
-		{github.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "Bot"}, true},
-		{github.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "maintainer"}, false},
-		{github.Run{Title: "e2e Test - nightbump-70-c-1", Actor: "bot"}, false},
-		{github.Run{Title: "e2e Test - my-nightbump-7-c-1", Actor: "bot"}, false},
-		{github.Run{Event: "pull_request", Branch: "b", Head: "c"}, true},
-		{github.Run{Event: "pull_request", Branch: "b", Head: "theirs"}, true},
-		{github.Run{Event: "pull_request", Branch: "b", Head: "c", FromFork: true}, false},
-		{github.Run{Event: "pull_request", Branch: "copy", Head: "c"}, false},
-		{github.Run{Event: "workflow_dispatch", Branch: "b", Head: "c"}, false},
+		{resource.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "Bot"}, true},
+		{resource.Run{Title: "e2e Test - nightbump-7-c-1", Actor: "maintainer"}, false},
+		{resource.Run{Title: "e2e Test - nightbump-70-c-1", Actor: "bot"}, false},
+		{resource.Run{Title: "e2e Test - my-nightbump-7-c-1", Actor: "bot"}, false},
+		{resource.Run{Event: "pull_request", Branch: "b", Head: "c"}, true},
+		{resource.Run{Event: "pull_request", Branch: "b", Head: "theirs"}, true},
+		{resource.Run{Event: "pull_request", Branch: "b", Head: "c", FromFork: true}, false},
+		{resource.Run{Event: "pull_request", Branch: "copy", Head: "c"}, false},
+		{resource.Run{Event: "workflow_dispatch", Branch: "b", Head: "c"}, false},
 	} {
 		if got := own.Dispatched(test.run, "bot") || own.Triggered(test.run); got != test.want {
 			t.Errorf("%+v is ours: %t", test.run, got)
@@ -68,26 +67,26 @@ func TestOwnership(t *testing.T) {
 }
 
 func TestFault(t *testing.T) {
-	gpu, control := []report.Failure{{Job: "agentic / c4"}}, []report.Failure{{Job: "calc-success-rate"}}
+	gpu, control := []Failure{{Job: "agentic / c4"}}, []Failure{{Job: "calc-success-rate"}}
 	complete, partial := results.Assessment{Measured: true, Complete: true}, results.Assessment{Measured: true}
 	sweep := complete
 	sweep.Run.Sweep = true
 	for name, test := range map[string]struct {
 		conclusion string
-		failures   []report.Failure
+		failures   []Failure
 		assessment results.Assessment
-		want       report.Reason
+		want       Reason
 	}{
-		"green and complete":               {Success, nil, sweep, ""},
-		"red sweep":                        {"failure", control, sweep, report.ReasonRunFailed},
+		"green and complete":               {resource.Success, nil, sweep, ""},
+		"red sweep":                        {"failure", control, sweep, ReasonRunFailed},
 		"red dispatch with sound GPU jobs": {"failure", control, complete, ""},
-		"failed GPU job with a result":     {"failure", gpu, complete, report.ReasonRunFailed},
-		"green no-op":                      {Success, nil, results.Assessment{}, report.ReasonIncomplete},
-		"red dispatch lacking a point":     {"failure", nil, partial, report.ReasonIncomplete},
-		"cancelled halfway":                {Cancelled, nil, partial, report.ReasonRunFailed},
-		"never got going":                  {"startup_failure", nil, results.Assessment{}, report.ReasonRunFailed},
+		"failed GPU job with a result":     {"failure", gpu, complete, ReasonRunFailed},
+		"green no-op":                      {resource.Success, nil, results.Assessment{}, ReasonIncomplete},
+		"red dispatch lacking a point":     {"failure", nil, partial, ReasonIncomplete},
+		"cancelled halfway":                {resource.Cancelled, nil, partial, ReasonRunFailed},
+		"never got going":                  {"startup_failure", nil, results.Assessment{}, ReasonRunFailed},
 	} {
-		if got := Fault(report.RunReport{Conclusion: test.conclusion, Failures: test.failures, Assessment: test.assessment}); got != test.want {
+		if got := Fault(RunReport{Conclusion: test.conclusion, Failures: test.failures, Assessment: test.assessment}); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -1,10 +1,6 @@
 package bump
 
-import (
-	"time"
-
-	"github.com/nightbump/nightbump/internal/report"
-)
+import "time"
 
 // Verb is what a person can ask for.
 type Verb string
@@ -53,18 +49,18 @@ func (r *Refusal) Error() string { return r.Message }
 
 // Allows reports whether a verb applies to the bump as it stands.
 func (s Summary) Allows(verb Verb) bool {
-	awaits := func(outcome report.OutcomeName) bool { return s.State == Awaiting && s.Outcome == outcome }
+	awaits := func(outcome OutcomeName) bool { return s.State == Awaiting && s.Outcome == outcome }
 	switch verb {
 	case Stop:
 		return s.State != Ended
 	case Retry:
-		return s.State == Ended && s.Outcome != Merged || awaits(report.Regressed) || awaits(report.Withdrawn)
+		return s.State == Ended && s.Outcome != Merged || awaits(Regressed) || awaits(Withdrawn)
 	case Accept:
-		return awaits(report.Regressed)
+		return awaits(Regressed)
 	case Sync:
-		return awaits(report.Validated) || awaits(report.Withdrawn)
+		return awaits(Validated) || awaits(Withdrawn)
 	case Adopt:
-		return awaits(report.HandedOff)
+		return awaits(HandedOff)
 	case BumpNow:
 		return s.State == Queued
 	default:

@@ -10,10 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -57,29 +56,29 @@ func TestCarryEntry(t *testing.T) {
 
 func TestSignOff(t *testing.T) {
 	for _, test := range []struct {
-		comment github.Comment
+		comment resource.Comment
 		want    string
 	}{
-		{github.Comment{Author: "m", Association: "MEMBER", Body: "Good.\r\n/reuse-sweep-run\r\n"}, "m"},
-		{github.Comment{Author: "m", Association: "OWNER", Body: "As a PR reviewer and CODEOWNER, I have checked:"}, "m"},
-		{github.Comment{Author: "m", Association: "MEMBER", Body: "Should I `/use 12`?"}, ""},
-		{github.Comment{Author: "passer-by", Association: "NONE", Body: "/use 12"}, ""},
-		{github.Comment{Author: "bot", Association: "MEMBER", Body: "/use 12"}, ""},
-		{github.Comment{Author: "bot", Association: "MEMBER", Body: "I share the login.\n/use 12"}, "bot"},
+		{resource.Comment{Author: "m", Association: "MEMBER", Body: "Good.\r\n/reuse-sweep-run\r\n"}, "m"},
+		{resource.Comment{Author: "m", Association: "OWNER", Body: "As a PR reviewer and CODEOWNER, I have checked:"}, "m"},
+		{resource.Comment{Author: "m", Association: "MEMBER", Body: "Should I `/use 12`?"}, ""},
+		{resource.Comment{Author: "passer-by", Association: "NONE", Body: "/use 12"}, ""},
+		{resource.Comment{Author: "bot", Association: "MEMBER", Body: "/use 12"}, ""},
+		{resource.Comment{Author: "bot", Association: "MEMBER", Body: "I share the login.\n/use 12"}, "bot"},
 	} {
-		if got := SignedOffBy([]github.Comment{test.comment}, "bot"); got != test.want {
+		if got := SignedOffBy([]resource.Comment{test.comment}, "bot"); got != test.want {
 			t.Errorf("%+v gave %q", test.comment, got)
 		}
 	}
 }
 
 func TestAmendedCommitIsAPersons(t *testing.T) {
-	ours := github.Commit{SHA: "ours", Message: Signed("Update", inferencex.Change{}), AuthorEmail: "bot@example.com"}
+	ours := resource.Commit{SHA: "ours", Message: Signed("Update", pin.Change{}), AuthorEmail: "bot@example.com"}
 	amended, plain := ours, ours
 	amended.Committed, plain.Message = time.Unix(1, 0), "Update"
-	for _, theirs := range []github.Commit{amended, plain} {
+	for _, theirs := range []resource.Commit{amended, plain} {
 		theirs.SHA = "theirs"
-		if got, foreign := Authorship([]github.Commit{theirs, ours}, "bot@example.com"); foreign != "theirs" || !slices.Equal(got, []string{"ours"}) {
+		if got, foreign := Authorship([]resource.Commit{theirs, ours}, "bot@example.com"); foreign != "theirs" || !slices.Equal(got, []string{"ours"}) {
 			t.Errorf("%+v gave %q and %q", theirs, got, foreign)
 		}
 	}
@@ -92,7 +91,7 @@ func TestAcceptingALossAcceptsNoWrongAnswers(t *testing.T) {
 	slow := results.Assessment{Measured: true, Points: []results.PointResult{{Standing: breach(results.ThroughputLoss)}}}
 	wrong := slow
 	wrong.Evals = []results.EvalResult{{Standing: breach(results.EvalLoss)}}
-	if accepted := Broken(slow); Passes(slow, nil) || !Passes(slow, accepted) || Passes(wrong, accepted) || Passes(results.Assessment{}, accepted) {
+	if accepted := BreachedRules(slow); Passes(slow, nil) || !Passes(slow, accepted) || Passes(wrong, accepted) || Passes(results.Assessment{}, accepted) {
 		t.Errorf("with %q accepted, the wrong things pass", accepted)
 	}
 }
@@ -103,7 +102,7 @@ func TestOptionsKeepEachKeysSpelling(t *testing.T) {
 		ref, _ := registry.ParseRef(fmt.Sprintf("a/b:%d@%s", n, digest(n)))
 		return registry.Build{Ref: ref}
 	}
-	change := inferencex.Change{Moves: []inferencex.Move{
+	change := pin.Change{Moves: []pin.Move{
 		{Key: "old", From: "a/b:1", To: "a/b:4", Digest: digest(4)},
 		{Key: "newer", From: "a/b:2", To: "a/b:4@" + digest(4), Digest: digest(4)},
 		{Key: "other", From: "c/d:1", To: "c/d:2", Digest: digest(9)},
@@ -129,12 +128,12 @@ func FuzzRecord(f *testing.F) {
 		if _, marked := OutcomeIn(noise); (recorded || marked) && !strings.Contains(noise, markerOpen) {
 			t.Errorf("found a marker in %q", noise)
 		}
-		change := inferencex.Change{Family: "f" + strings.ToValidUTF8(family, ""), Moves: []inferencex.Move{{Key: "k"}}}
+		change := pin.Change{Family: "f" + strings.ToValidUTF8(family, ""), Moves: []pin.Move{{Key: "k"}}}
 		text := BodyMarker(change).On(body + noise)
 		if got, found := ChangeIn(text + "\r\nP.S."); !found || !cmp.Equal(got, change) || BelowRecord(text+"\r\nP.S.") != "\r\nP.S." {
 			t.Errorf("%q gave %+v", text, got)
 		}
-		if got, _ := OutcomeIn(OutcomeMarker(report.Failed).On("x" + noise)); got != report.Failed {
+		if got, _ := OutcomeIn(OutcomeMarker(Failed).On("x" + noise)); got != Failed {
 			t.Errorf("read the outcome %q", got)
 		}
 	})

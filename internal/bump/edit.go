@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -25,14 +26,14 @@ func LiveKeys(repo *inferencex.Repo, globs []string) (live []string, unmatched e
 }
 
 // Renew returns a change with the keys that its families have in a repository.
-func Renew(repo *inferencex.Repo, change inferencex.Change) (inferencex.Change, error) {
+func Renew(repo *inferencex.Repo, change pin.Change) (pin.Change, error) {
 	renewed, err := repo.NewJointChange(change.Moves)
 	renewed.Family = change.Family // which names the bump, whatever it holds
 	return renewed, err
 }
 
 // Apply makes a change's edits, provided that its pins are still as it found them.
-func Apply(repo *inferencex.Repo, change inferencex.Change) (map[string][]byte, *inferencex.Repo, error) {
+func Apply(repo *inferencex.Repo, change pin.Change) (map[string][]byte, *inferencex.Repo, error) {
 	files, err := repo.Apply(change)
 	if err != nil {
 		return nil, nil, err
@@ -46,7 +47,7 @@ func Apply(repo *inferencex.Repo, change inferencex.Change) (map[string][]byte, 
 
 // MovesBetween returns the moves that an edited tree makes of a change's keys.
 // Those that the change does not know have no digest yet.
-func MovesBetween(base, edited *inferencex.Repo, change inferencex.Change) (moves []inferencex.Move) {
+func MovesBetween(base, edited *inferencex.Repo, change pin.Change) (moves []pin.Move) {
 	for _, key := range change.Keys {
 		from, had := base.Pin(key)
 		to, has := edited.Pin(key)

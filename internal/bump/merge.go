@@ -10,11 +10,12 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // CompareMain says what the default branch has done to a change between two of its commits.
-func CompareMain(before, after *inferencex.Repo, change inferencex.Change) (MainChange, error) {
+func CompareMain(before, after *inferencex.Repo, change pin.Change) (MainChange, error) {
 	if _, _, err := Apply(after, change); err != nil {
 		if cause, ok := errors.AsType[*input.Error](err); ok {
 			return MainChange{Superseded: cause.Error()}, nil

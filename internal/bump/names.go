@@ -9,9 +9,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // Names that Temporal stores. Running workflows depend on them.
@@ -44,10 +43,10 @@ func WorkflowID(repo, family string) string { return TaskQueue(repo) + "/bump/" 
 const candidateLength = 10
 
 // ImageOf names a key's new image, however it is spelt.
-func ImageOf(move inferencex.Move) string { return move.Key + "@" + move.Digest }
+func ImageOf(move pin.Move) string { return move.Key + "@" + move.Digest }
 
 // Images lists the new images of a change.
-func Images(change inferencex.Change) []string {
+func Images(change pin.Change) []string {
 	images := make([]string, len(change.Moves))
 	for i, move := range change.Moves {
 		images[i] = ImageOf(move)
@@ -56,13 +55,13 @@ func Images(change inferencex.Change) []string {
 }
 
 // Candidate is a short name for Images.
-func Candidate(change inferencex.Change) string {
+func Candidate(change pin.Change) string {
 	sum := sha256.Sum256([]byte(strings.Join(Images(change), "\n") + "\n"))
 	return hex.EncodeToString(sum[:])[:candidateLength]
 }
 
 // Branch names the family and the candidate, so GitHub remembers what was proposed.
-func Branch(prefix string, change inferencex.Change) string {
+func Branch(prefix string, change pin.Change) string {
 	return prefix + change.Family + "-" + Candidate(change)
 }
 
@@ -78,20 +77,20 @@ func RunPrefix(prefix string, pr int) string { return fmt.Sprintf("%s%d-", prefi
 
 // RunName names the nth run of a stage at a commit. It needs no memory, so a
 // bump that has lost its state finds the run again.
-func RunName(runPrefix, commit string, stage report.Stage, n int) string {
+func RunName(runPrefix, commit string, stage Stage, n int) string {
 	return fmt.Sprintf("%s%.12s-%s-%d", runPrefix, commit, stage, n)
 }
 
 const trailer = "\n\nNightbump-Candidate: "
 
 // Signed ends a commit message with the trailer that marks it as ours.
-func Signed(message string, change inferencex.Change) string {
+func Signed(message string, change pin.Change) string {
 	return strings.TrimSpace(message) + trailer + Candidate(change) + "\n"
 }
 
 // Authorship returns the bot's commits, and one that it did not make. A person who
 // amends or rebases one of ours keeps its trailer and author, but not its two equal dates.
-func Authorship(commits []github.Commit, email string) (ours []string, foreign string) {
+func Authorship(commits []resource.Commit, email string) (ours []string, foreign string) {
 	for _, c := range commits {
 		if strings.Contains(c.Message, trailer) && c.AuthorEmail == email && c.Authored.Equal(c.Committed) {
 			ours = append(ours, c.SHA)
@@ -112,17 +111,17 @@ type Marker string
 const StatusMarker Marker = "status"
 
 // EventMarker marks an entry of the timeline, where each wait is a comment.
-func EventMarker(event report.Event) Marker {
+func EventMarker(event Event) Marker {
 	return Marker(fmt.Sprintf("event:%s:%d:%d", event.Kind, event.RunID, event.Attempt))
 }
 
 // ReportMarker marks one part of a run's report.
-func ReportMarker(r report.RunReport, part int) Marker {
+func ReportMarker(r RunReport, part int) Marker {
 	return Marker(fmt.Sprintf("report:%d:%d:%d", r.Assessment.Run.ID, r.Assessment.Run.Attempt, part))
 }
 
 // OutcomeMarker marks an outcome.
-func OutcomeMarker(name report.OutcomeName) Marker { return Marker("outcome:" + string(name)) }
+func OutcomeMarker(name OutcomeName) Marker { return Marker("outcome:" + string(name)) }
 
 func (m Marker) line() string { return markerOpen + string(m) + markerClose }
 

@@ -1,9 +1,6 @@
 package bump
 
-import (
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
-)
+import "github.com/nightbump/nightbump/internal/pin"
 
 // Labels asks for labels to be put on a pull request, and others taken off.
 type Labels struct {
@@ -30,52 +27,52 @@ func (l Labels) WithStatus(status string) Labels {
 	return l
 }
 
-// Draft makes a pull request a draft, or ready for review.
-type Draft struct {
+// DraftInput makes a pull request a draft, or ready for review.
+type DraftInput struct {
 	PR    int
 	Draft bool
 }
 
-// Description is what a pull request's title and body are written from.
-type Description struct {
+// DescribeInput is what a pull request's title and body are written from.
+type DescribeInput struct {
 	PR   int
-	Bump report.Bump
+	Bump Bump
 }
 
-// Timeline is the status comment's content.
-type Timeline struct {
+// TimelinePost is the status comment's content.
+type TimelinePost struct {
 	PR       int
-	Events   []report.Event
+	Events   []Event
 	Separate bool // each wait is a comment of its own instead
 }
 
-// RunReport is a report to post.
-type RunReport struct {
+// ReportPost is a report to post.
+type ReportPost struct {
 	PR     int
-	Bump   report.Bump
-	Report report.RunReport
+	Bump   Bump
+	Report RunReport
 }
 
-// Outcome is an outcome to post.
-type Outcome struct {
+// OutcomePost is an outcome to post.
+type OutcomePost struct {
 	PR      int
-	Bump    report.Bump
-	Outcome report.Outcome
+	Bump    Bump
+	Outcome Outcome
 	Earlier int // how many the pull request has had
 	// PostReuse is set when the bot also gives InferenceX the reuse command.
 	PostReuse bool
 }
 
-// Gap asks for the images between a key's pin and its candidate.
-type Gap struct {
-	Change inferencex.Change
+// ListOptionsInput asks for the images between a key's pin and its candidate.
+type ListOptionsInput struct {
+	Change pin.Change
 	Key    string
 	Base   string
 }
 
-// Suspects asks what the registry says of the images on both sides of a fault.
-type Suspects struct {
-	Culprit report.Culprit
+// InspectCulpritInput asks what the registry says of the images on both sides of a fault.
+type InspectCulpritInput struct {
+	Culprit Culprit
 	Key     string
 	Base    string
 }

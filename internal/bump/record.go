@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 const (
@@ -17,14 +16,14 @@ const (
 
 // BodyMarker ends a pull request's body with the whole change, so that GitHub
 // remembers it when the agent does not.
-func BodyMarker(change inferencex.Change) Marker {
+func BodyMarker(change pin.Change) Marker {
 	record, _ := json.Marshal(change) // strings and a bool cannot fail
 	return Marker(bodyPrefix + base64.StdEncoding.EncodeToString(record))
 }
 
 // ChangeIn returns the change that a body's marker records. People may have
 // written below it. Trust it only in the bot's own pull requests.
-func ChangeIn(body string) (change inferencex.Change, found bool) {
+func ChangeIn(body string) (change pin.Change, found bool) {
 	at := strings.LastIndex(body, "\n"+markerOpen+bodyPrefix)
 	if at < 0 {
 		return change, false
@@ -32,7 +31,7 @@ func ChangeIn(body string) (change inferencex.Change, found bool) {
 	encoded, _, closed := strings.Cut(body[at+len("\n"+markerOpen+bodyPrefix):], markerClose)
 	record, err := base64.StdEncoding.DecodeString(encoded)
 	if !closed || err != nil || json.Unmarshal(record, &change) != nil || change.Family == "" || len(change.Moves) == 0 {
-		return inferencex.Change{}, false
+		return pin.Change{}, false
 	}
 	return change, true
 }
@@ -48,7 +47,7 @@ func BelowRecord(body string) string {
 }
 
 // OutcomeIn returns the outcome that a comment ends with. Trust it only in the bot's own comments.
-func OutcomeIn(comment string) (report.OutcomeName, bool) {
+func OutcomeIn(comment string) (OutcomeName, bool) {
 	comment = strings.TrimSpace(comment)
 	at := strings.LastIndexByte(comment, '\n')
 	name, marked := strings.CutPrefix(comment[at+1:], markerOpen+"outcome:")
@@ -56,13 +55,13 @@ func OutcomeIn(comment string) (report.OutcomeName, bool) {
 	if at < 0 || !marked || !closed {
 		return "", false
 	}
-	return report.OutcomeName(name), true
+	return OutcomeName(name), true
 }
 
 // Closes reports whether an outcome is a pull request's last, after which nothing is left to do.
-func Closes(outcome report.OutcomeName) bool {
+func Closes(outcome OutcomeName) bool {
 	switch outcome {
-	case report.Failed, report.Deferred, report.Superseded, report.ClosedByMaintainer, Merged:
+	case Failed, Deferred, Superseded, ClosedByMaintainer, Merged:
 		return true
 	default:
 		return false

@@ -6,9 +6,9 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Remedy is one answer to a failed run.
@@ -70,20 +70,20 @@ func ClustersFault(d triage.Diagnosis) bool {
 	return d.Class == triage.Infrastructure && d.Signature != triage.ImageMissing
 }
 
-// Timeless returns the edits that suit an older image too, which may not know a flag's new name.
-func Timeless(edits []launch.Edit) []launch.Edit {
+// BackwardCompatibleEdits returns the edits that suit an older image too, which may not know a flag's new name.
+func BackwardCompatibleEdits(edits []launch.Edit) []launch.Edit {
 	return slices.DeleteFunc(slices.Clone(edits), func(e launch.Edit) bool { return e.Op == launch.Rename || e.Op == launch.Remove })
 }
 
 // WorthRetest reports whether a run of what has failed should go before the
 // smoke run: it is cheaper, or measures something that the smoke run does not.
-func WorthRetest(retest, smoke inferencex.Selection) bool {
+func WorthRetest(retest, smoke measure.Selection) bool {
 	covered := Subjects(smoke)
 	return retest.GPUHours() < smoke.GPUHours() || slices.ContainsFunc(Subjects(retest), func(s Subject) bool { return !slices.Contains(covered, s) })
 }
 
-// Broken returns the rules of the gate that an assessment stands in breach of.
-func Broken(a results.Assessment) (rules []results.Rule) {
+// BreachedRules returns the rules of the gate that an assessment stands in breach of.
+func BreachedRules(a results.Assessment) (rules []results.Rule) {
 	add := func(s results.Standing) {
 		for _, breach := range s.Breaches {
 			if s.Fails() && !slices.Contains(rules, breach.Rule) {
@@ -103,16 +103,16 @@ func Broken(a results.Assessment) (rules []results.Rule) {
 // Passes reports whether an assessment passes the gate, or fails it only in
 // ways that a person has accepted. Accepting a slower image accepts no wrong answers.
 func Passes(a results.Assessment, accepted []results.Rule) bool {
-	broken := Broken(a)
+	broken := BreachedRules(a)
 	return a.GatePassed || len(broken) > 0 && !slices.ContainsFunc(broken, func(r results.Rule) bool { return !slices.Contains(accepted, r) })
 }
 
-// Clearest returns the one measurement of a new image that shows a regression
+// WorstRegression returns the one measurement of a new image that shows a regression
 // best, and its change where it is a point's.
-func Clearest(a results.Assessment) (worst inferencex.Selection, loss *results.Delta) {
+func WorstRegression(a results.Assessment) (worst measure.Selection, loss *results.Delta) {
 	for _, e := range a.Evals {
 		if e.Fails() && !e.Unmoved {
-			return inferencex.Selection{Evals: []inferencex.Eval{e.Eval}}, nil
+			return measure.Selection{Evals: []measure.Eval{e.Eval}}, nil
 		}
 	}
 	furthest := -1.0
@@ -122,7 +122,7 @@ func Clearest(a results.Assessment) (worst inferencex.Selection, loss *results.D
 			if !p.Fails() || p.Unmoved || beyond <= furthest {
 				continue
 			}
-			furthest, worst, loss = beyond, inferencex.Selection{Points: []inferencex.Point{p.Point}}, nil
+			furthest, worst, loss = beyond, measure.Selection{Points: []measure.Point{p.Point}}, nil
 			if breach.Rule != results.RequestErrors {
 				loss = &results.Delta{Metric: breach.Metric, Change: breach.Value, Signal: results.Worse}
 			}
@@ -133,12 +133,12 @@ func Clearest(a results.Assessment) (worst inferencex.Selection, loss *results.D
 
 // Subject is what one point or eval is of.
 type Subject struct {
-	inferencex.Identity
+	measure.Identity
 	Key, Runner, Label string
 }
 
 // Subjects lists what a selection measures, its points first.
-func Subjects(s inferencex.Selection) (subjects []Subject) {
+func Subjects(s measure.Selection) (subjects []Subject) {
 	for _, p := range s.Points {
 		subjects = append(subjects, Subject{p.Identity, p.Key, p.Runner, p.Label()})
 	}
@@ -154,23 +154,23 @@ func (s Subject) Lesson(kind LessonKind, image, digest string) Lesson {
 }
 
 // Blame returns the lesson that an image is bad at one point or eval. A zero diagnosis is a regression.
-func Blame(failing inferencex.Selection, image, digest string, d triage.Diagnosis) Lesson {
+func Blame(failing measure.Selection, image, digest string, d triage.Diagnosis) Lesson {
 	lesson := Subjects(failing)[0].Lesson(BadImage, image, digest)
 	lesson.ModelOnly, lesson.Cause = d.Class != triage.ImageBug, cmp.Or(d.Signature, string(d.Class), "regression")
 	return lesson
 }
 
 // MoveOf returns the move of a key, unless the key stays where it is.
-func MoveOf(change inferencex.Change, key string) (inferencex.Move, bool) {
-	i := slices.IndexFunc(change.Moves, func(m inferencex.Move) bool { return m.Key == key })
+func MoveOf(change pin.Change, key string) (pin.Move, bool) {
+	i := slices.IndexFunc(change.Moves, func(m pin.Move) bool { return m.Key == key })
 	if i < 0 {
-		return inferencex.Move{}, false
+		return pin.Move{}, false
 	}
 	return change.Moves[i], true
 }
 
 // Missing returns what an assessment has no sound measurement of.
-func Missing(a results.Assessment) (missing inferencex.Selection) {
+func Missing(a results.Assessment) (missing measure.Selection) {
 	for _, p := range a.Points {
 		if !p.Verified() {
 			missing.Points = append(missing.Points, p.Point)
@@ -185,7 +185,7 @@ func Missing(a results.Assessment) (missing inferencex.Selection) {
 }
 
 // NewRequest describes a run to the fleet.
-func NewRequest(number int, stage report.Stage, jobs inferencex.Selection) Request {
+func NewRequest(number int, stage Stage, jobs measure.Selection) Request {
 	request := Request{Number: number, Stage: stage, Nodes: 1, GPUHours: jobs.GPUHours()}
 	for _, subject := range Subjects(jobs) {
 		if !slices.Contains(request.Runners, subject.Runner) {

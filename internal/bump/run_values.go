@@ -3,14 +3,13 @@ package bump
 import (
 	"time"
 
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-// Target is what a bump is watching.
-type Target struct {
+// ObserveInput is what a bump is watching.
+type ObserveInput struct {
 	PR    int
 	RunID int64 `json:",omitempty"`
 	Main  bool  `json:",omitempty"`
@@ -18,35 +17,35 @@ type Target struct {
 
 // Observation is a Target as GitHub has it.
 type Observation struct {
-	Pull github.Pull
-	Run  github.Run `json:",omitzero"`
-	Main string     `json:",omitempty"` // the default branch's tip, where that is watched
+	Pull resource.Pull
+	Run  resource.Run `json:",omitzero"`
+	Main string       `json:",omitempty"` // the default branch's tip, where that is watched
 }
 
 // ImageFault is a candidate that is no longer the image that was resolved.
 type ImageFault struct {
-	Reason report.Reason // empty when every image is as it was
+	Reason Reason // empty when every image is as it was
 	Image  string
 }
 
-// Dispatch asks for one run of the smoke workflow.
-type Dispatch struct {
-	Contract inferencex.Contract
+// DispatchInput asks for one run of the smoke workflow.
+type DispatchInput struct {
+	Contract measure.Contract
 	Name     string
 	Commit   string
 	Command  string
 	Since    time.Time // no run of this name is older
 }
 
-// Dispatched is what came of a Dispatch.
-type Dispatched struct {
+// DispatchResult is what came of a Dispatch.
+type DispatchResult struct {
 	RunID int64 // 0 until GitHub shows the run
 	// Unsent is set when it is certain that nothing was started, and trying later may work.
 	Unsent bool
 }
 
-// Rerun asks for the jobs of an attempt that did not succeed to run again.
-type Rerun struct {
+// RerunInput asks for the jobs of an attempt that did not succeed to run again.
+type RerunInput struct {
 	RunID   int64
 	Attempt int
 }
@@ -68,41 +67,41 @@ type SweepStart struct {
 	MainMoved bool
 }
 
-// Collection asks what an attempt that has ended proves.
-type Collection struct {
-	Run   github.Run
-	Stage report.Stage
+// CollectInput asks what an attempt that has ended proves.
+type CollectInput struct {
+	Run   resource.Run
+	Stage Stage
 	// Trial lacks its Run, and has the Evidence of the earlier attempts.
 	Trial results.Trial
 }
 
-// Collected is the answer to a Collection.
-type Collected struct {
-	Report   report.RunReport
+// CollectResult is the answer to a Collection.
+type CollectResult struct {
+	Report   RunReport
 	Evidence results.Evidence
 	// Failing is what the first job to fail was measuring.
-	Failing inferencex.Selection `json:",omitzero"`
+	Failing measure.Selection `json:",omitzero"`
 	// Overtaken is set when another attempt began meanwhile.
 	Overtaken bool `json:",omitempty"`
 }
 
-// Usage asks what a run's latest attempt has taken.
-type Usage struct {
+// GPUHoursInput asks what a run's latest attempt has taken.
+type GPUHoursInput struct {
 	RunID    int64
 	After    int // attempts up to this one are accounted for
-	Expected inferencex.Selection
+	Expected measure.Selection
 }
 
-// Recheck asks how to measure a few points and evals again, on a commit's images.
-type Recheck struct {
+// RemeasureInput asks how to measure a few points and evals again, on a commit's images.
+type RemeasureInput struct {
 	Commit  string
-	Failing inferencex.Selection
+	Failing measure.Selection
 }
 
 // Ownership is how a bump's runs and branch are told from anyone else's.
 type Ownership struct {
 	PR        int
-	Contract  inferencex.Contract
+	Contract  measure.Contract
 	Branch    string
 	Commits   []string
 	RunPrefix string // that the name of each of its dispatches starts with

@@ -3,7 +3,7 @@ package bump
 import (
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -11,7 +11,7 @@ import (
 type Option struct {
 	Image  string
 	Digest string
-	Moves  []inferencex.Move // the whole change, with this image for the candidate
+	Moves  []pin.Move // the whole change, with this image for the candidate
 }
 
 // maxOptions is months of nightlies, and seven probes.
@@ -20,7 +20,7 @@ const maxOptions = 128
 // Options lists the images up to a failing move's candidate, from the builds
 // between each pin and that image. Keys that move to it go together, and one
 // whose pin is newer than an option stays where it is.
-func Options(change inferencex.Change, failing inferencex.Move, between map[string][]registry.Build) (options []Option) {
+func Options(change pin.Change, failing pin.Move, between map[string][]registry.Build) (options []Option) {
 	builds := between[failing.From]
 	for _, build := range builds[max(len(builds)+1-maxOptions, 0):] {
 		option := Option{Digest: build.Ref.Digest()}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 var (
@@ -21,7 +21,7 @@ func IsReuse(comment string) bool {
 
 // SignedOffBy returns a maintainer whose sign-off or reuse comment a push would
 // void. reuser is the login whose bare reuse commands are the bot's, if any.
-func SignedOffBy(comments []github.Comment, reuser string) string {
+func SignedOffBy(comments []resource.Comment, reuser string) string {
 	for _, c := range comments {
 		maintainer := slices.Contains([]string{"OWNER", "MEMBER", "COLLABORATOR"}, c.Association)
 		ours := c.Author == reuser && IsReuse(c.Body)

@@ -7,9 +7,9 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // State is where a bump stands.
@@ -24,13 +24,10 @@ const (
 	Ended    State = "ended"
 )
 
-// Merged is the outcome of a bump that a person merged. It is never posted.
-const Merged report.OutcomeName = "merged"
-
 // Start is what the fleet starts a bump with.
 type Start struct {
 	Settings Settings
-	Change   inferencex.Change
+	Change   pin.Change
 	// Recover is a pull request of ours that has lost its workflow.
 	Recover int `json:",omitempty"`
 	// AskedBy is who asked for it. It may then follow a closed pull request of
@@ -42,23 +39,23 @@ type Start struct {
 	Repairs   []launch.Edit `json:",omitempty"`
 	Bad, Good []string      `json:",omitempty"` // digests
 	// Suspect is what the family last failed on, which is tried before the smoke run.
-	Suspect inferencex.Selection `json:",omitzero"`
+	Suspect measure.Selection `json:",omitzero"`
 }
 
 // Summary is all that a bump tells the fleet. Each one is whole, so one that
 // is lost or repeated does no harm.
 type Summary struct {
-	Change    inferencex.Change // Family is the bump's name
-	Started   time.Time         // with the name, it identifies the bump
-	Execution string            `json:",omitempty"` // Temporal's run ID, to ask for the Detail
+	Change    pin.Change // Family is the bump's name
+	Started   time.Time  // with the name, it identifies the bump
+	Execution string     `json:",omitempty"` // Temporal's run ID, to ask for the Detail
 	Updated   time.Time
 
 	State   State
-	Stage   report.Stage       `json:",omitempty"`
-	Wait    report.Wait        `json:",omitzero"`
-	Outcome report.OutcomeName `json:",omitempty"` // empty at the end of one that had nothing to do
-	Reason  report.Reason      `json:",omitempty"`
-	Detail  string             `json:",omitempty"`
+	Stage   Stage       `json:",omitempty"`
+	Wait    Wait        `json:",omitzero"`
+	Outcome OutcomeName `json:",omitempty"` // empty at the end of one that had nothing to do
+	Reason  Reason      `json:",omitempty"`
+	Detail  string      `json:",omitempty"`
 
 	PR        int             `json:",omitempty"`
 	URL       string          `json:",omitempty"`
@@ -81,8 +78,8 @@ type Summary struct {
 	Reserve float64  `json:",omitempty"`
 	Charges []Charge `json:",omitempty"`
 	// Failed is the point or eval on which its candidate was last found bad.
-	Failed  inferencex.Selection `json:",omitzero"`
-	Lessons []Lesson             `json:",omitempty"` // only ever appended to
+	Failed  measure.Selection `json:",omitzero"`
+	Lessons []Lesson          `json:",omitempty"` // only ever appended to
 }
 
 // GPUHours is what the bump's runs have taken, or are expected to where they go on.
@@ -111,7 +108,7 @@ func (o Observation) Fingerprint(bot config.Bot) string {
 // Request asks the fleet for leave to start a run.
 type Request struct {
 	Number   int // rises with each run of the bump, from 1
-	Stage    report.Stage
+	Stage    Stage
 	Runners  []string // the runner labels of its jobs
 	Nodes    int      // that its largest job takes
 	GPUHours float64
@@ -121,7 +118,7 @@ type Request struct {
 // Permit answers a Request. It is sent again whenever the answer changes.
 type Permit struct {
 	Number int
-	Wait   report.Wait `json:",omitzero"` // zero when the run may start
+	Wait   Wait `json:",omitzero"` // zero when the run may start
 }
 
 // Charge is the cost of one Request: the estimate, until the run has ended.
@@ -159,8 +156,8 @@ type Lesson struct {
 // Detail is a bump as its own page shows it.
 type Detail struct {
 	Summary  Summary
-	Bump     report.Bump
-	Timeline []report.Event
+	Bump     Bump
+	Timeline []Event
 	Runs     []RunRecord
 	// Assessment is the sweep's, or until then the latest smoke run's.
 	Assessment *results.Assessment `json:",omitempty"`
@@ -169,7 +166,7 @@ type Detail struct {
 // RunRecord is one attempt of a run that has ended.
 type RunRecord struct {
 	results.Run
-	Stage      report.Stage
+	Stage      Stage
 	Image      string `json:",omitempty"` // of a probe
 	Conclusion string
 	Measured   bool

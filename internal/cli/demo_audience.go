@@ -11,7 +11,6 @@ import (
 	"github.com/nightbump/nightbump/internal/agent/control"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 )
 
@@ -118,7 +117,7 @@ func (a *audience) follow(f *watchedFamily, entries []bump.Entry) {
 }
 
 func (a *audience) closeIfHeld(ctx context.Context, f *watchedFamily) error {
-	if f.closed || f.Outcome != string(report.ClosedByMaintainer) || f.bump.Wait.Reason != report.WaitRun {
+	if f.closed || f.Outcome != string(bump.ClosedByMaintainer) || f.bump.Wait.Reason != bump.WaitRun {
 		return nil
 	}
 	a.log.Info("the run goes on and on, so a maintainer closes the pull request", "pr", f.bump.PR)
@@ -133,7 +132,7 @@ func (a *audience) unmergeable(ctx context.Context) (waiting []string, err error
 		return []string{"the last entry to land on the default branch"}, nil
 	}
 	for _, f := range a.families {
-		if f.bump.Outcome != report.Validated || f.mergeable {
+		if f.bump.Outcome != bump.Validated || f.mergeable {
 			continue
 		}
 		pull, err := a.maintainer.Pull(ctx, f.bump.PR)

@@ -12,6 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
@@ -114,7 +115,7 @@ func (a *app) edit(ctx context.Context, o editOptions) error {
 	return nil
 }
 
-func editedFiles(repo *inferencex.Repo, moves []inferencex.Move, prURL string) (map[string][]byte, error) {
+func editedFiles(repo *inferencex.Repo, moves []pin.Move, prURL string) (map[string][]byte, error) {
 	change, err := repo.NewJointChange(moves)
 	if err != nil {
 		return nil, err
@@ -128,22 +129,22 @@ func editedFiles(repo *inferencex.Repo, moves []inferencex.Move, prURL string) (
 }
 
 // givenMoves takes every selected key to --image.
-func (a *app) givenMoves(_ context.Context, repo *inferencex.Repo, o editOptions) ([]inferencex.Move, error) {
+func (a *app) givenMoves(_ context.Context, repo *inferencex.Repo, o editOptions) ([]pin.Move, error) {
 	pins, err := repo.Select(o.settings.Keys)
-	var moves []inferencex.Move
-	for _, pin := range pins {
-		if pin.Image == o.image {
-			fmt.Fprintf(a.stderr, "%s stays: it is on that image already\n", pin.Key)
+	var moves []pin.Move
+	for _, pinned := range pins {
+		if pinned.Image == o.image {
+			fmt.Fprintf(a.stderr, "%s stays: it is on that image already\n", pinned.Key)
 			continue
 		}
-		moves = append(moves, inferencex.Move{Key: pin.Key, From: pin.Image, To: o.image, Engine: registry.Engine(o.image)})
+		moves = append(moves, pin.Move{Key: pinned.Key, From: pinned.Image, To: o.image, Engine: registry.Engine(o.image)})
 	}
 	return moves, err
 }
 
 // successorMoves takes each selected key to its successor. A blocked key moves
 // only when it is named in full.
-func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editOptions) ([]inferencex.Move, error) {
+func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editOptions) ([]pin.Move, error) {
 	client, err := plan.NewClient(o.settings)
 	if err != nil {
 		return nil, err
@@ -152,18 +153,18 @@ func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editO
 	if err != nil {
 		return nil, err
 	}
-	var moves []inferencex.Move
+	var moves []pin.Move
 	var failures []error
-	for _, pin := range found.Pins {
+	for _, pinned := range found.Pins {
 		switch {
-		case pin.Error != nil:
-			failures = append(failures, fmt.Errorf("%s: %s", pin.Key, *pin.Error))
-		case pin.Candidate == nil:
-			fmt.Fprintf(a.stderr, "%s stays: %s\n", pin.Key, pin.Reason)
-		case pin.Blocked != nil && !slices.Contains(o.settings.Keys, pin.Key):
-			fmt.Fprintf(a.stderr, "%s stays: %s; name it in full to move it anyway\n", pin.Key, *pin.Blocked)
+		case pinned.Error != nil:
+			failures = append(failures, fmt.Errorf("%s: %s", pinned.Key, *pinned.Error))
+		case pinned.Candidate == nil:
+			fmt.Fprintf(a.stderr, "%s stays: %s\n", pinned.Key, pinned.Reason)
+		case pinned.Blocked != nil && !slices.Contains(o.settings.Keys, pinned.Key):
+			fmt.Fprintf(a.stderr, "%s stays: %s; name it in full to move it anyway\n", pinned.Key, *pinned.Blocked)
 		default:
-			moves = append(moves, pin.Move())
+			moves = append(moves, pinned.Move())
 		}
 	}
 	if failures != nil {

@@ -8,10 +8,11 @@ import (
 	"sync"
 
 	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []inferencex.Move) error {
+func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []pin.Move) error {
 	for _, move := range moves {
 		reason, err := after.Blocked(move.Key)
 		if err != nil {
@@ -29,7 +30,7 @@ func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []infere
 
 // warnOfUnfinished names what a bump still lacks for the keys that were on
 // --image already. It cannot be mended here, as their old image is unknown.
-func (a *app) warnOfUnfinished(repo *inferencex.Repo, moves []inferencex.Move, o editOptions) error {
+func (a *app) warnOfUnfinished(repo *inferencex.Repo, moves []pin.Move, o editOptions) error {
 	if o.image == "" {
 		return nil
 	}
@@ -37,32 +38,32 @@ func (a *app) warnOfUnfinished(repo *inferencex.Repo, moves []inferencex.Move, o
 	if err != nil {
 		return err
 	}
-	for _, pin := range pins {
-		if slices.ContainsFunc(moves, func(m inferencex.Move) bool { return m.Key == pin.Key }) {
+	for _, pinned := range pins {
+		if slices.ContainsFunc(moves, func(m pin.Move) bool { return m.Key == pinned.Key }) {
 			continue
 		}
-		images, err := repo.RecipeImages(pin.Key)
+		images, err := repo.RecipeImages(pinned.Key)
 		if err != nil {
 			return err
 		}
 		for _, found := range images {
-			if found.IsOtherThan(pin.Image) {
-				fmt.Fprintf(a.stderr, "warning: %s:%d: %s of %s is still %q; set it to %s\n", found.File, found.Line, found.Field, pin.Key, found.Image, pin.Image)
+			if found.IsOtherThan(pinned.Image) {
+				fmt.Fprintf(a.stderr, "warning: %s:%d: %s of %s is still %q; set it to %s\n", found.File, found.Line, found.Field, pinned.Key, found.Image, pinned.Image)
 			}
 		}
-		records, err := repo.Records(pin.Key)
+		records, err := repo.Records(pinned.Key)
 		if err != nil {
 			return err
 		}
 		if len(ofPullRequest(records, o.pr)) > 0 {
 			continue
 		}
-		remedy := fmt.Sprintf("restore the old image at %s:%d and run edit again", pin.File, pin.Line)
+		remedy := fmt.Sprintf("restore the old image at %s:%d and run edit again", pinned.File, pinned.Line)
 		if n := len(records); n > 0 {
 			remedy += fmt.Sprintf(", or correct the pr-link %q of the entry at line %d", records[n-1].Link, records[n-1].Line)
 		}
 		fmt.Fprintf(a.stderr, "warning: %s has no entry for %s that links pull request %d; if that is what bumps it, %s\n",
-			repo.ChangelogPath(), pin.Key, o.pr, remedy)
+			repo.ChangelogPath(), pinned.Key, o.pr, remedy)
 	}
 	return nil
 }
@@ -73,7 +74,7 @@ func ofPullRequest(records []inferencex.Record, pr int) []inferencex.Record {
 
 // warnOfUndoneMoves names the keys that go back to where the pull request found
 // them. Their entry stays, since only the base tells where history ends.
-func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inferencex.Repo, moves []inferencex.Move, pr int) {
+func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inferencex.Repo, moves []pin.Move, pr int) {
 	committed := sync.OnceValue(func() *inferencex.Repo {
 		files, err := dir.MergeBase(ctx, "HEAD")
 		if err != nil {
@@ -82,13 +83,13 @@ func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inf
 		head, _ := inferencex.Load(files)
 		return head
 	})
-	startedOn := func(move inferencex.Move) bool {
+	startedOn := func(move pin.Move) bool {
 		if committed() == nil {
 			return false
 		}
-		pin, _ := committed().Pin(move.Key)
+		pinned, _ := committed().Pin(move.Key)
 		records, err := committed().Records(move.Key)
-		return err == nil && pin.Image == move.To && len(ofPullRequest(records, pr)) == 0
+		return err == nil && pinned.Image == move.To && len(ofPullRequest(records, pr)) == 0
 	}
 	for _, move := range moves {
 		records, _ := repo.Records(move.Key) // the entry was appended, so the file is sound

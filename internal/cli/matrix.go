@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -76,9 +77,9 @@ func expandKeys(path string, globs []string, filter inferencex.Filter) (inferenc
 	return repo.Matrix(keys, filter)
 }
 
-func (a *app) printSelection(s inferencex.Selection) error {
+func (a *app) printSelection(s measure.Selection) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	row := func(label, key string, id inferencex.Identity) {
+	row := func(label, key string, id measure.Identity) {
 		attention := "-"
 		if id.Prefill.DPAttention || id.Decode.DPAttention {
 			attention = "yes"

@@ -5,16 +5,15 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // applicant is a queued bump within one pass.
 type applicant struct {
 	*queued
-	moves   []inferencex.Move // those that may be made
-	dodges  bool              // one of them is known to be bad, and an older image may not be
-	wait    report.Wait
+	moves   []pin.Move // those that may be made
+	dodges  bool       // one of them is known to be bad, and an older image may not be
+	wait    bump.Wait
 	decided bool
 }
 
@@ -73,13 +72,13 @@ func (a *admission) count(b *live) {
 	}
 }
 
-func (a *admission) hold(c *applicant, wait report.Wait) {
+func (a *admission) hold(c *applicant, wait bump.Wait) {
 	c.decided, c.wait, c.Wait = true, wait, since(wait, c.Wait, a.now)
 	a.wakeAt(wait.Until)
 }
 
 // obstacle returns what would keep a bump in the queue even if the fleet were idle.
-func (a *admission) obstacle(c *applicant) report.Wait {
+func (a *admission) obstacle(c *applicant) bump.Wait {
 	c.moves = c.Change.Moves
 	if !c.asked() {
 		if wait := a.unlessAsked(c); wait.Reason != "" {
@@ -88,7 +87,7 @@ func (a *admission) obstacle(c *applicant) report.Wait {
 	}
 	for _, move := range c.moves {
 		if claim, found := a.claims[move.Key]; found {
-			return report.Wait{Reason: report.WaitOtherPull, Detail: claim.URL}
+			return bump.Wait{Reason: bump.WaitOtherPull, Detail: claim.URL}
 		}
 	}
 	switch {
@@ -102,9 +101,9 @@ func (a *admission) obstacle(c *applicant) report.Wait {
 }
 
 // unlessAsked returns an obstacle that a person can wave aside.
-func (a *admission) unlessAsked(c *applicant) report.Wait {
+func (a *admission) unlessAsked(c *applicant) bump.Wait {
 	if c.Problem != "" {
-		return report.Wait{Reason: report.WaitUnresolved, Detail: clip(c.Problem)}
+		return bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(c.Problem)}
 	}
 	if wait := a.rest(c.Change.Keys, a.now); wait.Reason != "" {
 		return wait
@@ -114,9 +113,9 @@ func (a *admission) unlessAsked(c *applicant) report.Wait {
 	}
 	switch {
 	case len(c.Holds) > 0:
-		return report.Wait{Reason: report.WaitHeld, Detail: clip(c.Holds[0].Detail)}
+		return bump.Wait{Reason: bump.WaitHeld, Detail: clip(c.Holds[0].Detail)}
 	case c.estimate() > a.limits.GPUHoursPerDay:
-		return report.Wait{Reason: report.WaitTooLarge}
+		return bump.Wait{Reason: bump.WaitTooLarge}
 	case a.Halt.Reason != "":
 		return a.Halt
 	default:
@@ -126,22 +125,22 @@ func (a *admission) unlessAsked(c *applicant) report.Wait {
 
 // sift leaves out the moves to images that people have turned down or that are
 // known to be bad. It returns a wait if that leaves none.
-func (a *admission) sift(c *applicant) (wait report.Wait) {
+func (a *admission) sift(c *applicant) (wait bump.Wait) {
 	c.moves = nil
 	for _, move := range c.Change.Moves {
 		subject := c.subject(move.Key)
 		bad := KnownBad(a.lessons[move.Digest], subject, move.Digest)
 		switch {
 		case a.rejected(move, subject):
-			wait = report.Wait{Reason: report.WaitRejected, Detail: move.To}
+			wait = bump.Wait{Reason: bump.WaitRejected, Detail: move.To}
 		case bad && slices.Contains(c.Unavoidable, move.Digest):
-			wait = report.Wait{Reason: report.WaitBadImage, Detail: move.To}
+			wait = bump.Wait{Reason: bump.WaitBadImage, Detail: move.To}
 		default:
 			c.moves, c.dodges = append(c.moves, move), c.dodges || bad
 		}
 	}
 	if c.moves != nil {
-		return report.Wait{}
+		return bump.Wait{}
 	}
 	return wait
 }
@@ -154,13 +153,13 @@ func (a *admission) decide(c *applicant) {
 	c.decided = true
 	// A canary goes in the turn of the first that waits for it.
 	if canary := a.cheaper(c); canary != nil {
-		if a.decide(canary); canary.wait.Reason != report.WaitCapacity {
-			a.hold(c, report.Wait{Reason: report.WaitCanary, Detail: canary.name()})
+		if a.decide(canary); canary.wait.Reason != bump.WaitCapacity {
+			a.hold(c, bump.Wait{Reason: bump.WaitCanary, Detail: canary.name()})
 			return
 		}
 	}
 	if name := a.flying(c); name != "" {
-		a.hold(c, report.Wait{Reason: report.WaitCanary, Detail: name})
+		a.hold(c, bump.Wait{Reason: bump.WaitCanary, Detail: name})
 		return
 	}
 	clusters := a.clusters(c.Runners)
@@ -169,10 +168,10 @@ func (a *admission) decide(c *applicant) {
 		wait = a.room(c.Runners, c.Nodes, c.Wait)
 	}
 	if wait.Reason == "" && (c.dodges || a.now.Sub(c.Resolved) > freshFor) {
-		a.wishes, wait.Reason = append(a.wishes, Wish{Family: c.name(), Ask: c.Ask}), report.WaitTurn
+		a.wishes, wait.Reason = append(a.wishes, Wish{Family: c.name(), Ask: c.Ask}), bump.WaitTurn
 		a.hardware = append(a.hardware, c.facts().Hardware...)
 	}
-	if wait.Reason == "" || wait.Reason == report.WaitTurn {
+	if wait.Reason == "" || wait.Reason == bump.WaitTurn {
 		// One that only awaits a read keeps its place meanwhile.
 		a.active++
 		a.bumps.add(clusters)
@@ -186,16 +185,16 @@ func (a *admission) decide(c *applicant) {
 }
 
 // limit returns the limit that a bump would pass.
-func (a *admission) limit(c *applicant, clusters []string) report.Wait {
+func (a *admission) limit(c *applicant, clusters []string) bump.Wait {
 	switch {
 	case a.active >= a.limits.ActiveBumps:
-		return report.Wait{Reason: report.WaitSlot}
+		return bump.Wait{Reason: bump.WaitSlot}
 	case a.active+a.awaiting >= a.limits.AwaitingPeople: // an active bump will await people too
-		return report.Wait{Reason: report.WaitReviewers}
+		return bump.Wait{Reason: bump.WaitReviewers}
 	}
 	wait, affordable := a.bumps.full(clusters, a.limits.RunsPerCluster), c.asked() || a.affords(c.estimate())
 	if wait.Reason == "" && !affordable {
-		wait.Reason = report.WaitBudget
+		wait.Reason = bump.WaitBudget
 	}
 	// Those behind the first in line get only what it leaves, so small bumps
 	// cannot starve a large one. It keeps no cluster idle while it saves up.

@@ -7,9 +7,8 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestOrderAndLimits(t *testing.T) {
@@ -23,8 +22,8 @@ func TestOrderAndLimits(t *testing.T) {
 	r.obeys(bump.Command{Verb: bump.BumpNow, Family: "last"})
 	r.discover()
 	r.expect("urgent | last:slot deleted:slot old:slot fresh:slot")
-	r.tell("urgent", awaits(report.Validated))
-	r.tell("last", awaits(report.Validated))
+	r.tell("urgent", awaits(bump.Validated))
+	r.tell("last", awaits(bump.Validated))
 	r.expect("last urgent | deleted:reviewers old:reviewers fresh:reviewers")
 	r.tell("last", ends(bump.Merged))
 	r.expect("deleted urgent | old:slot fresh:slot")
@@ -49,7 +48,7 @@ func TestBusyClusterCostsNoSlot(t *testing.T) {
 	r.offer(proposal("a", 1, on("cluster:h200-a")), proposal("broad", 1, on("h200")), proposal("b", 1, on("cluster:h200-b")), proposal("c", 1))
 	// The broad label is first in line for both of its clusters.
 	r.expect("a c | broad:cluster b:cluster")
-	r.tell("a", awaits(report.Validated))
+	r.tell("a", awaits(bump.Validated))
 	r.expect("a broad c | b:cluster")
 }
 
@@ -57,7 +56,7 @@ func TestLargeBumpIsNotStarvedOfBudget(t *testing.T) {
 	r := newRig(t)
 	r.offer(proposal("first", 200), proposal("large", 400), proposal("small", 50), proposal("huge", 501))
 	r.expect("first | large:budget small:budget huge:too-large")
-	r.tell("first", r.spent(120), awaits(report.Validated))
+	r.tell("first", r.spent(120), awaits(bump.Validated))
 	if o := r.fleet.Overview(r.now); o.Spent != 120 || o.Reserved != 0 {
 		t.Errorf("spent %v and reserved %v", o.Spent, o.Reserved)
 	}
@@ -74,8 +73,8 @@ func TestLargeBumpIsNotStarvedOfBudget(t *testing.T) {
 }
 
 func TestRestsByOutcome(t *testing.T) {
-	for outcome, rest := range map[report.OutcomeName]time.Duration{
-		report.Failed: day, report.Deferred: day, report.ClosedByMaintainer: 5 * day, bump.Merged: 7 * day,
+	for outcome, rest := range map[bump.OutcomeName]time.Duration{
+		bump.Failed: day, bump.Deferred: day, bump.ClosedByMaintainer: 5 * day, bump.Merged: 7 * day,
 	} {
 		r := newRig(t)
 		r.setup.Settings.Timing.RestClosed = 5 * day
@@ -94,11 +93,11 @@ func TestSupersededGoesAgainOnce(t *testing.T) {
 	r.offer(proposal("a", 1))
 	r.proposals = []Proposal{proposal("a", 1, to("next"))}
 	r.pass(time.Minute)
-	r.tell("a", ends(report.Superseded))
+	r.tell("a", ends(bump.Superseded))
 	if got := r.lastStart().Change.Moves[0].Digest; got != "sha256:next" {
 		t.Errorf("went again with %s", got)
 	}
-	r.tell("a", ends(report.Superseded))
+	r.tell("a", ends(bump.Superseded))
 	r.expect("|")
 }
 
@@ -107,7 +106,7 @@ func TestFaultOfTheAgentKeepsTheQueueForTheNextDiscovery(t *testing.T) {
 	r.setup.Settings.Limits.ActiveBumps = 1
 	r.offer(proposal("a", 1), proposal("b", 1), proposal("c", 1))
 	r.tell("a", ends(""))
-	r.tell("b", ends(report.Deferred), func(s *bump.Summary) { s.Reason = report.ReasonError })
+	r.tell("b", ends(bump.Deferred), func(s *bump.Summary) { s.Reason = bump.ReasonError })
 	r.expect("| c:unresolved")
 	r.pass(time.Hour)
 	r.discover()
@@ -117,13 +116,13 @@ func TestFaultOfTheAgentKeepsTheQueueForTheNextDiscovery(t *testing.T) {
 func TestClosedImageDoesNotReturnWithASibling(t *testing.T) {
 	r := newRig(t)
 	r.offer(proposal("a", 1))
-	r.tell("a", ends(report.ClosedByMaintainer))
+	r.tell("a", ends(bump.ClosedByMaintainer))
 	r.pass(100 * day)
 	r.discover()
 	r.expect("| a:rejected")
 	r.offer(proposal("a", 1, func(p *Proposal) {
 		p.Change.Keys = append(p.Change.Keys, "sibling")
-		p.Change.Moves = append(p.Change.Moves, inferencex.Move{Key: "sibling", To: "x/engine:new", Digest: "sha256:a"})
+		p.Change.Moves = append(p.Change.Moves, pin.Move{Key: "sibling", To: "x/engine:new", Digest: "sha256:a"})
 	}))
 	if got := movedKeys(r.lastStart().Change); !slices.Equal(got, []string{"sibling"}) {
 		t.Errorf("moved %q", got)
@@ -131,13 +130,13 @@ func TestClosedImageDoesNotReturnWithASibling(t *testing.T) {
 }
 
 func TestRolledBackImageIsNotProposedAgain(t *testing.T) {
-	pin := func(key, image string) bump.PinView { return bump.PinView{Pin: plan.Pin{Key: key, Current: image}} }
+	pinned := func(key, image string) bump.PinView { return bump.PinView{Pin: plan.Pin{Key: key, Current: image}} }
 	r := newRig(t)
-	r.pins = []bump.PinView{pin("tag", "host#x/engine:nightly-tag1"), pin("digest", "x/engine:sha256:digest"), pin("onward", "x/engine:older")}
+	r.pins = []bump.PinView{pinned("tag", "host#x/engine:nightly-tag1"), pinned("digest", "x/engine:sha256:digest"), pinned("onward", "x/engine:older")}
 	r.offer(proposal("merged", 1))
 	r.tell("merged", ends(bump.Merged))
 	r.pass(8 * day)
-	r.pins = []bump.PinView{pin("tag", "x/engine:old"), pin("digest", "x/engine:old"), pin("onward", "x/engine:old")}
+	r.pins = []bump.PinView{pinned("tag", "x/engine:old"), pinned("digest", "x/engine:old"), pinned("onward", "x/engine:old")}
 	r.offer(proposal("merged", 1), proposal("tag", 1), proposal("digest", 1), proposal("onward", 1),
 		proposal("logged", 1, func(p *Proposal) { p.Subjects[0].RolledBack = true }))
 	r.expect("onward | merged:rejected tag:rejected digest:rejected logged:rejected")
@@ -175,7 +174,7 @@ func TestResolvesAgainOnlyWhatHasWaited(t *testing.T) {
 		}
 		return Found{Detail: "no answer", Passing: wish.Family == "down"}
 	}
-	r.tell("a", awaits(report.Validated))
+	r.tell("a", awaits(bump.Validated))
 	r.expect("a moved | down:unresolved later:slot")
 	if got := r.lastStart().Change.Moves[0].Digest; got != "sha256:next" || slices.Contains(r.resolved, "later") {
 		t.Errorf("started %s, having resolved %q", got, r.resolved)

@@ -22,7 +22,7 @@ func Board(overview bump.Overview) (board report.Board) {
 			row.GPUHours = e.Estimate
 		}
 		switch {
-		case e.State == bump.Awaiting && e.Outcome == report.Validated:
+		case e.State == bump.Awaiting && e.Outcome == bump.Validated:
 			board.Ready = append(board.Ready, row)
 		case e.State == bump.Awaiting:
 			board.Decision = append(board.Decision, row)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // trial is a new image on one kind of GPU.
@@ -34,7 +34,7 @@ func (p *pass) canaries() canaries {
 	return c
 }
 
-func trials(proposal *Proposal, moves []inferencex.Move) []trial {
+func trials(proposal *Proposal, moves []pin.Move) []trial {
 	all := make([]trial, len(moves))
 	for i, move := range moves {
 		all[i] = trial{move.Digest, proposal.subject(move.Key).Hardware}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/bump"
 )
 
 const (
@@ -88,9 +88,9 @@ func (f *Fleet) clusters(labels []string) (clusters []string) {
 
 // room returns what keeps a run from the scheduler's nodes. Only a fresh
 // reading lets one through; what was short stays so until the watch sends another.
-func (p *pass) room(labels []string, nodes int, earlier report.Wait) report.Wait {
+func (p *pass) room(labels []string, nodes int, earlier bump.Wait) bump.Wait {
 	if !p.Setup.Scheduler {
-		return report.Wait{}
+		return bump.Wait{}
 	}
 	need := Need{Nodes: nodes}
 	for _, label := range labels {
@@ -99,14 +99,14 @@ func (p *pass) room(labels []string, nodes int, earlier report.Wait) report.Wait
 	switch {
 	case !p.capacity.received.IsZero() && p.now.Sub(p.capacity.received) <= min(p.Setup.Settings.Timing.Poll, time.Minute):
 		if need.Short = p.capacity.Short(need); need.Short == "" {
-			return report.Wait{}
+			return bump.Wait{}
 		}
-	case earlier.Reason == report.WaitCapacity:
+	case earlier.Reason == bump.WaitCapacity:
 		need.Short = earlier.Detail
 	default:
 		p.steps.ReadCapacity = p.steps.ReadCapacity || !p.reading
 		p.reading = true
-		return report.Wait{Reason: report.WaitTurn}
+		return bump.Wait{Reason: bump.WaitTurn}
 	}
 	same := func(other Need) bool {
 		return other.Nodes == need.Nodes && other.Short == need.Short && slices.EqualFunc(other.Labels, need.Labels, slices.Equal)
@@ -114,7 +114,7 @@ func (p *pass) room(labels []string, nodes int, earlier report.Wait) report.Wait
 	if !slices.ContainsFunc(p.needs, same) {
 		p.needs = append(p.needs, need)
 	}
-	return report.Wait{Reason: report.WaitCapacity, Detail: need.Short}
+	return bump.Wait{Reason: bump.WaitCapacity, Detail: need.Short}
 }
 
 // takeNodes keeps two runs from being permitted on the same free nodes.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 const (
@@ -183,12 +182,12 @@ func (f *Fleet) addressQueued(c bump.Command, q *queued, now time.Time) *bump.Re
 	case !summary.Allows(c.Verb):
 		return misfit(c.Verb, summary)
 	case c.Verb == bump.Stop:
-		summary.Outcome, summary.Reason, summary.Detail = report.ClosedByMaintainer, report.ReasonStopped, c.By
+		summary.Outcome, summary.Reason, summary.Detail = bump.ClosedByMaintainer, bump.ReasonStopped, c.By
 		f.dequeue(q.name(), nil)
 		f.archive(ended{Summary: summary, facts: q.facts(), Ask: q.Ask}, now)
 	case !q.asked() || c.Image != "" || c.Channel != "":
 		keys := q.Ask.Keys
-		if q.Ask, q.Setback = askOf(c, now), (report.Wait{}); keys == nil {
+		if q.Ask, q.Setback = askOf(c, now), (bump.Wait{}); keys == nil {
 			keys = movedKeys(q.Change)
 		}
 		if q.Ask.Keys = keys; c.Image != "" || c.Channel != "" || q.Problem != "" || f.doubts(q) {

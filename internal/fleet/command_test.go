@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 func TestCommandsAreCheckedForwardedAndNotRepeated(t *testing.T) {
@@ -16,7 +15,7 @@ func TestCommandsAreCheckedForwardedAndNotRepeated(t *testing.T) {
 	r.tell("a")
 	accept := bump.Command{ID: "early", Verb: bump.Accept, PR: r.bumps["a"].PR, Via: ViaGitHub}
 	first := r.command(accept)
-	r.tell("a", awaits(report.Regressed))
+	r.tell("a", awaits(bump.Regressed))
 	r.continueAsNew()
 	if again := r.command(accept); first == nil || again == nil || len(r.replies) != 1 || r.replies[0].Message != first.Message {
 		t.Errorf("refused with %v, then %v, and replied %+v", first, again, r.replies)
@@ -46,7 +45,7 @@ func TestStopAndRetryOutsideAWorkflow(t *testing.T) {
 	r.expect("a | b:slot c:rest")
 	r.obeys(bump.Command{Verb: bump.Retry, Family: "c"})
 	r.expect("a | c:slot b:slot")
-	r.tell("a", ends(report.Failed))
+	r.tell("a", ends(bump.Failed))
 	if start := r.lastStart(); start.Change.Family != "c" || start.AskedBy != "ops" {
 		t.Errorf("started %+v", start)
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 const day = 24 * time.Hour
@@ -45,7 +44,7 @@ type Fleet struct {
 	Cursor   *int64         `json:",omitempty"` // the last comment read for commands
 
 	// Halt keeps the queue for the next discovery, after a fault that would end every bump.
-	Halt    report.Wait `json:",omitzero"`
+	Halt    bump.Wait `json:",omitzero"`
 	Recall  chore
 	Census  chore
 	Orphans []OwnPull `json:",omitempty"` // still to be recovered
@@ -76,10 +75,10 @@ type queued struct {
 	Rank     int       `json:",omitempty"` // in the discovery, to break ties
 	Resolved time.Time `json:",omitzero"`
 	// Unavoidable holds the bad digests for which resolving found no substitute.
-	Unavoidable []string    `json:",omitempty"`
-	Setback     report.Wait `json:",omitzero"` // it is not tried again before Until
-	Wait        report.Wait `json:",omitzero"`
-	Requeued    bool        `json:",omitempty"` // after it was superseded; once between discoveries
+	Unavoidable []string  `json:",omitempty"`
+	Setback     bump.Wait `json:",omitzero"` // it is not tried again before Until
+	Wait        bump.Wait `json:",omitzero"`
+	Requeued    bool      `json:",omitempty"` // after it was superseded; once between discoveries
 }
 
 // live is a bump that has a workflow.
@@ -129,7 +128,7 @@ func (f *Fleet) holder(keys []string) *live {
 
 // enlist gives a bump its slot and the locks on its keys.
 func (f *Fleet) enlist(summary bump.Summary, entry queued, now time.Time) *live {
-	entry.Proposal, entry.Wait, entry.Setback = entry.abridged(), report.Wait{}, report.Wait{}
+	entry.Proposal, entry.Wait, entry.Setback = entry.abridged(), bump.Wait{}, bump.Wait{}
 	b := &live{Summary: summary, Entry: entry, Admitted: now, Since: now}
 	i, _ := f.locate(b.name())
 	f.Live = slices.Insert(f.Live, i, b)
@@ -150,7 +149,7 @@ func (f *Fleet) countTime(state bump.State, since, now time.Time) {
 }
 
 // since dates a wait from when it first had its present reason.
-func since(wait, earlier report.Wait, now time.Time) report.Wait {
+func since(wait, earlier bump.Wait, now time.Time) bump.Wait {
 	if wait.Since = now; wait.Reason == earlier.Reason && wait.Detail == earlier.Detail {
 		wait.Since = earlier.Since
 	}

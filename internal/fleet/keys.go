@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 const (
@@ -22,10 +21,10 @@ type keyRecord struct {
 	Key string
 	// Left holds hashes of the images that people closed, and of those that the
 	// default branch has pinned: one of these is a candidate only after a rollback.
-	Left    []string           `json:",omitempty"`
-	Outcome report.OutcomeName `json:",omitempty"` // that it rests after
-	At      time.Time          `json:",omitzero"`
-	Repeats int                `json:",omitempty"` // failures in a row before that one
+	Left    []string         `json:",omitempty"`
+	Outcome bump.OutcomeName `json:",omitempty"` // that it rests after
+	At      time.Time        `json:",omitzero"`
+	Repeats int              `json:",omitempty"` // failures in a row before that one
 }
 
 func (f *Fleet) findKey(key string) (int, bool) {
@@ -63,19 +62,19 @@ func splitImage(image string) (tagged, digest string) {
 // notePinChanges remembers the images that the default branch has left since the last discovery.
 func (f *Fleet) notePinChanges(pins []bump.PinView) {
 	before := map[string]string{}
-	for _, pin := range f.Pins {
-		before[pin.Key] = pin.Current
+	for _, pinned := range f.Pins {
+		before[pinned.Key] = pinned.Current
 	}
-	for _, pin := range pins {
-		if old := before[pin.Key]; old != "" && old != pin.Current {
+	for _, pinned := range pins {
+		if old := before[pinned.Key]; old != "" && old != pinned.Current {
 			tagged, digest := splitImage(old)
-			f.leave(pin.Key, cmp.Or(digest, tagged))
+			f.leave(pinned.Key, cmp.Or(digest, tagged))
 		}
 	}
 }
 
 // rejected reports whether people have closed or rolled back a move's image.
-func (f *Fleet) rejected(move inferencex.Move, subject Subject) bool {
+func (f *Fleet) rejected(move pin.Move, subject Subject) bool {
 	i, found := f.findKey(move.Key)
 	if subject.RolledBack || !found || f.Keys[i].Left == nil {
 		return subject.RolledBack
@@ -85,8 +84,8 @@ func (f *Fleet) rejected(move inferencex.Move, subject Subject) bool {
 }
 
 // noteOutcome applies what an outcome means for later bumps. Doing so twice changes nothing.
-func (f *Fleet) noteOutcome(change inferencex.Change, outcome report.OutcomeName, at time.Time) {
-	if outcome == report.ClosedByMaintainer || outcome == bump.Merged {
+func (f *Fleet) noteOutcome(change pin.Change, outcome bump.OutcomeName, at time.Time) {
+	if outcome == bump.ClosedByMaintainer || outcome == bump.Merged {
 		for _, move := range change.Moves {
 			tagged, _ := splitImage(move.To)
 			f.leave(move.Key, cmp.Or(move.Digest, tagged))
@@ -99,7 +98,7 @@ func (f *Fleet) noteOutcome(change inferencex.Change, outcome report.OutcomeName
 		record, next := f.keyRecord(key), keyRecord{Outcome: outcome, At: at}
 		switch {
 		case !at.After(record.At):
-		case outcome == report.Failed && record.Outcome == report.Failed:
+		case outcome == bump.Failed && record.Outcome == bump.Failed:
 			next.Repeats = record.Repeats + 1
 		case outcome == bump.Merged:
 			record.Repeats = 0
@@ -121,11 +120,11 @@ func (f *Fleet) restEnds(record *keyRecord) time.Time {
 	return record.At.Add(rest)
 }
 
-func (f *Fleet) restAfter(outcome report.OutcomeName) time.Duration {
+func (f *Fleet) restAfter(outcome bump.OutcomeName) time.Duration {
 	switch timing := f.Setup.Settings.Timing; outcome {
-	case report.Failed, report.Deferred:
+	case bump.Failed, bump.Deferred:
 		return timing.Rest
-	case report.ClosedByMaintainer:
+	case bump.ClosedByMaintainer:
 		return timing.RestClosed
 	case bump.Merged:
 		return timing.RestMerged
@@ -135,12 +134,12 @@ func (f *Fleet) restAfter(outcome report.OutcomeName) time.Duration {
 }
 
 // rest returns the longest rest that any of the keys is still in.
-func (f *Fleet) rest(keys []string, now time.Time) (wait report.Wait) {
+func (f *Fleet) rest(keys []string, now time.Time) (wait bump.Wait) {
 	for _, key := range keys {
 		if i, found := f.findKey(key); found {
 			record := f.Keys[i]
 			if until := f.restEnds(record); until.After(now) && until.After(wait.Until) {
-				wait = report.Wait{Reason: report.WaitRest, Detail: string(record.Outcome), Until: until}
+				wait = bump.Wait{Reason: bump.WaitRest, Detail: string(record.Outcome), Until: until}
 			}
 		}
 	}

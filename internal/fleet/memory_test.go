@@ -8,19 +8,18 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 func TestCheapestGoesFirstAsCanary(t *testing.T) {
-	for name, release := range map[string]func(*bump.Summary){"smoked": smoked, "awaits": awaits(report.Regressed)} {
+	for name, release := range map[string]func(*bump.Summary){"smoked": smoked, "awaits": awaits(bump.Regressed)} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.setup.Settings.Limits.ActiveBumps = 3
 			r.offer(proposal("dear", 90, to("n"), behind(9)), proposal("amd", 9, to("n"), onGPU("mi355x")), proposal("other", 1),
 				proposal("last", 1), proposal("cheap", 9, to("n")))
 			r.expect("amd cheap other | dear:canary last:slot")
-			r.tell("other", awaits(report.Validated))
-			r.tell("last", awaits(report.Validated))
+			r.tell("other", awaits(bump.Validated))
+			r.tell("last", awaits(bump.Validated))
 			r.expect("amd cheap last other | dear:canary")
 			r.tell("cheap", release)
 			r.expect("amd cheap dear last other |")
@@ -32,7 +31,7 @@ func TestNextCheapestTakesOverFromACanaryThatLearntNothing(t *testing.T) {
 	r := newRig(t)
 	held := func(p *Proposal) { p.Problem = "broken" }
 	r.offer(proposal("c", 30, to("n")), proposal("b", 20, to("n")), proposal("a", 10, to("n")), proposal("stuck", 1, to("n"), held))
-	r.tell("a", ends(report.Failed))
+	r.tell("a", ends(bump.Failed))
 	r.expect("b | c:canary stuck:unresolved")
 	r.setup.Settings.Canary = false
 	r.discover()
@@ -50,7 +49,7 @@ func TestBadImageIsPassedOverUntilItIsForgotten(t *testing.T) {
 	}
 	r.tell("a", r.learns(bump.Lesson{Kind: bump.BadImage, Digest: "sha256:n", Hardware: "h200"}))
 	r.expect("a | b:canary only:canary") // it may be bisecting
-	r.tell("a", ends(report.Failed))
+	r.tell("a", ends(bump.Failed))
 	r.expect("b | only:bad-image")
 	if start := r.lastStart(); start.Change.Moves[0].Digest != "sha256:older" || !slices.Equal(start.Bad, []string{"sha256:n"}) {
 		t.Errorf("started %+v", start)

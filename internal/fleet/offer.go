@@ -8,8 +8,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // Setup is what the fleet knows of the config and the repository.
@@ -31,7 +30,7 @@ type Offer struct {
 
 // Proposal is a bump that could start, with all that admitting it turns on.
 type Proposal struct {
-	Change   inferencex.Change
+	Change   pin.Change
 	Subjects []Subject // one for each move
 
 	Expired    bool `json:",omitempty"`
@@ -69,9 +68,9 @@ func (p *Proposal) subject(key string) Subject {
 // abridged keeps of the change only the digests, as a bump's summaries have the rest.
 func (p *Proposal) abridged() Proposal {
 	short := *p
-	short.Change = inferencex.Change{}
+	short.Change = pin.Change{}
 	for _, move := range p.Change.Moves {
-		short.Change.Moves = append(short.Change.Moves, inferencex.Move{Key: move.Key, Digest: move.Digest})
+		short.Change.Moves = append(short.Change.Moves, pin.Move{Key: move.Key, Digest: move.Digest})
 	}
 	return short
 }
@@ -90,7 +89,7 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 		return // overtaken by a later one
 	}
 	f.notePinChanges(offer.Pins)
-	f.Setup, f.Pins, f.Discovered, f.Halt = offer.Setup, offer.Pins, offer.Read, report.Wait{}
+	f.Setup, f.Pins, f.Discovered, f.Halt = offer.Setup, offer.Pins, offer.Read, bump.Wait{}
 	f.Recall.Due, f.Census.Due = true, true
 
 	earlier, taken := map[string]*queued{}, map[string]bool{}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 func (b *live) granted() bool {
@@ -16,9 +15,9 @@ func (b *live) holdsClusters() bool { return b.Summary.Running || b.granted() }
 func (b *live) wantsPermit() bool   { return b.Summary.Run.Number > 0 && !b.holdsClusters() }
 
 // refusal is why the run that it wants has had to wait.
-func (b *live) refusal() report.Wait {
+func (b *live) refusal() bump.Wait {
 	if !b.wantsPermit() || b.Permit.Number != b.Summary.Run.Number {
-		return report.Wait{}
+		return bump.Wait{}
 	}
 	return b.Permit.Wait
 }
@@ -26,7 +25,7 @@ func (b *live) refusal() report.Wait {
 // stalled reports whether it waits for something that may take days, and that we cannot hasten.
 func (b *live) stalled() bool {
 	reason := b.refusal().Reason
-	return reason == report.WaitCapacity || reason == report.WaitClusterRest
+	return reason == bump.WaitCapacity || reason == bump.WaitClusterRest
 }
 
 // runLabels are those of its run or, where a summary does not say, of its sweep.
@@ -60,14 +59,14 @@ func (p *pass) permit() {
 			wait = p.clusterRest(clusters)
 		}
 		if wait.Reason == "" && extra && !p.affords(run.GPUHours) && (p.setAside > 0 || !p.deadlocked()) {
-			wait.Reason = report.WaitBudget
+			wait.Reason = bump.WaitBudget
 		}
 		if wait.Reason == "" {
 			wait = runs.full(clusters, p.limits.RunsPerCluster)
 		}
 		// Recovered bumps can outnumber the limit.
 		if wait.Reason == "" && p.oneAtATime() && total > 0 {
-			wait.Reason = report.WaitSlot
+			wait.Reason = bump.WaitSlot
 		}
 		if wait.Reason == "" {
 			wait = p.room(b.runLabels(), run.Nodes, b.refusal())
@@ -80,11 +79,11 @@ func (p *pass) permit() {
 				p.budget.reserved += run.GPUHours
 			}
 			runs.add(clusters)
-		case report.WaitCluster, report.WaitTurn:
+		case bump.WaitCluster, bump.WaitTurn:
 			// It keeps its place on each cluster, or a run that needs two might never find both free.
 			runs.add(clusters)
 			fallthrough
-		case report.WaitBudget, report.WaitSlot:
+		case bump.WaitBudget, bump.WaitSlot:
 			if extra {
 				p.setAside += run.GPUHours
 			}
@@ -93,12 +92,12 @@ func (p *pass) permit() {
 	}
 }
 
-func (p *pass) answer(b *live, wait report.Wait) {
+func (p *pass) answer(b *live, wait bump.Wait) {
 	p.wakeAt(wait.Until)
 	earlier := b.refusal()
 	unchanged := wait.Reason != "" && wait.Reason == earlier.Reason && wait.Detail == earlier.Detail && wait.Until.Equal(earlier.Until)
 	// The scheduler answers in a moment, which is not worth a line on the pull request.
-	if unchanged || wait.Reason == report.WaitTurn {
+	if unchanged || wait.Reason == bump.WaitTurn {
 		return
 	}
 	if wait.Reason != "" {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 func TestPermitsShareAClusterInTurn(t *testing.T) {
@@ -28,7 +27,7 @@ func TestPermitsShareAClusterInTurn(t *testing.T) {
 	r.expectPermits("")
 	r.tell("a", wants(2, 1, true, "cluster:h200-a"))
 	r.expectPermits("c1 a2:cluster")
-	r.tell("c", ends(report.Failed))
+	r.tell("c", ends(bump.Failed))
 	r.expectPermits("b1 a2")
 }
 
@@ -67,7 +66,7 @@ func TestExtraRunWaitsForBudgetButNotForEver(t *testing.T) {
 	r.expect("a b | c:budget")
 	r.tell("a", r.spent(30), wants(3, 240, true), func(s *bump.Summary) { s.Reserve = 0 })
 	r.expectPermits("a3")
-	r.tell("a", r.spent(100), awaits(report.Validated))
+	r.tell("a", r.spent(100), awaits(bump.Validated))
 	r.expectPermits("b2")
 	r.expect("a b c |")
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // Steps are what the workflow must do next. Each read has a method that takes
@@ -93,20 +92,20 @@ func (p *pass) wakeAt(t time.Time) {
 	}
 }
 
-func (p *pass) pause() report.Wait {
+func (p *pass) pause() bump.Wait {
 	if p.Paused == nil {
-		return report.Wait{}
+		return bump.Wait{}
 	}
-	return report.Wait{Reason: report.WaitPaused, Detail: p.Paused.By}
+	return bump.Wait{Reason: bump.WaitPaused, Detail: p.Paused.By}
 }
 
-func (p *pass) clusterRest(clusters []string) report.Wait {
+func (p *pass) clusterRest(clusters []string) bump.Wait {
 	for _, cluster := range clusters {
 		if until, rests := p.resting[cluster]; rests {
-			return report.Wait{Reason: report.WaitClusterRest, Detail: cluster, Until: until}
+			return bump.Wait{Reason: bump.WaitClusterRest, Detail: cluster, Until: until}
 		}
 	}
-	return report.Wait{}
+	return bump.Wait{}
 }
 
 // load counts runs, or bumps that will have some, by cluster.
@@ -118,11 +117,11 @@ func (l load) add(clusters []string) {
 	}
 }
 
-func (l load) full(clusters []string, limit int) report.Wait {
+func (l load) full(clusters []string, limit int) bump.Wait {
 	for _, cluster := range clusters {
 		if l[cluster] >= limit {
-			return report.Wait{Reason: report.WaitCluster, Detail: cluster}
+			return bump.Wait{Reason: bump.WaitCluster, Detail: cluster}
 		}
 	}
-	return report.Wait{}
+	return bump.Wait{}
 }

@@ -11,7 +11,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 // The properties see the same cases on every run, unless -rapid.seed says otherwise.
@@ -84,7 +83,7 @@ func (d *drill) next(name string) {
 		number := s.Run.Number + 1
 		s.State, s.Smoked, s.Running, s.Reserve, s.Run = bump.Parked, number > 1, false, 0, bump.Request{}
 		if len(d.left[name]) == 0 {
-			awaits(report.Validated)(s)
+			awaits(bump.Validated)(s)
 			return
 		}
 		s.Run, d.left[name] = d.left[name][0], d.left[name][1:]
@@ -125,7 +124,7 @@ func (d *drill) check() {
 		d.t.Fatalf("%d active of %d, runs %v and %v GPU hours pass %+v", active, len(d.left), runs, spent, limits)
 	}
 	for _, q := range d.fleet.Queue {
-		if q.Wait.Reason == "" || q.Wait.Reason == report.WaitTurn || q.Wait.Since.IsZero() {
+		if q.Wait.Reason == "" || q.Wait.Reason == bump.WaitTurn || q.Wait.Since.IsZero() {
 			d.t.Fatalf("%s waits for %+v", q.name(), q.Wait)
 		}
 	}
@@ -162,7 +161,7 @@ func TestLimitsHoldAndAllFinishWhateverHappens(t *testing.T) {
 			case event == 4:
 				name := rapid.SampledFrom(live).Draw(t, "failing")
 				delete(d.left, name)
-				d.tell(name, ends(report.Failed))
+				d.tell(name, ends(bump.Failed))
 			case event == 5:
 				d.tell(rapid.SampledFrom(live).Draw(t, "repeating"))
 			default:

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // What is kept of ended bumps. Temporal refuses a payload of 2 MB.
@@ -33,7 +33,7 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 	}
 	before := b.Summary
 	f.learn(b, summary)
-	summary.Lessons, summary.Failed, summary.Detail = nil, inferencex.Selection{}, clip(summary.Detail)
+	summary.Lessons, summary.Failed, summary.Detail = nil, measure.Selection{}, clip(summary.Detail)
 	if summary.Owners == nil {
 		summary.Owners = b.Entry.Owners
 	}
@@ -94,7 +94,7 @@ func (f *Fleet) adopt(summary bump.Summary, now time.Time) *live {
 func (f *Fleet) lose(b *live, now time.Time) {
 	f.countTime(b.Summary.State, b.Since, now)
 	if !bump.Closes(b.Summary.Outcome) {
-		b.Summary.Outcome, b.Summary.Reason, b.Summary.Detail = "", report.ReasonError, "its workflow has stopped"
+		b.Summary.Outcome, b.Summary.Reason, b.Summary.Detail = "", bump.ReasonError, "its workflow has stopped"
 	}
 	f.retire(b, now)
 }
@@ -110,12 +110,12 @@ func (f *Fleet) retire(b *live, now time.Time) {
 		f.Orphans = slices.DeleteFunc(f.Orphans, func(p OwnPull) bool { return p.PR == summary.PR })
 	}
 	switch {
-	case summary.Outcome == report.Superseded && !b.Entry.Requeued && b.Entry.Subjects != nil && !b.Entry.asked():
+	case summary.Outcome == bump.Superseded && !b.Entry.Requeued && b.Entry.Subjects != nil && !b.Entry.asked():
 		b.Entry.Change = summary.Change
 		f.enqueue(&queued{Proposal: b.Entry.Proposal, Since: now, Requeued: true})
-	case summary.Outcome == report.Deferred && (summary.Reason == report.ReasonError || summary.Reason == report.ReasonRunNeverStarted):
+	case summary.Outcome == bump.Deferred && (summary.Reason == bump.ReasonError || summary.Reason == bump.ReasonRunNeverStarted):
 		// A missing permission, say, would cost every family a pull request.
-		f.Halt = report.Wait{Reason: report.WaitUnresolved, Detail: clip(b.name() + " was deferred (" + string(summary.Reason) + "), so the queue waits for the next discovery")}
+		f.Halt = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(b.name() + " was deferred (" + string(summary.Reason) + "), so the queue waits for the next discovery")}
 	}
 }
 
@@ -123,7 +123,7 @@ func (f *Fleet) retire(b *live, now time.Time) {
 func (f *Fleet) archive(e ended, at time.Time) {
 	f.noteOutcome(e.Change, e.Outcome, at)
 	e.State, e.Updated, e.Detail = bump.Ended, at, clip(e.Detail)
-	e.Wait, e.Watch, e.Run, e.Running, e.Reserve = report.Wait{}, bump.Watch{}, bump.Request{}, false, 0
+	e.Wait, e.Watch, e.Run, e.Running, e.Reserve = bump.Wait{}, bump.Watch{}, bump.Request{}, false, 0
 	if len(e.Charges) > 1 {
 		e.Charges = []bump.Charge{{At: e.Charges[0].At, GPUHours: e.GPUHours()}}
 	}
@@ -148,7 +148,7 @@ func (f *Fleet) archive(e ended, at time.Time) {
 }
 
 // sizeOf is about how long a change is in JSON.
-func sizeOf(change inferencex.Change) int {
+func sizeOf(change pin.Change) int {
 	size := 50 + len(change.Family)
 	for _, key := range change.Keys {
 		size += 3 + len(key)
@@ -172,7 +172,7 @@ func (f *Fleet) NotStarted(start bump.Start, cause string, now time.Time) {
 	if start.Recover == 0 {
 		entry := b.Entry
 		entry.Change, entry.Resolved = start.Change, time.Time{}
-		entry.Setback = report.Wait{Reason: report.WaitUnresolved, Detail: clip(cause), Until: now.Add(max(f.Setup.Settings.Timing.Poll, time.Second))}
+		entry.Setback = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(cause), Until: now.Add(max(f.Setup.Settings.Timing.Poll, time.Second))}
 		f.enqueue(&entry)
 	}
 }

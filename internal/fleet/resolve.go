@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // freshFor is how long a resolved image is taken to be the newest, and still there.
@@ -82,7 +81,7 @@ func (f *Fleet) Resolved(query Query, resolution Resolution, failure string, now
 
 func (f *Fleet) renew(q *queued, found Found, lessons []bump.Lesson, now time.Time) {
 	if found.Passing {
-		q.Setback = report.Wait{Reason: report.WaitUnresolved, Detail: clip(found.Detail), Until: now.Add(f.retryAfter())}
+		q.Setback = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(found.Detail), Until: now.Add(f.retryAfter())}
 		return
 	}
 	f.dequeue(q.name(), nil)
@@ -118,7 +117,7 @@ func JointName(families []string) string {
 	return families[0] + "-joint-" + shortHash(families...)[:6]
 }
 
-func movedKeys(change inferencex.Change) []string {
+func movedKeys(change pin.Change) []string {
 	keys := make([]string, len(change.Moves))
 	for i, move := range change.Moves {
 		keys[i] = move.Key

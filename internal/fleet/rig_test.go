@@ -9,8 +9,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 type failer interface {
@@ -54,7 +53,7 @@ func newRig(t failer) *rig {
 // proposal has a key, an image and a cluster of its own.
 func proposal(name string, hours float64, edits ...func(*Proposal)) Proposal {
 	p := Proposal{
-		Change: inferencex.Change{Family: name, Keys: []string{name}, Moves: []inferencex.Move{
+		Change: pin.Change{Family: name, Keys: []string{name}, Moves: []pin.Move{
 			{Key: name, From: "x/engine:old", To: "x/engine:nightly-" + name + "1", Digest: "sha256:" + name},
 		}},
 		Subjects: []Subject{{Key: name, Hardware: "h200", ModelPrefix: name}},
@@ -165,11 +164,11 @@ func (r *rig) tell(name string, edits ...func(*bump.Summary)) {
 	r.settle()
 }
 
-func ends(outcome report.OutcomeName) func(*bump.Summary) {
+func ends(outcome bump.OutcomeName) func(*bump.Summary) {
 	return func(s *bump.Summary) { s.State, s.Outcome = bump.Ended, outcome }
 }
 
-func awaits(outcome report.OutcomeName) func(*bump.Summary) {
+func awaits(outcome bump.OutcomeName) func(*bump.Summary) {
 	return func(s *bump.Summary) { s.State, s.Outcome, s.Reserve = bump.Awaiting, outcome, 0 }
 }
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // crowded has 200 live bumps, 30 queued and all that it keeps of 800 ended ones.
@@ -24,9 +24,9 @@ func crowded(tb testing.TB) *rig {
 	for i := range 230 {
 		name, digest := fmt.Sprintf("qwen3.5-fp8-mi355x-sglang-agentic-%03d", i), fmt.Sprintf("sha256:%064d", i)
 		image := fmt.Sprintf("vllm/vllm-openai-rocm:nightly-%040d", i)
-		p := Proposal{Change: inferencex.Change{Family: name}, Smoke: 1.234567, Sweep: 12.34567, Runners: []string{"cluster:mi355x-amds"}, Owners: owners}
+		p := Proposal{Change: pin.Change{Family: name}, Smoke: 1.234567, Sweep: 12.34567, Runners: []string{"cluster:mi355x-amds"}, Owners: owners}
 		for _, key := range []string{name, name + "-mtp"}[:1+i%2] {
-			move := inferencex.Move{Key: key, From: image, To: image + "@" + digest, Digest: digest, Engine: "vLLM"}
+			move := pin.Move{Key: key, From: image, To: image + "@" + digest, Digest: digest, Engine: "vLLM"}
 			p.Change.Keys, p.Change.Moves = append(p.Change.Keys, key), append(p.Change.Moves, move)
 			p.Subjects = append(p.Subjects, Subject{Key: key, Hardware: "mi355x", ModelPrefix: "qwen3.5"})
 			r.pins = append(r.pins, bump.PinView{Hardware: "mi355x", Owners: owners, Pin: plan.Pin{
@@ -48,7 +48,7 @@ func crowded(tb testing.TB) *rig {
 				s.Lessons[0].Kind = bump.BadImage
 			}
 			if wants(2, 1, true)(s); pr <= 800 {
-				ends(report.Failed)(s)
+				ends(bump.Failed)(s)
 			}
 			r.fleet.Record(*s, r.now)
 			pr++
@@ -60,9 +60,9 @@ func crowded(tb testing.TB) *rig {
 	}
 }
 
-func failedPoint(move inferencex.Move) inferencex.Selection {
+func failedPoint(move pin.Move) measure.Selection {
 	hash := strings.Repeat("h", 64)
-	return inferencex.Selection{Points: []inferencex.Point{{
+	return measure.Selection{Points: []measure.Point{{
 		Key: move.Key, Model: "Qwen/Qwen3.5-397B-A17B-FP8", Runner: "cluster:mi355x-amds", Image: move.To, Hash: hash, Fingerprint: hash,
 	}}}
 }

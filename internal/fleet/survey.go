@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // How far back closed pull requests are read.
@@ -51,9 +50,9 @@ type OwnPull struct {
 	PR      int
 	URL     string
 	Title   string `json:",omitempty"`
-	Change  inferencex.Change
-	Closed  time.Time          `json:",omitzero"`  // zero while it is open
-	Outcome report.OutcomeName `json:",omitempty"` // one that Closes
+	Change  pin.Change
+	Closed  time.Time        `json:",omitzero"`  // zero while it is open
+	Outcome bump.OutcomeName `json:",omitempty"` // one that Closes
 }
 
 // Add appends a pull request, unless that would make the answer too large for Temporal.
@@ -124,14 +123,14 @@ func (p *pass) survey() {
 }
 
 // unsurveyed holds the queue until it is known which families have a bump or a pull request.
-func (f *Fleet) unsurveyed() report.Wait {
+func (f *Fleet) unsurveyed() bump.Wait {
 	switch {
 	case !f.Recall.Due && !f.Recall.Done.IsZero() && !f.Census.Done.IsZero():
-		return report.Wait{}
+		return bump.Wait{}
 	case f.Recall.Failure != "" || f.Census.Failure != "":
-		return report.Wait{Reason: report.WaitUnresolved, Detail: cmp.Or(f.Recall.Failure, f.Census.Failure)}
+		return bump.Wait{Reason: bump.WaitUnresolved, Detail: cmp.Or(f.Recall.Failure, f.Census.Failure)}
 	default:
-		return report.Wait{Reason: report.WaitTurn}
+		return bump.Wait{Reason: bump.WaitTurn}
 	}
 }
 
@@ -199,7 +198,7 @@ func (p *pass) recover() {
 		}
 		if !pull.Closed.IsZero() {
 			// We close only after saying why, so a person closed it.
-			p.noteOutcome(pull.Change, report.ClosedByMaintainer, pull.Closed)
+			p.noteOutcome(pull.Change, bump.ClosedByMaintainer, pull.Closed)
 		}
 		if b != nil || p.Setup.Settings.DryRun {
 			return b == nil // else it waits for the name

@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 func (r *rig) loseState() {
-	own := func(pr int, name string, closedAgo time.Duration, outcome report.OutcomeName) OwnPull {
+	own := func(pr int, name string, closedAgo time.Duration, outcome bump.OutcomeName) OwnPull {
 		pull := OwnPull{PR: pr, Change: proposal(name, 1).Change, Outcome: outcome}
 		if closedAgo != 0 {
 			pull.Closed = r.now.Add(-closedAgo)
@@ -18,7 +17,7 @@ func (r *rig) loseState() {
 	}
 	r.github = Recollection{Claims: []Claim{{Key: "open", PR: 1}}, Pulls: []OwnPull{
 		own(1, "open", 0, ""), own(2, "unsaid", time.Hour, ""), own(3, "merged", day, bump.Merged),
-		own(4, "closed", 30*day, report.ClosedByMaintainer), own(5, "failed", 30*day, report.Failed),
+		own(4, "closed", 30*day, bump.ClosedByMaintainer), own(5, "failed", 30*day, bump.Failed),
 	}}
 	r.offer(proposal("open", 1), proposal("unsaid", 1), proposal("merged", 1, to("next")), proposal("closed", 1), proposal("failed", 1))
 }
@@ -38,7 +37,7 @@ func TestLostStateIsRecalledBeforeAnythingStarts(t *testing.T) {
 	}
 	// A recovery that fails leaves the pull request open, and so the family held.
 	r.tell("open", ends(""))
-	r.tell("unsaid", ends(report.ClosedByMaintainer))
+	r.tell("unsaid", ends(bump.ClosedByMaintainer))
 	r.pass(time.Second)
 	r.discover()
 	if len(r.starts) != 4 || r.lastStart().Recover != 1 {
@@ -83,7 +82,7 @@ func TestBumpFoundRunningLeavesNoPhantom(t *testing.T) {
 func TestRepeatedSummaryOfAnEndedBumpChangesNothing(t *testing.T) {
 	r := newRig(t)
 	r.offer(proposal("a", 1))
-	r.tell("a", r.spent(5), ends(report.Failed))
+	r.tell("a", r.spent(5), ends(bump.Failed))
 	old := *r.bumps["a"]
 	r.pass(time.Minute)
 	r.obeys(bump.Command{Verb: bump.Retry, PR: old.PR})

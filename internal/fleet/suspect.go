@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // maxSuspects is small because a point takes as much room as several lessons.
@@ -16,7 +16,7 @@ const maxSuspects = 48
 type suspect struct {
 	Family  string
 	PR      int
-	Failed  inferencex.Selection
+	Failed  measure.Selection
 	Expires time.Time
 }
 
@@ -36,7 +36,7 @@ func (f *Fleet) dropSuspect(family string) {
 }
 
 // movedKey returns the suspect's key, if a change of its family gives that another image.
-func (s *suspect) movedKey(change inferencex.Change) (key string, moved bool) {
+func (s *suspect) movedKey(change pin.Change) (key string, moved bool) {
 	if s.Family != change.Family {
 		return "", false
 	}
@@ -45,19 +45,19 @@ func (s *suspect) movedKey(change inferencex.Change) (key string, moved bool) {
 }
 
 // suspectOf returns what a bump should try before its smoke run, if anything.
-func (f *Fleet) suspectOf(change inferencex.Change) inferencex.Selection {
+func (f *Fleet) suspectOf(change pin.Change) measure.Selection {
 	for i := range f.Suspects {
 		if _, moved := f.Suspects[i].movedKey(change); moved {
 			return f.Suspects[i].Failed
 		}
 	}
-	return inferencex.Selection{}
+	return measure.Selection{}
 }
 
 // acquit drops a suspect that a later bump has got past. An image from before
 // the fault, which a bisection or a dodge may take, proves nothing.
 func (f *Fleet) acquit(b *live, summary bump.Summary) {
-	if summary.Outcome != report.Validated || len(bump.Subjects(summary.Failed)) > 0 {
+	if summary.Outcome != bump.Validated || len(bump.Subjects(summary.Failed)) > 0 {
 		return
 	}
 	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool {

@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // failsAt has a bump find some images bad at the point of its first key that has a hash.
 func (r *rig) failsAt(hash string, digests ...string) func(*bump.Summary) {
 	return func(s *bump.Summary) {
-		s.Failed = inferencex.Selection{Points: []inferencex.Point{{Key: s.Change.Keys[0], Hash: hash}}}
+		s.Failed = measure.Selection{Points: []measure.Point{{Key: s.Change.Keys[0], Hash: hash}}}
 		for _, digest := range digests {
 			r.learns(bump.Lesson{Kind: bump.BadImage, Digest: digest, Hardware: "h200"})(s)
 		}
@@ -34,7 +33,7 @@ func suspecting(t *testing.T) *rig {
 // bumpAgain ends the live bump of a, starts another, and returns the hash of its suspect.
 func (r *rig) bumpAgain(edits ...func(*Proposal)) string {
 	r.t.Helper()
-	r.tell("a", ends(report.Failed))
+	r.tell("a", ends(bump.Failed))
 	r.pass(time.Second)
 	r.continueAsNew()
 	r.offer(proposal("a", 1, append(edits, to(strconv.Itoa(len(r.starts))))...))
@@ -49,7 +48,7 @@ func TestSuspectLastsUntilItIsDisprovedOrForgotten(t *testing.T) {
 	forget := func(r *rig) { r.obeys(bump.Command{Verb: bump.Forget, Memory: r.fleet.Memory[0].ID}) }
 	older := func(p *Proposal) { p.Subjects[0].Older = true }
 	otherKey := func(p *Proposal) { p.Change.Moves[0].Key, p.Subjects[0].Key = "a-mtp", "a-mtp" }
-	validated := awaits(report.Validated)
+	validated := awaits(bump.Validated)
 	for name, c := range map[string]struct {
 		then func(*rig)
 		want string
@@ -61,7 +60,7 @@ func TestSuspectLastsUntilItIsDisprovedOrForgotten(t *testing.T) {
 		"both are":                       {func(r *rig) { forget(r); forget(r) }, ""},
 		"all is":                         {func(r *rig) { r.obeys(bump.Command{Verb: bump.Forget, Memory: "all"}) }, ""},
 		"its own bisection is validated": {func(r *rig) { r.tell("a", validated) }, "high"},
-		"that is, after a recovery":      {func(r *rig) { r.tell("a", validated, func(s *bump.Summary) { s.Failed = inferencex.Selection{} }) }, "high"},
+		"that is, after a recovery":      {func(r *rig) { r.tell("a", validated, func(s *bump.Summary) { s.Failed = measure.Selection{} }) }, "high"},
 		"a newer image is validated":     {func(r *rig) { r.bumpAgain(); r.tell("a", validated) }, ""},
 		"a newer image is only smoked":   {func(r *rig) { r.bumpAgain(); r.tell("a", smoked) }, "high"},
 		"an older image is validated":    {func(r *rig) { r.bumpAgain(older); r.tell("a", validated) }, "high"},
@@ -84,7 +83,7 @@ func TestSuspectGoesOnlyToABumpThatMovesItsKey(t *testing.T) {
 	if start := r.lastStart(); start.Change.Family != "b" || start.Suspect.Points != nil {
 		t.Errorf("%s suspects %v", start.Change.Family, start.Suspect)
 	}
-	r.tell("b", ends(report.Failed))
+	r.tell("b", ends(bump.Failed))
 	if got := r.bumpAgain(func(p *Proposal) { p.Change.Moves[0].Key = "a-mtp" }); got != "" {
 		t.Errorf("a bump that leaves the key where it is suspects %q", got)
 	}

@@ -10,28 +10,12 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// Run is a workflow run at its latest attempt.
-type Run struct {
-	ID         int64
-	Attempt    int
-	URL        string
-	Title      string
-	Event      string
-	Branch     string
-	Head       string // for a dispatch, the commit of the workflow file, not the one measured
-	FromFork   bool
-	Actor      string
-	Ended      bool
-	Conclusion string
-	Created    time.Time
-	Started    time.Time // of its latest attempt
-	Updated    time.Time
-}
-
-func runOf(run *gh.WorkflowRun) Run {
-	return Run{
+func runOf(run *gh.WorkflowRun) resource.Run {
+	return resource.Run{
 		ID:         run.GetID(),
 		Attempt:    max(run.GetRunAttempt(), 1),
 		URL:        run.GetHTMLURL(),
@@ -50,7 +34,7 @@ func runOf(run *gh.WorkflowRun) Run {
 }
 
 // Run reads one run.
-func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
+func (c *Client) Run(ctx context.Context, id int64) (resource.Run, error) {
 	run, _, err := read(ctx, c, c.path("actions/runs/%d", id), runOf)
 	return run, err
 }
@@ -58,9 +42,9 @@ func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
 // RunsSince returns a workflow's runs created since a time that keep accepts,
 // newest first. It filters here, because GitHub's filtered lists come from a
 // search index that can be days stale.
-func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time, keep func(Run) bool) ([]Run, error) {
-	var runs []Run
-	for run, err := range pages(ctx, c, c.path("actions/workflows/%s/runs", url.PathEscape(workflow)), func(page gh.WorkflowRuns) []Run {
+func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time, keep func(resource.Run) bool) ([]resource.Run, error) {
+	var runs []resource.Run
+	for run, err := range pages(ctx, c, c.path("actions/workflows/%s/runs", url.PathEscape(workflow)), func(page gh.WorkflowRuns) []resource.Run {
 		return each(runOf)(page.WorkflowRuns)
 	}) {
 		if err != nil {
@@ -70,7 +54,7 @@ func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time
 			break
 		}
 		// A run created between two pages pushes another onto both.
-		if keep(run) && !slices.ContainsFunc(runs, func(seen Run) bool { return seen.ID == run.ID }) {
+		if keep(run) && !slices.ContainsFunc(runs, func(seen resource.Run) bool { return seen.ID == run.ID }) {
 			runs = append(runs, run)
 		}
 	}

@@ -5,27 +5,17 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
-)
 
-// Comment is a comment on a pull request or an issue.
-type Comment struct {
-	ID          int64
-	PR          int // 0 on a plain issue
-	Author      string
-	Association string // the author's with the repository, such as MEMBER
-	Body        string
-	Created     time.Time
-	URL         string
-}
+	"github.com/nightbump/nightbump/internal/github/resource"
+)
 
 // Only its page tells a comment on a pull request from one on an issue.
 var pullCommentURL = regexp.MustCompile(`/pull/(\d+)(#|$)`)
 
-func commentOf(wire *gh.IssueComment) Comment {
-	comment := Comment{
+func commentOf(wire *gh.IssueComment) resource.Comment {
+	comment := resource.Comment{
 		ID: wire.GetID(), Author: wire.GetUser().GetLogin(), Association: wire.GetAuthorAssociation(),
 		Body: wire.GetBody(), Created: wire.GetCreatedAt().Time, URL: wire.GetHTMLURL(),
 	}
@@ -36,26 +26,26 @@ func commentOf(wire *gh.IssueComment) Comment {
 }
 
 // Comments lists a pull request's comments, oldest first.
-func (c *Client) Comments(ctx context.Context, number int) ([]Comment, error) {
+func (c *Client) Comments(ctx context.Context, number int) ([]resource.Comment, error) {
 	return collect(pages(ctx, c, c.path("issues/%d/comments", number), each(commentOf)))
 }
 
 // CommentsAfter lists the whole repository's comments that are newer than one,
 // oldest first. After 0, it gives only the newest, from which to go on.
-func (c *Client) CommentsAfter(ctx context.Context, id int64) ([]Comment, error) {
-	var comments []Comment
+func (c *Client) CommentsAfter(ctx context.Context, id int64) ([]resource.Comment, error) {
+	var comments []resource.Comment
 	for comment, err := range pages(ctx, c, c.path("issues/comments?sort=created&direction=desc"), each(commentOf)) {
 		switch {
 		case err != nil:
 			return nil, err
 		case id == 0:
-			return []Comment{comment}, nil
+			return []resource.Comment{comment}, nil
 		}
 		if comment.ID <= id {
 			break
 		}
 		// A comment posted between two pages pushes another onto both.
-		if !slices.ContainsFunc(comments, func(seen Comment) bool { return seen.ID == comment.ID }) {
+		if !slices.ContainsFunc(comments, func(seen resource.Comment) bool { return seen.ID == comment.ID }) {
 			comments = append(comments, comment)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 )
 
@@ -40,7 +41,7 @@ func TestEnterpriseServerIsFoundFromItsSite(t *testing.T) {
 		})
 		for _, path := range []string{"", "/api/v3"} {
 			client := must(Connect(t.Context(), Options{URL: address + path, Repo: "o/r", Token: "secret"}))(t)
-			if err := client.SetDraft(t.Context(), Pull{}, true); err != nil || client.Email() != "7+bot@users.noreply.127.0.0.1" {
+			if err := client.SetDraft(t.Context(), resource.Pull{}, true); err != nil || client.Email() != "7+bot@users.noreply.127.0.0.1" {
 				t.Errorf("%s%s: got %v, %s", name, path, err, client.Email())
 			}
 		}

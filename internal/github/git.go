@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Head returns the commit that a branch is at, or "" when there is no such branch.
@@ -27,20 +29,11 @@ func (c *Client) head(ctx context.Context, branch string) (string, error) {
 
 func escapeRef(ref string) string { return strings.ReplaceAll(url.PathEscape(ref), "%2F", "/") }
 
-// Commit is a commit of a branch.
-type Commit struct {
-	SHA, Message            string
-	AuthorName, AuthorEmail string
-	Login                   string // of the account that GitHub takes for the author, if any
-	Authored, Committed     time.Time
-	Parents                 []string
-}
-
 // Ahead returns where a commit or branch left the default branch, and its own commits since, oldest first.
-func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, commits []Commit, err error) {
+func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, commits []resource.Commit, err error) {
 	type step struct {
 		mergeBase string
-		commit    Commit
+		commit    resource.Commit
 	}
 	path := c.path("compare/%s...%s", escapeRef(c.DefaultBranch), escapeRef(head))
 	for step, err := range pages(ctx, c, path, func(page *gh.CommitsComparison) []step {
@@ -62,12 +55,12 @@ func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, comm
 	return mergeBase, commits, nil
 }
 
-func commitOf(wire *gh.RepositoryCommit) Commit {
+func commitOf(wire *gh.RepositoryCommit) resource.Commit {
 	if wire == nil {
-		return Commit{}
+		return resource.Commit{}
 	}
 	author := wire.GetCommit().GetAuthor()
-	return Commit{
+	return resource.Commit{
 		SHA: wire.GetSHA(), Message: wire.GetCommit().GetMessage(),
 		AuthorName: author.GetName(), AuthorEmail: author.GetEmail(), Login: wire.GetAuthor().GetLogin(),
 		Authored: author.GetDate().Time, Committed: wire.GetCommit().GetCommitter().GetDate().Time,

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // graphAnswer is the part of a GraphQL reply that says it failed, under status 200.
@@ -35,7 +37,7 @@ func graphRateLimited(body []byte) bool {
 }
 
 // SetDraft makes a pull request a draft or marks it ready, which only GraphQL can do.
-func (c *Client) SetDraft(ctx context.Context, pull Pull, draft bool) error {
+func (c *Client) SetDraft(ctx context.Context, pull resource.Pull, draft bool) error {
 	mutation := "markPullRequestReadyForReview"
 	if draft {
 		mutation = "convertPullRequestToDraft"
@@ -48,7 +50,7 @@ func (c *Client) SetDraft(ctx context.Context, pull Pull, draft bool) error {
 	var answer graphAnswer
 	err := c.call(ctx, http.MethodPost, endpoint, map[string]any{
 		"query":     "mutation($id: ID!) { " + mutation + "(input: {pullRequestId: $id}) { pullRequest { isDraft } } }",
-		"variables": map[string]string{"id": pull.nodeID},
+		"variables": map[string]string{"id": pull.NodeID},
 	}, &answer)
 	if err == nil && len(answer.Errors) > 0 && answer.Errors[0] != nil {
 		return answer.Errors[0]

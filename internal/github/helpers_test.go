@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
@@ -95,7 +96,7 @@ func newWorld(t *testing.T, options sandbox.Options) world {
 }
 
 // open makes the bot's draft from a new branch with one new file.
-func (w world) open(t *testing.T, branch string) Pull {
+func (w world) open(t *testing.T, branch string) resource.Pull {
 	t.Helper()
 	tip := must(w.bot.Tip(t.Context()))(t)
 	sha := must(w.bot.Commit(t.Context(), NewCommit{

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Issue is an issue that is no pull request.
@@ -44,24 +46,24 @@ func (c *Client) EditIssue(ctx context.Context, number int, body string) error {
 // ClosedPulls lists the bot's pull requests that were closed or merged since a
 // time, newest first. Only the list of issues can be asked for one author's,
 // and it knows no Branch, Base or Head.
-func (c *Client) ClosedPulls(ctx context.Context, since time.Time) ([]Pull, error) {
+func (c *Client) ClosedPulls(ctx context.Context, since time.Time) ([]resource.Pull, error) {
 	query := url.Values{"state": {"closed"}, "creator": {c.Login}}
 	if !since.IsZero() {
 		// By whole days, so that asking again can be conditional.
 		query.Set("since", since.UTC().Truncate(24*time.Hour).Format(time.RFC3339))
 	}
-	pulls, err := collectPulls(pages(ctx, c, c.path("issues?%s", query.Encode()), each(func(issue *gh.Issue) Pull {
+	pulls, err := collectPulls(pages(ctx, c, c.path("issues?%s", query.Encode()), each(func(issue *gh.Issue) resource.Pull {
 		if issue.GetPullRequestLinks() == nil {
-			return Pull{}
+			return resource.Pull{}
 		}
-		return Pull{
+		return resource.Pull{
 			Number: issue.GetNumber(), URL: issue.GetHTMLURL(), Author: issue.GetUser().GetLogin(),
 			Title: issue.GetTitle(), Body: issue.GetBody(), Labels: each((*gh.Label).GetName)(issue.Labels),
 			Merged: issue.PullRequestLinks.MergedAt != nil, Draft: issue.GetDraft(),
 			Created: issue.GetCreatedAt().Time, Updated: issue.GetUpdatedAt().Time, Closed: issue.GetClosedAt().Time,
 		}
 	})))
-	return slices.DeleteFunc(pulls, func(pull Pull) bool { return pull.Author != c.Login || pull.Closed.Before(since) }), err
+	return slices.DeleteFunc(pulls, func(pull resource.Pull) bool { return pull.Author != c.Login || pull.Closed.Before(since) }), err
 }
 
 // ClosedBy returns who last closed a pull request, or "" if GitHub does not say.

@@ -5,30 +5,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// Job is a job of a run's latest attempt.
-type Job struct {
-	ID         int64
-	Name       string
-	URL        string
-	Attempt    int
-	Runner     string // empty until one has taken it
-	Running    bool
-	Conclusion string // empty until it has ended
-	FailedStep string
-	Started    time.Time
-	Ended      time.Time
-}
-
-func jobOf(wire *gh.WorkflowJob) Job {
+func jobOf(wire *gh.WorkflowJob) resource.Job {
 	if wire == nil {
-		return Job{}
+		return resource.Job{}
 	}
-	job := Job{
+	job := resource.Job{
 		ID: wire.GetID(), Name: wire.GetName(), URL: wire.GetHTMLURL(), Attempt: max(int(wire.GetRunAttempt()), 1),
 		Runner: wire.GetRunnerName(), Running: wire.GetStatus() == "in_progress", Conclusion: wire.GetConclusion(),
 		Started: wire.GetStartedAt().Time, Ended: wire.GetCompletedAt().Time,
@@ -40,8 +27,8 @@ func jobOf(wire *gh.WorkflowJob) Job {
 }
 
 // Jobs lists a run's jobs.
-func (c *Client) Jobs(ctx context.Context, runID int64) ([]Job, error) {
-	return collect(pages(ctx, c, c.path("actions/runs/%d/jobs", runID), func(page gh.Jobs) []Job { return each(jobOf)(page.Jobs) }))
+func (c *Client) Jobs(ctx context.Context, runID int64) ([]resource.Job, error) {
+	return collect(pages(ctx, c, c.path("actions/runs/%d/jobs", runID), func(page gh.Jobs) []resource.Job { return each(jobOf)(page.Jobs) }))
 }
 
 // TimedOut reports whether a cancelled job ran out of time, which only its

@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Page is a pull request as a person reads it.
 type Page struct {
-	Pull
+	resource.Pull
 	Diff     string
-	Comments []Comment
+	Comments []resource.Comment
 }
 
 // Page reads a pull request with its diff and comments.

@@ -5,39 +5,17 @@ import (
 	"iter"
 	"net/url"
 	"slices"
-	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// Pull is a pull request.
-type Pull struct {
-	Number   int
-	URL      string
-	Author   string
-	Title    string `json:"-"` // text stays out of workflow history
-	Body     string `json:"-"`
-	Base     string
-	Branch   string
-	Head     string
-	FromFork bool
-	Open     bool
-	Merged   bool
-	Draft    bool
-	Labels   []string
-	// Mergeable is nil in a listing, and while GitHub is working it out.
-	Mergeable                *bool
-	Created, Closed, Updated time.Time
-
-	nodeID string
-}
-
-func pullOf(pr *gh.PullRequest) Pull {
+func pullOf(pr *gh.PullRequest) resource.Pull {
 	if pr == nil {
-		return Pull{}
+		return resource.Pull{}
 	}
-	return Pull{
+	return resource.Pull{
 		Number:    pr.GetNumber(),
 		URL:       pr.GetHTMLURL(),
 		Author:    pr.GetUser().GetLogin(),
@@ -55,12 +33,12 @@ func pullOf(pr *gh.PullRequest) Pull {
 		Created:   pr.GetCreatedAt().Time,
 		Closed:    pr.GetClosedAt().Time,
 		Updated:   pr.GetUpdatedAt().Time,
-		nodeID:    pr.GetNodeID(),
+		NodeID:    pr.GetNodeID(),
 	}
 }
 
 // detached returns a copy that a caller may change without changing the cache.
-func (p Pull) detached() Pull {
+func detached(p resource.Pull) resource.Pull {
 	p.Labels = append([]string(nil), p.Labels...)
 	if p.Mergeable != nil {
 		p.Mergeable = new(*p.Mergeable)
@@ -68,29 +46,24 @@ func (p Pull) detached() Pull {
 	return p
 }
 
-// HasLabel compares names as GitHub does, ignoring case.
-func (p Pull) HasLabel(name string) bool {
-	return slices.ContainsFunc(p.Labels, func(label string) bool { return strings.EqualFold(label, name) })
-}
-
 // Pull reads one pull request.
-func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
+func (c *Client) Pull(ctx context.Context, number int) (resource.Pull, error) {
 	pull, _, err := read(ctx, c, c.path("pulls/%d", number), pullOf)
-	return pull.detached(), err
+	return detached(pull), err
 }
 
 // OpenPulls lists every open pull request, newest first.
-func (c *Client) OpenPulls(ctx context.Context) ([]Pull, error) {
+func (c *Client) OpenPulls(ctx context.Context) ([]resource.Pull, error) {
 	return collectPulls(pages(ctx, c, c.path("pulls?state=open"), each(pullOf)))
 }
 
 // PullsFrom lists the pull requests ever opened from a branch, newest first.
-func (c *Client) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
+func (c *Client) PullsFrom(ctx context.Context, branch string) ([]resource.Pull, error) {
 	// GitHub ignores the filter without the owner.
 	return collectPulls(pages(ctx, c, c.path("pulls?state=all&head=%s", url.QueryEscape(c.owner+":"+branch)), each(pullOf)))
 }
 
-func collectPulls(listing iter.Seq2[Pull, error]) (pulls []Pull, _ error) {
+func collectPulls(listing iter.Seq2[resource.Pull, error]) (pulls []resource.Pull, _ error) {
 	// One that is opened between two pages pushes another onto both.
 	seen := map[int]bool{}
 	for pull, err := range listing {
@@ -98,18 +71,18 @@ func collectPulls(listing iter.Seq2[Pull, error]) (pulls []Pull, _ error) {
 			return nil, err
 		}
 		if !seen[pull.Number] {
-			seen[pull.Number], pulls = true, append(pulls, pull.detached())
+			seen[pull.Number], pulls = true, append(pulls, detached(pull))
 		}
 	}
 	return pulls, nil
 }
 
 // CreateDraft opens a draft pull request into the default branch.
-func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (Pull, error) {
+func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (resource.Pull, error) {
 	pr, _, err := c.api.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
 		Title: &title, Body: &body, Head: &branch, Base: &c.DefaultBranch, Draft: new(true),
 	})
-	return pullOf(pr).detached(), err
+	return detached(pullOf(pr)), err
 }
 
 // EditPull replaces a pull request's title and text.

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
@@ -103,7 +104,7 @@ func TestCommentsAcrossPages(t *testing.T) {
 		t.Fatalf("%d comments, from %+v", len(after), after[0])
 	}
 	newest, before := after[pageSize], w.Hub.BotUsage()
-	if got := must(w.bot.CommentsAfter(ctx, 0))(t); !slices.Equal(got, []Comment{newest}) || len(must(w.bot.CommentsAfter(ctx, newest.ID))(t)) != 0 {
+	if got := must(w.bot.CommentsAfter(ctx, 0))(t); !slices.Equal(got, []resource.Comment{newest}) || len(must(w.bot.CommentsAfter(ctx, newest.ID))(t)) != 0 {
 		t.Errorf("the newest is %+v", got)
 	}
 	now := w.Hub.BotUsage()
@@ -154,9 +155,9 @@ func TestRunsAreCancelledAndRerun(t *testing.T) {
 		"ref": "main", "test-name": "x",
 		"generate-cli-command": "test-config --config-files configs/nvidia-master.yaml --config-keys qwen3.5-fp8-h200-sglang --smoke",
 	}))(t)
-	var job Job
+	var job resource.Job
 	sandboxtest.Eventually(t, "a GPU job runs", func() bool {
-		return slices.ContainsFunc(must(w.bot.Jobs(ctx, id))(t), func(j Job) bool { job = j; return j.Running && strings.Contains(j.Name, "h200") })
+		return slices.ContainsFunc(must(w.bot.Jobs(ctx, id))(t), func(j resource.Job) bool { job = j; return j.Running && strings.Contains(j.Name, "h200") })
 	})
 	if job.Runner == "" || job.Started.IsZero() || job.Attempt != 1 {
 		t.Errorf("got %+v", job)
@@ -168,7 +169,7 @@ func TestRunsAreCancelledAndRerun(t *testing.T) {
 	}
 	do(t, errors.Join(w.bot.Cancel(ctx, id), w.bot.RerunFailed(ctx, id)))
 	sandboxtest.Eventually(t, "the second attempt is listed", func() bool {
-		return len(must(w.bot.RunsSince(ctx, "e2e-tests.yml", epoch, func(run Run) bool { return run.Attempt == 2 && !run.Started.IsZero() }))(t)) == 1
+		return len(must(w.bot.RunsSince(ctx, "e2e-tests.yml", epoch, func(run resource.Run) bool { return run.Attempt == 2 && !run.Started.IsZero() }))(t)) == 1
 	})
 }
 

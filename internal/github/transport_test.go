@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
 
@@ -150,7 +151,7 @@ func TestGraphQLErrorsLookLikeRefusals(t *testing.T) {
 			"/graphql": answer(http.StatusOK, `{"errors": [{"type": "`+kind+`", "message": "no"}]}`, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "9999999999"),
 			"pulls/1":  answer(http.StatusOK, "{}"),
 		})
-		err := client.SetDraft(t.Context(), Pull{}, true)
+		err := client.SetDraft(t.Context(), resource.Pull{}, true)
 		if _, limited := errors.AsType[*RateLimitError](err); err == nil || Status(err) != want || limited != (kind == "RATE_LIMITED") {
 			t.Errorf("%s gave %v, status %d", kind, err, Status(err))
 		}

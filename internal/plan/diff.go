@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -56,7 +57,7 @@ func lineEdits(before, after string) []udiff.Edit {
 
 // applyAll tries all families at once, since each try parses the configs again.
 func applyAll(repo *inferencex.Repo, proposals []Proposal) (map[string][]byte, error) {
-	var all, accepted inferencex.Change
+	var all, accepted pin.Change
 	for _, proposal := range proposals {
 		all.Moves = append(all.Moves, proposal.Change.Moves...)
 	}

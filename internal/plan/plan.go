@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -113,59 +114,59 @@ func Make(ctx context.Context, r Request) (Plan, error) {
 }
 
 // start returns the query that decides a pin, or nil when it is decided already.
-func start(source inferencex.Pin, rule rule) (Pin, *registry.Query) {
-	pin := Pin{
+func start(source pin.Pin, rule rule) (Pin, *registry.Query) {
+	pinned := Pin{
 		Key: source.Key, File: source.File, Line: source.Line, Family: source.Family,
 		Current: source.Image, Warnings: []registry.Warning{},
 	}
 	ref, err := registry.ParseRef(source.Image)
 	switch {
 	case rule.ignore:
-		pin.Status, pin.Reason = Ignored, "ignored by a rule"
+		pinned.Status, pinned.Reason = Ignored, "ignored by a rule"
 	case source.Problem != "":
-		pin.fail(errors.New(source.Problem))
+		pinned.fail(errors.New(source.Problem))
 	case err != nil:
-		pin.fail(input.At(source.File, source.Line, "%v", err))
+		pinned.fail(input.At(source.File, source.Line, "%v", err))
 	default:
-		return pin, &registry.Query{Pin: ref, Arch: source.Arch, Channel: rule.channel, MinAge: rule.minAge}
+		return pinned, &registry.Query{Pin: ref, Arch: source.Arch, Channel: rule.channel, MinAge: rule.minAge}
 	}
-	return pin, nil
+	return pinned, nil
 }
 
-func (r Request) finish(pin *Pin, current registry.Ref, found registry.Resolution) {
-	pin.Reason, pin.Expired, pin.Engine = found.Reason, found.Expired, found.Engine
-	pin.Warnings = append(pin.Warnings, found.Warnings...)
+func (r Request) finish(pinned *Pin, current registry.Ref, found registry.Resolution) {
+	pinned.Reason, pinned.Expired, pinned.Engine = found.Reason, found.Expired, found.Engine
+	pinned.Warnings = append(pinned.Warnings, found.Warnings...)
 	switch {
 	case found.Err != nil:
-		pin.fail(found.Err)
+		pinned.fail(found.Err)
 	case found.Custom:
-		pin.Status = Custom
+		pinned.Status = Custom
 	case found.Successor == nil && found.Expired:
-		pin.Status = Gone
+		pinned.Status = Gone
 	case found.Successor == nil:
-		pin.Status = Current
+		pinned.Status = Current
 	default:
-		r.propose(pin, current, found)
+		r.propose(pinned, current, found)
 	}
 }
 
-func (r Request) propose(pin *Pin, current registry.Ref, found registry.Resolution) {
-	blocked, err := r.Repo.Blocked(pin.Key)
+func (r Request) propose(pinned *Pin, current registry.Ref, found registry.Resolution) {
+	blocked, err := r.Repo.Blocked(pinned.Key)
 	if err != nil {
-		pin.fail(err)
+		pinned.fail(err)
 		return
 	}
-	pin.Status = Stale
+	pinned.Status = Stale
 	if blocked != "" {
-		pin.Status, pin.Blocked = Blocked, &blocked
+		pinned.Status, pinned.Blocked = Blocked, &blocked
 	}
 	written := *found.Successor
-	if !r.writesDigest(pin.Key, current) {
+	if !r.writesDigest(pinned.Key, current) {
 		written = written.WithDigest("")
 	}
-	pin.Candidate, pin.Digest = new(written.String()), new(found.Successor.Digest())
+	pinned.Candidate, pinned.Digest = new(written.String()), new(found.Successor.Digest())
 	if !found.PinBuilt.IsZero() && !found.SuccessorBuilt.IsZero() {
-		pin.DaysBehind = new(max(calendarDays(found.PinBuilt, found.SuccessorBuilt), 0))
+		pinned.DaysBehind = new(max(calendarDays(found.PinBuilt, found.SuccessorBuilt), 0))
 	}
 }
 

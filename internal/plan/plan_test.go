@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/testkit/registrytest"
@@ -89,10 +90,10 @@ func mustMake(tb testing.TB, r plan.Request) plan.Plan {
 
 func candidates(p plan.Plan) map[string]string {
 	got := map[string]string{}
-	for _, pin := range p.Pins {
-		got[pin.Key] = ""
-		if pin.Candidate != nil {
-			got[pin.Key] = *pin.Candidate
+	for _, pinned := range p.Pins {
+		got[pinned.Key] = ""
+		if pinned.Candidate != nil {
+			got[pinned.Key] = *pinned.Candidate
 		}
 	}
 	return got
@@ -146,9 +147,9 @@ func TestProposalsMoveOnlyStalePins(t *testing.T) {
 	var progress []string
 	r.Progress = func(done, total int) { progress = append(progress, fmt.Sprint(done, "/", total)) }
 	got, err := mustMake(t, r).Proposals(r.Repo)
-	want := []plan.Proposal{{Expired: true, DaysBehind: 20, Change: inferencex.Change{
+	want := []plan.Proposal{{Expired: true, DaysBehind: 20, Change: pin.Change{
 		Family: "a-fp8-b200-vllm", Keys: []string{"a-b200-1", "a-b200-2", "a-b200-ignored", "a-b200-unselected"},
-		Moves: []inferencex.Move{
+		Moves: []pin.Move{
 			{Key: "a-b200-1", From: old, To: vllm + ":v0.3.0", Digest: reg.Digest(vllm, "v0.3.0"), Engine: "vLLM"},
 			{Key: "a-b200-2", From: vllm + ":" + oldNightly, To: vllm + ":" + newNightly, Digest: reg.Digest(vllm, newNightly), Engine: "vLLM"},
 		},

@@ -1,12 +1,13 @@
 package plan
 
 import (
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Proposal is one family's bump, with what makes it urgent.
 type Proposal struct {
-	Change     inferencex.Change
+	Change     pin.Change
 	Expired    bool // the registry has deleted a pin that it moves
 	DaysBehind int  // the most of any pin that it moves; 0 when unknown
 }
@@ -15,20 +16,20 @@ type Proposal struct {
 func (p Plan) Families() [][]Pin {
 	var families [][]Pin
 	index := map[string]int{}
-	for _, pin := range p.Pins {
-		i, ok := index[pin.Family]
+	for _, pinned := range p.Pins {
+		i, ok := index[pinned.Family]
 		if !ok {
-			i, index[pin.Family] = len(families), len(families)
+			i, index[pinned.Family] = len(families), len(families)
 			families = append(families, nil)
 		}
-		families[i] = append(families[i], pin)
+		families[i] = append(families[i], pinned)
 	}
 	return families
 }
 
 // Move returns the edit of a pin that has a candidate.
-func (p Pin) Move() inferencex.Move {
-	return inferencex.Move{Key: p.Key, From: p.Current, To: *p.Candidate, Digest: *p.Digest, Engine: p.Engine}
+func (p Pin) Move() pin.Move {
+	return pin.Move{Key: p.Key, From: p.Current, To: *p.Candidate, Digest: *p.Digest, Engine: p.Engine}
 }
 
 // Proposals returns one bump for each family that has a stale pin. Its other
@@ -37,15 +38,15 @@ func (p Plan) Proposals(repo *inferencex.Repo) ([]Proposal, error) {
 	var proposals []Proposal
 	for _, family := range p.Families() {
 		var proposal Proposal
-		var moves []inferencex.Move
-		for _, pin := range family {
-			if pin.Status != Stale {
+		var moves []pin.Move
+		for _, pinned := range family {
+			if pinned.Status != Stale {
 				continue
 			}
-			moves = append(moves, pin.Move())
-			proposal.Expired = proposal.Expired || pin.Expired
-			if pin.DaysBehind != nil {
-				proposal.DaysBehind = max(proposal.DaysBehind, *pin.DaysBehind)
+			moves = append(moves, pinned.Move())
+			proposal.Expired = proposal.Expired || pinned.Expired
+			if pinned.DaysBehind != nil {
+				proposal.DaysBehind = max(proposal.DaysBehind, *pinned.DaysBehind)
 			}
 		}
 		if moves == nil {

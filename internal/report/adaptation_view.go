@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
@@ -59,7 +60,7 @@ type driftView struct {
 
 type uncheckedView struct{ Image, Reason string }
 
-func newPreflightView(b Bump) *preflightView {
+func newPreflightView(b bump.Bump) *preflightView {
 	if b.Preflight == nil {
 		return nil
 	}
@@ -88,7 +89,7 @@ func newPreflightView(b Bump) *preflightView {
 }
 
 // driftsOf gives one entry for a setting, however many files make it.
-func driftsOf(findings []preflight.Finding, repairs []Repair) []driftView {
+func driftsOf(findings []preflight.Finding, repairs []bump.Repair) []driftView {
 	type drift struct {
 		name, newName        string
 		status               preflight.Status
@@ -100,7 +101,7 @@ func driftsOf(findings []preflight.Finding, repairs []Repair) []driftView {
 		if f.Status == preflight.Valid || f.Status == preflight.Unknown {
 			continue
 		}
-		repaired := f.Repair != nil && slices.ContainsFunc(repairs, func(r Repair) bool {
+		repaired := f.Repair != nil && slices.ContainsFunc(repairs, func(r bump.Repair) bool {
 			return slices.Contains(r.Edits, *f.Repair) && slices.Contains(r.Files, f.File)
 		})
 		d := drift{f.Name, f.NewName, f.Status, repaired, f.Repair != nil}
@@ -118,7 +119,7 @@ func driftsOf(findings []preflight.Finding, repairs []Repair) []driftView {
 
 type repairView struct {
 	Number    int
-	Source    RepairSource
+	Source    bump.RepairSource
 	Class     triage.Class
 	Edits     []editView
 	MoreEdits int
@@ -133,7 +134,7 @@ type editView struct {
 }
 
 // newRepairView quotes with markdown.Code for a comment, and markdown.Plain for a commit.
-func newRepairView(number int, r Repair, quote func(string) string) repairView {
+func newRepairView(number int, r bump.Repair, quote func(string) string) repairView {
 	v := repairView{Number: number, Source: r.Source, Class: r.Class, Files: newList(mapped(r.Files, quote)), Summary: quote(r.Summary)}
 	v.Edits, v.MoreEdits = cut(mapped(r.Edits, func(e launch.Edit) editView {
 		assigned := cmp.Or(e.NewName, e.Name)
@@ -146,7 +147,7 @@ func newRepairView(number int, r Repair, quote func(string) string) repairView {
 }
 
 // newRepairViews keeps the latest repairs.
-func newRepairViews(repairs []Repair) []repairView {
+func newRepairViews(repairs []bump.Repair) []repairView {
 	var views []repairView
 	for i := max(len(repairs)-maxListed, 0); i < len(repairs); i++ {
 		views = append(views, newRepairView(i+1, repairs[i], markdown.Code))

@@ -5,9 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Board is the fleet as the dashboard issue shows it. Rows keep their order,
@@ -20,14 +21,14 @@ type Board struct {
 
 // BoardRow is one bump. Whatever is unknown, or does not apply, is zero.
 type BoardRow struct {
-	Change    inferencex.Change
+	Change    pin.Change
 	PR        int
 	URL       string
-	Stage     Stage
+	Stage     bump.Stage
 	RunURL    string
-	Wait      Wait
-	Outcome   OutcomeName
-	Reason    Reason
+	Wait      bump.Wait
+	Outcome   bump.OutcomeName
+	Reason    bump.Reason
 	Detail    string
 	Verdict   results.Verdict
 	Mergeable *bool
@@ -51,7 +52,7 @@ type sectionView struct {
 
 type boardRowView struct {
 	Name, Tags, Run      string
-	Stage                Stage
+	Stage                bump.Stage
 	Wait                 waitView
 	Outcome              outcomeView // its name, reason and detail
 	Verdict              results.Verdict
@@ -84,7 +85,7 @@ func newBoardView(bot string, b Board, most int) boardView {
 }
 
 func newBoardRowView(bot string, row BoardRow) boardRowView {
-	tags := unique(mapped(row.Change.Moves, func(m inferencex.Move) string { return shortImage(m.To) }))
+	tags := unique(mapped(row.Change.Moves, func(m pin.Move) string { return shortImage(m.To) }))
 	v := boardRowView{
 		Name: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Run: runLink(row.RunURL), Stage: row.Stage, Wait: newWaitView(row.Wait),
 		Estimated: row.Outcome == "", Verdict: row.Verdict,
@@ -92,11 +93,11 @@ func newBoardRowView(bot string, row BoardRow) boardRowView {
 		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
 	}
 	// The section says as much.
-	if slices.Contains([]WaitReason{WaitRun, WaitReview, WaitDecision}, row.Wait.Reason) {
+	if slices.Contains([]bump.WaitReason{bump.WaitRun, bump.WaitReview, bump.WaitDecision}, row.Wait.Reason) {
 		v.Wait = waitView{}
 	}
 	// The end of a rest is fixed. Other deadlines move with the clock.
-	if row.Wait.Reason != WaitRest {
+	if row.Wait.Reason != bump.WaitRest {
 		v.Wait.Until = ""
 	}
 	if row.PR != 0 {

@@ -9,16 +9,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // changeView names a change in plain text, for a title or a commit.
 type changeView struct {
 	Bot     string
-	Kind    CommitKind
+	Kind    bump.CommitKind
 	Subject string // the key, or the family where several keys move
 	Others  int    // further keys, where a joint change has no one family to name
 	Engine  string // empty when unknown or mixed
@@ -31,7 +33,7 @@ type changeView struct {
 
 type plainMove struct{ Key, From, To string }
 
-func newChangeView(bot string, b Bump) changeView {
+func newChangeView(bot string, b bump.Bump) changeView {
 	subject, others := subjectOf(b)
 	v := changeView{Bot: bot, Subject: markdown.Name(subject), Others: others, Engine: markdown.Name(engineOf(b.Change))}
 	for _, move := range b.Change.Moves {
@@ -44,7 +46,7 @@ func newChangeView(bot string, b Bump) changeView {
 	return v
 }
 
-func subjectOf(b Bump) (name string, others int) {
+func subjectOf(b bump.Bump) (name string, others int) {
 	if moves := b.Change.Moves; len(moves) == 1 || len(moves) > 1 && isJoint(b) {
 		return moves[0].Key, len(moves) - 1
 	}
@@ -52,15 +54,15 @@ func subjectOf(b Bump) (name string, others int) {
 }
 
 // isJoint goes by the points, as the fleet makes up a Family for a change of several.
-func isJoint(b Bump) bool {
-	families := unique(mapped(b.Sweep.Points, func(p inferencex.Point) string {
+func isJoint(b bump.Bump) bool {
+	families := unique(mapped(b.Sweep.Points, func(p measure.Point) string {
 		return strings.Join([]string{p.ModelPrefix, p.Precision, p.Hardware, p.Framework, strconv.FormatBool(p.ISL == 0)}, " ")
 	}))
 	return b.Change.Family == "" || len(families) > 1
 }
 
-func engineOf(c inferencex.Change) string {
-	if len(c.Moves) == 0 || slices.ContainsFunc(c.Moves, func(m inferencex.Move) bool { return m.Engine != c.Moves[0].Engine }) {
+func engineOf(c pin.Change) string {
+	if len(c.Moves) == 0 || slices.ContainsFunc(c.Moves, func(m pin.Move) bool { return m.Engine != c.Moves[0].Engine }) {
 		return ""
 	}
 	return c.Moves[0].Engine
@@ -153,8 +155,8 @@ func (v imageView) Changes() []component {
 	return slices.DeleteFunc(slices.Clone(v.Stack), func(c component) bool { return !c.Changed() || c.Name == builtRow })
 }
 
-func (r *Renderer) bumpView(b Bump) bumpView {
-	plan := func(s inferencex.Selection) planView {
+func (r *Renderer) bumpView(b bump.Bump) bumpView {
+	plan := func(s measure.Selection) planView {
 		return planView{len(s.Points), len(s.Evals), estimate(s.GPUHours())}
 	}
 	subject, others := subjectOf(b)
@@ -177,7 +179,7 @@ func (r *Renderer) bumpView(b Bump) bumpView {
 		}
 	}
 	for _, key := range b.Change.Keys {
-		if !slices.ContainsFunc(b.Change.Moves, func(m inferencex.Move) bool { return m.Key == key }) {
+		if !slices.ContainsFunc(b.Change.Moves, func(m pin.Move) bool { return m.Key == key }) {
 			v.Unmoved = append(v.Unmoved, markdown.Code(key))
 		}
 	}
@@ -211,14 +213,14 @@ func unique(words []string) []string {
 
 const builtRow = "Built"
 
-func pairOf(move inferencex.Move, pairs []ImagePair) ImagePair {
-	if i := slices.IndexFunc(pairs, func(p ImagePair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
+func pairOf(move pin.Move, pairs []bump.ImagePair) bump.ImagePair {
+	if i := slices.IndexFunc(pairs, func(p bump.ImagePair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
 		return pairs[i]
 	}
-	return ImagePair{From: move.From, To: move.To}
+	return bump.ImagePair{From: move.From, To: move.To}
 }
 
-func newImageView(pair ImagePair, digest string) imageView {
+func newImageView(pair bump.ImagePair, digest string) imageView {
 	v := imageView{From: markdown.Code(pair.From), To: markdown.Code(pair.To), OldGone: pair.OldGone, Commits: commitRange(pair.Old, pair.New)}
 	if !strings.HasSuffix(pair.To, digest) {
 		v.Digest = markdown.Code(digest)
@@ -237,7 +239,7 @@ func newImageView(pair ImagePair, digest string) imageView {
 }
 
 // componentsOf lists what a reader expects to hear of for the images' platform.
-func componentsOf(pair ImagePair) []string {
+func componentsOf(pair bump.ImagePair) []string {
 	stated := unique(slices.Concat(slices.Collect(maps.Keys(pair.Old.Stack)), slices.Collect(maps.Keys(pair.New.Stack))))
 	names := []string{"ROCm", "CUDA", "torch", "AITER", "Triton"}
 	switch {
@@ -275,7 +277,7 @@ type baselineView struct {
 	Dropped                            []string
 }
 
-func newBaselineView(b Bump) baselineView {
+func newBaselineView(b bump.Bump) baselineView {
 	labels := newLabeller(b.Sweep.Points)
 	v := baselineView{Settings: labels.settings(), Dropped: mapped(b.Baseline.Dropped, labels.identity)}
 	v.Points.Metrics = []results.Metric{results.TotalThroughput, results.OutputThroughput, results.MeanTTFT, results.MeanTPOT}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
@@ -68,71 +69,73 @@ func TestEveryValueHasItsOwnWordsInBothLanguages(t *testing.T) {
 			seen[part] = value
 		}
 	}
-	run := func(value any, change func(*report.RunReport)) {
+	run := func(value any, change func(*bump.RunReport)) {
 		t.Helper()
-		rr := report.RunReport{Stage: report.Sweep, Assessment: betterSweep(t, b), Conclusion: "success"}
+		rr := bump.RunReport{Stage: bump.Sweep, Assessment: betterSweep(t, b), Conclusion: "success"}
 		change(&rr)
 		check(value, must(r.Report(b, rr))(t)[0])
 	}
 
-	for _, stage := range constants[report.Stage](t, "types.go", "Stage") {
-		check(stage, must(r.Event(report.Event{Kind: report.Parked, Stage: stage}))(t))
-		for _, next := range constants[report.Next](t, "types.go", "Next") {
-			if stage == report.Probe {
+	for _, stage := range constants[bump.Stage](t, "../bump/run_report.go", "Stage") {
+		check(stage, must(r.Event(bump.Event{Kind: bump.EventParked, Stage: stage}))(t))
+		for _, next := range constants[bump.Next](t, "../bump/run_report.go", "Next") {
+			if stage == bump.Probe {
 				continue
 			}
-			run(next, func(rr *report.RunReport) { rr.Stage, rr.Next = stage, next })
+			run(next, func(rr *bump.RunReport) { rr.Stage, rr.Next = stage, next })
 		}
 	}
-	for _, kind := range constants[report.EventKind](t, "types.go", "EventKind") {
-		check(kind, must(r.Status([]report.Event{{Kind: kind}}))(t))
+	for _, kind := range constants[bump.EventKind](t, "../bump/event.go", "EventKind") {
+		check(kind, must(r.Status([]bump.Event{{Kind: kind}}))(t))
 	}
-	for _, reason := range constants[report.WaitReason](t, "types.go", "WaitReason") {
-		text := must(r.Status([]report.Event{{Kind: report.Waiting, Wait: report.Wait{Reason: reason, Until: noon}}}))(t)
+	for _, reason := range constants[bump.WaitReason](t, "../bump/wait.go", "WaitReason") {
+		text := must(r.Status([]bump.Event{{Kind: bump.EventWaiting, Wait: bump.Wait{Reason: reason, Until: noon}}}))(t)
 		if check(reason, text); strings.Count(text, "2026-10-27 12:00 UTC") != 4 {
 			t.Errorf("%s must show its deadline in the state and the timeline of both languages:\n%s", reason, text)
 		}
 	}
 	for _, class := range constants[triage.Class](t, "../engine/triage/diagnosis.go", "Class") {
-		check(class, must(r.Outcome(b, report.Outcome{Name: report.Failed, Diagnosis: triage.Diagnosis{Class: class}}))(t))
+		check(class, must(r.Outcome(b, bump.Outcome{Name: bump.Failed, Diagnosis: triage.Diagnosis{Class: class}}))(t))
 	}
-	body := func(value any, change func(*report.Bump)) {
+	body := func(value any, change func(*bump.Bump)) {
 		t.Helper()
 		changed := b
 		change(&changed)
 		check(value, must(r.Body(changed))(t))
 	}
-	for _, source := range constants[report.RepairSource](t, "types.go", "RepairSource") {
-		body(source, func(b *report.Bump) { b.Repairs = []report.Repair{{Source: source}} })
+	for _, source := range constants[bump.RepairSource](t, "../bump/bump.go", "RepairSource") {
+		body(source, func(b *bump.Bump) { b.Repairs = []bump.Repair{{Source: source}} })
 	}
 	for _, op := range constants[launch.Op](t, "../engine/launch/edit.go", "Op") {
-		body(op, func(b *report.Bump) { b.Repairs = []report.Repair{{Edits: []launch.Edit{{Op: op, Name: "--a"}}}} })
+		body(op, func(b *bump.Bump) { b.Repairs = []bump.Repair{{Edits: []launch.Edit{{Op: op, Name: "--a"}}}} })
 	}
 	for _, kind := range constants[preflight.HoldKind](t, "../engine/preflight/report.go", "HoldKind") {
-		body(kind, func(b *report.Bump) { b.Overridden = []preflight.Hold{{Kind: kind}} })
+		body(kind, func(b *bump.Bump) { b.Overridden = []preflight.Hold{{Kind: kind}} })
 	}
 	for _, status := range constants[preflight.Status](t, "../engine/preflight/report.go", "Status") {
-		body(status, func(b *report.Bump) {
+		body(status, func(b *bump.Bump) {
 			b.Preflight = &preflight.Report{Findings: []preflight.Finding{{Kind: launch.Flag, Name: "--a", Status: status}}}
 		})
 	}
-	for _, name := range constants[report.OutcomeName](t, "types.go", "OutcomeName") {
-		check(name, must(r.Outcome(b, report.Outcome{Name: name}))(t))
+	for _, name := range constants[bump.OutcomeName](t, "../bump/outcome.go", "OutcomeName") {
+		if name != bump.Merged { // it is never posted
+			check(name, must(r.Outcome(b, bump.Outcome{Name: name}))(t))
+		}
 	}
-	for _, reason := range constants[report.Reason](t, "types.go", "Reason") {
-		check(reason, must(r.Outcome(b, report.Outcome{Name: report.Failed, Reason: reason}))(t))
+	for _, reason := range constants[bump.Reason](t, "../bump/outcome.go", "Reason") {
+		check(reason, must(r.Outcome(b, bump.Outcome{Name: bump.Failed, Reason: reason}))(t))
 	}
 	for _, reason := range constants[results.Reason](t, "../results/cause.go", "Reason") {
-		run(reason, func(rr *report.RunReport) { rr.Assessment.Points[0].NoDelta = results.Cause{Reason: reason} })
+		run(reason, func(rr *bump.RunReport) { rr.Assessment.Points[0].NoDelta = results.Cause{Reason: reason} })
 	}
 	for _, verdict := range constants[results.Verdict](t, "../results/assessment.go", "Verdict") {
-		run(verdict, func(rr *report.RunReport) { rr.Assessment.Verdict, rr.Passed = verdict, true })
+		run(verdict, func(rr *bump.RunReport) { rr.Assessment.Verdict, rr.Passed = verdict, true })
 	}
 	for _, source := range constants[results.NoiseSource](t, "../results/noise.go", "NoiseSource") {
-		run(source, func(rr *report.RunReport) { rr.Assessment.Trends[0].Noise.Source = source })
+		run(source, func(rr *bump.RunReport) { rr.Assessment.Trends[0].Noise.Source = source })
 	}
 	for m := range len(results.Values{}) {
-		run(m, func(rr *report.RunReport) {
+		run(m, func(rr *bump.RunReport) {
 			rr.Assessment.Worst.Metric, rr.Assessment.Worst.Change = results.Metric(m), 0.5
 		})
 	}
@@ -168,7 +171,7 @@ func TestOverridesReplaceAMessageOrAPhrase(t *testing.T) {
 	if title := must(r.Title(b))(t); !strings.HasPrefix(title, "Bump dsv4-fp4-mi355x-vllm-agentic-mtp / 将") {
 		t.Errorf("the title is %q", title)
 	}
-	rr := report.RunReport{Stage: report.Sweep, Assessment: betterSweep(t, b), Next: report.NextReview}
+	rr := bump.RunReport{Stage: bump.Sweep, Assessment: betterSweep(t, b), Next: bump.NextReview}
 	want := strings.Replace(must(newRenderer(t).Report(b, rr))(t)[0], "标记为就绪，等待维护者审查。", "请审查。", 1)
 	if diff := cmp.Diff(want, must(r.Report(b, rr))(t)[0]); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
@@ -15,7 +16,7 @@ var skipsRuns = regexp.MustCompile(`(?i)\[(skip[ -](sweep|ci|actions)|(no|ci|act
 
 // Commit writes a commit's message: an English subject, and a Chinese body. A
 // repair's has its reason in English too. Only CommitUpkeep skips the sweep.
-func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
+func (r *Renderer) Commit(kind bump.CommitKind, b bump.Bump) (string, error) {
 	view := newChangeView(r.bot, b)
 	view.Kind, view.Settled = kind, b.Culprit != nil && b.Culprit.Found
 	if n := len(b.Repairs); n > 0 {
@@ -30,7 +31,7 @@ func (r *Renderer) Commit(kind CommitKind, b Bump) (string, error) {
 	if err == nil && r.chinese != nil {
 		chinese, err = r.chinese.commit(view)
 	}
-	if kind == CommitUpkeep {
+	if kind == bump.CommitUpkeep {
 		subject += " " + skipSweep
 	}
 	return strings.Join(withoutEmpty([]string{subject, reason, chinese}), "\n\n"), err

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
@@ -37,14 +38,14 @@ type culpritView struct {
 	Loss                          *trendView
 }
 
-func newCulpritView(b Bump) *culpritView {
+func newCulpritView(b bump.Bump) *culpritView {
 	c := b.Culprit
 	if c == nil {
 		return nil
 	}
 	diagnosis := c.Diagnosis
 	diagnosis.Lines = diagnosis.Lines[max(len(diagnosis.Lines)-maxQuotedLines, 0):]
-	images := newImageView(ImagePair{Old: c.LastGoodImage, New: c.FirstBadImage}, "")
+	images := newImageView(bump.ImagePair{Old: c.LastGoodImage, New: c.FirstBadImage}, "")
 	v := &culpritView{
 		Candidate: shortImage(c.Candidate), LastGood: markdown.Code(c.LastGood), FirstBad: markdown.Code(c.FirstBad),
 		GoodTag: shortImage(c.LastGood), BadTag: shortImage(c.FirstBad), Found: c.Found, Between: c.Between, Probes: c.Probes,

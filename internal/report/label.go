@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // facets are the things in which points differ, as Markdown, in the order of a label.
@@ -22,7 +22,7 @@ const (
 	topologyFacet = 5
 )
 
-func facetsOf(id inferencex.Identity) facets {
+func facetsOf(id measure.Identity) facets {
 	curve := results.CurveOf(id)
 	f := facets{
 		markdown.Word(curve.Model), markdown.Word(curve.Hardware), markdown.Word(curve.Framework), markdown.Word(curve.Precision),
@@ -37,7 +37,7 @@ func facetsOf(id inferencex.Identity) facets {
 	return f
 }
 
-func workload(id inferencex.Identity) string {
+func workload(id measure.Identity) string {
 	length := func(tokens int) string {
 		if tokens%1024 == 0 {
 			return strconv.Itoa(tokens/1024) + "k"
@@ -53,7 +53,7 @@ func workload(id inferencex.Identity) string {
 	return length(id.ISL) + "/" + length(id.OSL)
 }
 
-func topology(id inferencex.Identity) string {
+func topology(id measure.Identity) string {
 	switch {
 	case !id.Multinode:
 		return parallelism(id.Prefill, " ")
@@ -63,7 +63,7 @@ func topology(id inferencex.Identity) string {
 	return fmt.Sprintf("%dP %s + %dD %s", id.Prefill.Workers, parallelism(id.Prefill, "/"), id.Decode.Workers, parallelism(id.Decode, "/"))
 }
 
-func parallelism(r inferencex.Role, separator string) string {
+func parallelism(r measure.Role, separator string) string {
 	parts := []string{"TP" + strconv.Itoa(r.TP)}
 	for _, size := range []struct {
 		name string
@@ -84,11 +84,11 @@ func parallelism(r inferencex.Role, separator string) string {
 type labeller struct {
 	common facets // empty where the family varies
 	varies [len(facets{})]bool
-	alike  map[string][]inferencex.Point // by their plain label
+	alike  map[string][]measure.Point // by their plain label
 }
 
-func newLabeller(family []inferencex.Point) *labeller {
-	l := &labeller{alike: map[string][]inferencex.Point{}}
+func newLabeller(family []measure.Point) *labeller {
+	l := &labeller{alike: map[string][]measure.Point{}}
 	for i, p := range family {
 		f := facetsOf(p.Identity)
 		if i == 0 {
@@ -115,7 +115,7 @@ func withoutEmpty(words []string) []string {
 }
 
 // identity names anything, even what is no part of the family.
-func (l *labeller) identity(id inferencex.Identity) string {
+func (l *labeller) identity(id measure.Identity) string {
 	f := facetsOf(id)
 	for i := range f {
 		if !l.varies[i] && f[i] == l.common[i] {
@@ -126,21 +126,21 @@ func (l *labeller) identity(id inferencex.Identity) string {
 }
 
 // tieBreakers tell apart points that look alike, the most telling first.
-var tieBreakers = []func(inferencex.Point) string{
-	func(p inferencex.Point) string { return p.KVBackend },
-	func(p inferencex.Point) string { return p.Router },
-	func(p inferencex.Point) string { return p.KVTransfer },
-	func(p inferencex.Point) string { return p.Model },
-	func(p inferencex.Point) string { return p.Key },
-	func(p inferencex.Point) string { return fmt.Sprintf("%.6s", p.Hash) },
+var tieBreakers = []func(measure.Point) string{
+	func(p measure.Point) string { return p.KVBackend },
+	func(p measure.Point) string { return p.Router },
+	func(p measure.Point) string { return p.KVTransfer },
+	func(p measure.Point) string { return p.Model },
+	func(p measure.Point) string { return p.Key },
+	func(p measure.Point) string { return fmt.Sprintf("%.6s", p.Hash) },
 }
 
-func (l *labeller) point(p inferencex.Point) string {
+func (l *labeller) point(p measure.Point) string {
 	words := []string{l.identity(p.Identity)}
 	rivals := slices.Clone(l.alike[words[0]])
 	for _, facet := range tieBreakers {
 		before := len(rivals)
-		rivals = slices.DeleteFunc(rivals, func(q inferencex.Point) bool { return facet(q) != facet(p) })
+		rivals = slices.DeleteFunc(rivals, func(q measure.Point) bool { return facet(q) != facet(p) })
 		if len(rivals) < before {
 			words = append(words, markdown.Word(facet(p)))
 		}
@@ -149,13 +149,13 @@ func (l *labeller) point(p inferencex.Point) string {
 }
 
 // eval names one task of an eval. Its peers are the evals of the same table.
-func (l *labeller) eval(e inferencex.Eval, task, statistic string, peers []inferencex.Eval) string {
+func (l *labeller) eval(e measure.Eval, task, statistic string, peers []measure.Eval) string {
 	name := markdown.Word(task)
 	if statistic != "" {
 		name += "/" + markdown.Word(statistic)
 	}
 	label := l.identity(e.Identity)
-	if e.Key != "" && slices.ContainsFunc(peers, func(p inferencex.Eval) bool {
+	if e.Key != "" && slices.ContainsFunc(peers, func(p measure.Eval) bool {
 		return p.Conc == e.Conc && p.Key != e.Key && p.Suite == e.Suite && l.identity(p.Identity) == label
 	}) {
 		label += " " + markdown.Word(e.Key)
@@ -164,7 +164,7 @@ func (l *labeller) eval(e inferencex.Eval, task, statistic string, peers []infer
 }
 
 // inTableOrder sorts by curve and concurrency, then by label.
-func (l *labeller) inTableOrder(a, b inferencex.Point) int {
+func (l *labeller) inTableOrder(a, b measure.Point) int {
 	if order := cmp.Or(
 		cmp.Compare(a.ModelPrefix, b.ModelPrefix), cmp.Compare(a.Hardware, b.Hardware),
 		cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Precision, b.Precision),

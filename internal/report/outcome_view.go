@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
 type outcomeView struct {
 	Bump                          bumpView
-	Name                          OutcomeName
-	Reason                        Reason
+	Name                          bump.OutcomeName
+	Reason                        bump.Reason
 	Detail, Actor, Reuse          string
 	Repairs, Retries              int
 	Runs, Cancelled, StillRunning []runView
@@ -28,7 +29,7 @@ var (
 	userOrTeam   = regexp.MustCompile(`^@?[A-Za-z0-9][\w-]*(/[A-Za-z0-9][\w.-]*)?$`)
 )
 
-func newOutcomeView(bump bumpView, b Bump, o Outcome) outcomeView {
+func newOutcomeView(bump bumpView, b bump.Bump, o bump.Outcome) outcomeView {
 	refusals, _ := cut(o.Refusals, maxListed)
 	v := outcomeView{
 		Bump: bump, Name: o.Name, Reason: o.Reason, Detail: markdown.Code(o.Detail), Actor: markdown.Code(o.Actor),
@@ -65,19 +66,19 @@ func (v outcomeView) Tried() bool {
 // Advice names the phrase that says what a person should look at, if there is one.
 func (v outcomeView) Advice() string {
 	switch {
-	case v.Reason == ReasonNoCapacity:
+	case v.Reason == bump.ReasonNoCapacity:
 		return "capacity"
-	case v.Reason == ReasonPreempted:
+	case v.Reason == bump.ReasonPreempted:
 		return "preemption"
 	case v.Diagnosis != nil:
 		return string(v.Diagnosis.Class)
-	case v.Reason == ReasonInfrastructure:
+	case v.Reason == bump.ReasonInfrastructure:
 		return "infrastructure"
-	case v.Reason == ReasonIncomplete:
+	case v.Reason == bump.ReasonIncomplete:
 		return "artifacts"
-	case v.Reason == ReasonRunNeverStarted, v.Reason == ReasonRunTimedOut:
+	case v.Reason == bump.ReasonRunNeverStarted, v.Reason == bump.ReasonRunTimedOut:
 		return "runners"
-	case v.Reason == ReasonError:
+	case v.Reason == bump.ReasonError:
 		return "agent"
 	}
 	return ""

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
@@ -76,8 +76,8 @@ func TestTheReferencePullRequestIsReproduced(t *testing.T) {
 	}
 	b.Baseline = rt.Baseline(t, old, published)
 	evals := []rt.Row{rt.Score(b.Sweep.Evals[0], newScore/100), rt.Score(b.Sweep.Evals[1], newScore/100)}
-	a := assess(t, b, report.Sweep, points, evals)
-	text := must(r.Report(b, report.RunReport{Stage: report.Sweep, Assessment: a, Passed: true, Next: report.NextReview}))(t)[0]
+	a := assess(t, b, bump.Sweep, points, evals)
+	text := must(r.Report(b, bump.RunReport{Stage: bump.Sweep, Assessment: a, Passed: true, Next: bump.NextReview}))(t)[0]
 
 	exact := 0
 	for i, p := range b.Sweep.Points {
@@ -114,7 +114,7 @@ func TestTheReferencePullRequestIsReproduced(t *testing.T) {
 	for i, p := range b.Smoke.Expected.Points {
 		points = append(points, rt.Result(p, speedOf(smoke[i])).With("recipe_fingerprint", ""))
 	}
-	text = must(r.Report(b, report.RunReport{Stage: report.Smoke, Assessment: assess(t, b, report.Smoke, points, evals)}))(t)[0]
+	text = must(r.Report(b, bump.RunReport{Stage: bump.Smoke, Assessment: assess(t, b, bump.Smoke, points, evals)}))(t)[0]
 	for label, want := range map[string][]string{
 		"c1 TP8":      {"15.87 (+6.2%)", "947.2 (-17.3%)", "4.03 (-8%)"},
 		"c64 TP8 DPA": {"170.64 (+1.7%)", "2,418.66 (-1.7%)", "38.43 (-0.5%)"},

@@ -5,11 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -20,39 +22,39 @@ func (r *Renderer) rehearse() error {
 	try := func(_ any, err error) { first = cmp.Or(first, err) }
 
 	full, a := sampleBump()
-	bare := Bump{Change: full.Change}
+	bare := bump.Bump{Change: full.Change}
 	diagnosis, runs := full.Culprit.Diagnosis, []results.Run{{ID: 1}}
 	try(r.Comparison(a))
 	try(r.Refusal("stop", "login", "why"))
 	try(r.both("continued", continuedView{}))
-	for _, b := range []Bump{bare, full} {
+	for _, b := range []bump.Bump{bare, full} {
 		try(r.Title(b))
 		try(r.Body(b))
-		for _, kind := range worded[CommitKind](r.english, "commit") {
+		for _, kind := range worded[bump.CommitKind](r.english, "commit") {
 			try(r.Commit(kind, b))
 		}
-		for _, stage := range []Stage{Sweep, Retest} {
-			try(r.Report(b, RunReport{Stage: stage, Assessment: a, Next: NextReview, Passed: true, GPUHours: 1}))
-			try(r.Report(b, RunReport{Stage: stage, Next: NextStop, Failures: []Failure{{Job: "job", Step: "step"}}, Diagnosis: diagnosis}))
+		for _, stage := range []bump.Stage{bump.Sweep, bump.Retest} {
+			try(r.Report(b, bump.RunReport{Stage: stage, Assessment: a, Next: bump.NextReview, Passed: true, GPUHours: 1}))
+			try(r.Report(b, bump.RunReport{Stage: stage, Next: bump.NextStop, Failures: []bump.Failure{{Job: "job", Step: "step"}}, Diagnosis: diagnosis}))
 		}
 	}
-	for _, name := range worded[OutcomeName](r.english, "outcome") {
-		try(r.Outcome(bare, Outcome{Name: name}))
-		try(r.Outcome(full, Outcome{
-			Name: name, Reason: ReasonStopped, Detail: "detail", Actor: "login", Final: &a, Runs: runs, Reuse: "/use 1",
+	for _, name := range worded[bump.OutcomeName](r.english, "outcome") {
+		try(r.Outcome(bare, bump.Outcome{Name: name}))
+		try(r.Outcome(full, bump.Outcome{
+			Name: name, Reason: bump.ReasonStopped, Detail: "detail", Actor: "login", Final: &a, Runs: runs, Reuse: "/use 1",
 			Cancelled: runs, StillRunning: runs, Runners: []string{"runner"}, Diagnosis: diagnosis, Retries: 1,
 			Refusals: []string{"why"}, AcceptedBy: "login", Mention: []string{"@login"}, GPUHours: 1,
 		}))
 	}
-	wait := Wait{Reason: WaitRest, Detail: "detail", Until: time.Unix(1, 0)}
-	event := Event{At: wait.Until, Stage: Smoke, RunID: 1, Conclusion: "validated", Wait: wait, Actor: "login", Detail: "detail"}
-	for _, event.Kind = range worded[EventKind](r.english, "event") {
-		try(r.Event(Event{Kind: event.Kind}))
-		try(r.Status([]Event{event}))
+	wait := bump.Wait{Reason: bump.WaitRest, Detail: "detail", Until: time.Unix(1, 0)}
+	event := bump.Event{At: wait.Until, Stage: bump.Smoke, RunID: 1, Conclusion: "validated", Wait: wait, Actor: "login", Detail: "detail"}
+	for _, event.Kind = range worded[bump.EventKind](r.english, "event") {
+		try(r.Event(bump.Event{Kind: event.Kind}))
+		try(r.Status([]bump.Event{event}))
 	}
 	rows := []BoardRow{
-		{Change: full.Change, Stage: Smoke, RunURL: sampleURL, Wait: wait, GPUHours: 1},
-		{PR: 1, Outcome: Failed, Reason: ReasonError, Detail: "detail", Verdict: a.Verdict, Mergeable: new(bool), Owners: []string{"@login"}},
+		{Change: full.Change, Stage: bump.Smoke, RunURL: sampleURL, Wait: wait, GPUHours: 1},
+		{PR: 1, Outcome: bump.Failed, Reason: bump.ReasonError, Detail: "detail", Verdict: a.Verdict, Mergeable: new(bool), Owners: []string{"@login"}},
 	}
 	_, _, err := r.Board(Board{Ready: rows, PausedBy: "login"})
 	try(nil, err)
@@ -64,12 +66,12 @@ func (r *Renderer) rehearse() error {
 		data  any
 	}{
 		{"advice class column conclusion hold metric next noise retest source stage title verdict", "value"},
-		{"answer", newReportView(view, full, RunReport{Assessment: a})},
+		{"answer", newReportView(view, full, bump.RunReport{Assessment: a})},
 		{"breach", newResultsView(a, nil).Breaches[0].Breaches[0]},
 		{"drift", view.Preflight.Drifts[0]},
 		{"edit", view.Repairs[0].Edits[0]},
 		{"note", note{remark: remark{Cause: cause}}},
-		{"reason", newOutcomeView(view, full, Outcome{Actor: "login"})},
+		{"reason", newOutcomeView(view, full, bump.Outcome{Actor: "login"})},
 		{"wait", newWaitView(wait)},
 		{"why", cause},
 	} {
@@ -106,10 +108,10 @@ func (c *catalog) sayAll(group string, data any) error {
 const sampleURL = "https://example.invalid/owner/name"
 
 // sampleBump has every optional part, and results that fail the gate.
-func sampleBump() (Bump, results.Assessment) {
+func sampleBump() (bump.Bump, results.Assessment) {
 	sample := func(conc int, throughput float64) results.Sample {
 		return results.Sample{
-			Identity: inferencex.Identity{Conc: conc}, Image: "engine:1", Requests: 100, Errors: 1,
+			Identity: measure.Identity{Conc: conc}, Image: "engine:1", Requests: 100, Errors: 1,
 			Values: results.Values{results.OutputThroughput: throughput, results.MeanTTFT: 1},
 		}
 	}
@@ -122,23 +124,23 @@ func sampleBump() (Bump, results.Assessment) {
 		return registry.Image{Source: sampleURL, Revision: version, Stack: map[string]string{"CUDA": version}}
 	}
 	edit := launch.Edit{Op: launch.Remove, Kind: launch.Flag, Name: "--flag", NewName: "--new", Value: "1"}
-	b := Bump{
-		Change: inferencex.Change{Keys: []string{"key", "unmoved"}, Moves: []inferencex.Move{{Key: "key", From: "engine:1", To: "engine:2", Engine: "engine"}}},
-		Images: []ImagePair{{From: "engine:1", To: "engine:2", Old: image("1"), New: image("2"), OldGone: true}},
+	b := bump.Bump{
+		Change: pin.Change{Keys: []string{"key", "unmoved"}, Moves: []pin.Move{{Key: "key", From: "engine:1", To: "engine:2", Engine: "engine"}}},
+		Images: []bump.ImagePair{{From: "engine:1", To: "engine:2", Old: image("1"), New: image("2"), OldGone: true}},
 		Files:  []string{"file"},
 		Preflight: &preflight.Report{
 			Findings:  []preflight.Finding{{Kind: launch.Flag, Name: "--flag", NewName: "--new", File: "file", Line: 1, Status: preflight.Removed, Repair: &edit}},
 			Unchecked: []preflight.Unchecked{{Image: "other:1", Reason: "why"}},
 		},
-		Repairs: []Repair{{Source: FromSignature, Edits: []launch.Edit{edit}, Files: []string{"file"}, Class: triage.Drift, Summary: "summary"}},
-		Culprit: &Culprit{
+		Repairs: []bump.Repair{{Source: bump.FromSignature, Edits: []launch.Edit{edit}, Files: []string{"file"}, Class: triage.Drift, Summary: "summary"}},
+		Culprit: &bump.Culprit{
 			Candidate: "engine:4", LastGood: "engine:2", FirstBad: "engine:3", LastGoodImage: image("2"), FirstBadImage: image("3"),
 			Found: true, Point: "c2", Loss: &results.Delta{Change: -0.5}, RunURL: sampleURL,
 			Diagnosis: triage.Diagnosis{Class: triage.ImageBug, Signature: "signature", Job: "job", Runner: "runner", Lines: []string{"line"}},
 		},
 		AskedBy: "login", Overridden: []preflight.Hold{{Kind: preflight.EnginePatch, File: "file", Line: 1, Detail: "detail"}},
 	}
-	b.Sweep.Points = mapped(a.Points, func(p results.PointResult) inferencex.Point { return p.Point })
+	b.Sweep.Points = mapped(a.Points, func(p results.PointResult) measure.Point { return p.Point })
 	b.Baseline = results.NewBaseline(b.Sweep, results.Published{Current: before.Samples})
 	return b, a
 }

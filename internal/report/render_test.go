@@ -9,11 +9,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/report/markdown/markdowntest"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // maxText leaves room in GitHub's 65,536 characters for markers.
@@ -63,7 +65,7 @@ func TestEveryMessageRendersInBothLanguages(t *testing.T) {
 func TestChineseCanBeTurnedOff(t *testing.T) {
 	r := must(report.New(report.Options{Bot: "Other Bot"}))(t)
 	b := exampleBump(t)
-	texts := []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b))(t)}
+	texts := []string{must(r.Title(b))(t), must(r.Commit(bump.CommitImage, b))(t)}
 	if want := "[Other Bot] " + texts[1]; texts[0] != want {
 		t.Errorf("the title is %q, want %q", texts[0], want)
 	}
@@ -82,29 +84,29 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	for _, evil := range markdowntest.Hostile {
 		b := exampleBump(t)
 		b.Change.Family, b.Change.Keys, b.Files = evil, []string{evil + "1"}, []string{evil}
-		b.Change.Moves = append(b.Change.Moves, inferencex.Move{Key: evil, From: evil, To: evil, Digest: evil + "2", Engine: evil})
+		b.Change.Moves = append(b.Change.Moves, pin.Move{Key: evil, From: evil, To: evil, Digest: evil + "2", Engine: evil})
 		image := &b.Images[0].New
 		image.Stack["ROCm"], image.Stack[evil], image.Revision = evil, evil, evil
 		b.Baseline.Points[0].Date, b.Baseline.Points[0].Dataset = evil, evil
 		b.Baseline.Sources[0] = results.Source{Name: evil, URL: "https://dashboard.example/?" + evil}
-		b.Baseline.Dropped = []inferencex.Identity{{ModelPrefix: evil, Hardware: evil, Framework: evil, Precision: evil, SpecDecoding: evil}}
+		b.Baseline.Dropped = []measure.Identity{{ModelPrefix: evil, Hardware: evil, Framework: evil, Precision: evil, SpecDecoding: evil}}
 		b.Sweep.Points[9].Identity, b.Sweep.Points[9].Router = b.Sweep.Points[8].Identity, evil
 
 		points, evals := rt.Measure(b.Sweep, 0.5)
 		points[1], points[2] = points[1].With("image", evil), points[2].With("spec_decoding", evil)
 		evals = append(evals, evals[0].With("task", evil).With("em_strict", nil).With("score_name", evil), evals[0].With("task", evil).With("conc", 3))
-		a := assess(t, b, report.Sweep, points, evals, rt.Download("bmk_"+evil, rt.Zip(t, map[string][]byte{evil + ".json": []byte(evil)})))
+		a := assess(t, b, bump.Sweep, points, evals, rt.Download("bmk_"+evil, rt.Zip(t, map[string][]byte{evil + ".json": []byte(evil)})))
 		a.Run.Commit, a.Run.URL = evil, evil
-		event := report.Event{Kind: report.Resumed, Stage: report.Sweep, RunID: 1, RunURL: evil, Conclusion: evil}
+		event := bump.Event{Kind: bump.EventResumed, Stage: bump.Sweep, RunID: 1, RunURL: evil, Conclusion: evil}
 
-		texts := must(r.Report(b, report.RunReport{
-			Stage: report.Sweep, Assessment: a, Conclusion: evil, Next: report.NextStop,
-			Failures: []report.Failure{{Job: evil, URL: evil, Conclusion: evil, Step: evil}},
+		texts := must(r.Report(b, bump.RunReport{
+			Stage: bump.Sweep, Assessment: a, Conclusion: evil, Next: bump.NextStop,
+			Failures: []bump.Failure{{Job: evil, URL: evil, Conclusion: evil, Step: evil}},
 		}))(t)
-		texts = append(texts, must(r.Body(b))(t), must(r.Status([]report.Event{event}))(t), must(r.Comparison(a))(t))
-		for _, name := range []report.OutcomeName{report.Validated, report.Regressed, report.Failed, report.ClosedByMaintainer, report.HandedOff} {
-			texts = append(texts, must(r.Outcome(b, report.Outcome{
-				Name: name, Reason: report.ReasonForeignCommit, Detail: evil, Actor: evil, Reuse: evil, Final: &a,
+		texts = append(texts, must(r.Body(b))(t), must(r.Status([]bump.Event{event}))(t), must(r.Comparison(a))(t))
+		for _, name := range []bump.OutcomeName{bump.Validated, bump.Regressed, bump.Failed, bump.ClosedByMaintainer, bump.HandedOff} {
+			texts = append(texts, must(r.Outcome(b, bump.Outcome{
+				Name: name, Reason: bump.ReasonForeignCommit, Detail: evil, Actor: evil, Reuse: evil, Final: &a,
 			}))(t))
 		}
 		for _, text := range texts {
@@ -112,7 +114,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 				t.Errorf("%q made %s in:\n%s", evil, found, text)
 			}
 		}
-		for _, plain := range []string{must(r.Title(b))(t), must(r.Commit(report.CommitImage, b))(t)} {
+		for _, plain := range []string{must(r.Title(b))(t), must(r.Commit(bump.CommitImage, b))(t)} {
 			if markdowntest.CheckInert(t, plain); strings.ContainsAny(plain, "#<`") {
 				t.Errorf("%q made %q", evil, plain)
 			}
@@ -121,19 +123,19 @@ func TestUntrustedTextStaysText(t *testing.T) {
 }
 
 // checkFamily posts a sweep that fails the gate everywhere, and requires a row for each point.
-func checkFamily(t *testing.T, r *report.Renderer, name string, sweep inferencex.Selection) (comments []string, longest int) {
+func checkFamily(t *testing.T, r *report.Renderer, name string, sweep measure.Selection) (comments []string, longest int) {
 	t.Helper()
-	b := report.Bump{Change: inferencex.Change{Family: name}, Sweep: sweep, Baseline: rt.Baseline(t, sweep, september.Publish(sweep))}
+	b := bump.Bump{Change: pin.Change{Family: name}, Sweep: sweep, Baseline: rt.Baseline(t, sweep, september.Publish(sweep))}
 	for _, p := range sweep.Points {
 		if !slices.Contains(b.Change.Keys, p.Key) {
 			b.Change.Keys = append(b.Change.Keys, p.Key)
-			b.Change.Moves = append(b.Change.Moves, inferencex.Move{Key: p.Key, From: p.Image, To: p.Image + "-next", Digest: rt.Digest})
+			b.Change.Moves = append(b.Change.Moves, pin.Move{Key: p.Key, From: p.Image, To: p.Image + "-next", Digest: rt.Digest})
 		}
 	}
 	points, evals := rt.Measure(sweep, 0.5)
-	a := assess(t, b, report.Sweep, points, evals)
-	comments = must(r.Report(b, report.RunReport{Stage: report.Sweep, Assessment: a, Next: report.NextRemeasure}))(t)
-	for _, text := range append(slices.Clone(comments), must(r.Body(b))(t), must(r.Outcome(b, report.Outcome{Name: report.Regressed, Final: &a}))(t)) {
+	a := assess(t, b, bump.Sweep, points, evals)
+	comments = must(r.Report(b, bump.RunReport{Stage: bump.Sweep, Assessment: a, Next: bump.NextRemeasure}))(t)
+	for _, text := range append(slices.Clone(comments), must(r.Body(b))(t), must(r.Outcome(b, bump.Outcome{Name: bump.Regressed, Final: &a}))(t)) {
 		checkPostable(t, text)
 		longest = max(longest, utf8.RuneCountInString(text))
 	}
@@ -165,7 +167,7 @@ func TestEveryRealFamilyFitsInOneComment(t *testing.T) {
 }
 
 func TestAHugeFamilyIsSplitWithoutLosingAPoint(t *testing.T) {
-	var sweep inferencex.Selection
+	var sweep measure.Selection
 	for i, model := 0, rt.Family(rt.NewImage).Points[0]; i < 1400; i++ {
 		model.Conc, model.Prefill.EP = i/2+1, i%2*7+1
 		sweep.Points = append(sweep.Points, rt.Hashed(model))
@@ -184,10 +186,10 @@ func TestATitleKeepsBothLanguagesHoweverLongItsTags(t *testing.T) {
 		{"nightly-" + strings.Repeat("a", 40), "nightly-" + strings.Repeat("b", 40), "v1"},
 		{strings.Repeat("x", 70), strings.Repeat("y", 70)},
 	} {
-		var b report.Bump
+		var b bump.Bump
 		for _, tag := range tags {
 			b.Change.Family = strings.Repeat("f", 45)
-			b.Change.Moves = append(b.Change.Moves, inferencex.Move{Key: strings.Repeat("k", 200), To: "rocm/atom:" + tag, Engine: "ATOM"})
+			b.Change.Moves = append(b.Change.Moves, pin.Move{Key: strings.Repeat("k", 200), To: "rocm/atom:" + tag, Engine: "ATOM"})
 		}
 		title := must(r.Title(b))(t)
 		english, chinese, _ := strings.Cut(title, " / ")

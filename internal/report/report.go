@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -119,7 +120,7 @@ func fit(view changeView, limit int, write func(changeView) (string, error)) (st
 }
 
 // Title writes the pull request's title.
-func (r *Renderer) Title(b Bump) (string, error) {
+func (r *Renderer) Title(b bump.Bump) (string, error) {
 	return fit(newChangeView(r.bot, b), maxTitle, func(view changeView) (string, error) {
 		text, err := r.both("title", view)
 		return text.line(), err
@@ -128,7 +129,7 @@ func (r *Renderer) Title(b Bump) (string, error) {
 
 // Body writes the pull request's body. Should the baseline ever outgrow it,
 // the table says how many rows it leaves to the reports.
-func (r *Renderer) Body(b Bump) (string, error) {
+func (r *Renderer) Body(b bump.Bump) (string, error) {
 	view := struct {
 		bumpView
 		Baseline baselineView
@@ -145,23 +146,23 @@ func (r *Renderer) Body(b Bump) (string, error) {
 }
 
 // Status writes the one status comment: the present state, then the timeline.
-func (r *Renderer) Status(timeline []Event) (string, error) {
+func (r *Renderer) Status(timeline []bump.Event) (string, error) {
 	return r.listing("status", maxTimeline, func(most int) any { return newStatusView(timeline, most) })
 }
 
 // Event writes one entry of the timeline as a comment of its own.
-func (r *Renderer) Event(e Event) (string, error) { return r.comment("event", newEventView(e)) }
+func (r *Renderer) Event(e bump.Event) (string, error) { return r.comment("event", newEventView(e)) }
 
 // Report writes a run's report, in several comments when one would be too long.
 // A probe has none: the timeline tells of it.
-func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
+func (r *Renderer) Report(b bump.Bump, rr bump.RunReport) ([]string, error) {
 	const headingRoom = 1000
 	view := newReportView(r.bumpView(b), b, rr)
 	message := "report"
 	switch rr.Stage {
-	case Probe:
+	case bump.Probe:
 		return nil, nil
-	case Retest:
+	case bump.Retest:
 		message = "retest"
 	default:
 	}
@@ -181,7 +182,7 @@ func (r *Renderer) Report(b Bump, rr RunReport) ([]string, error) {
 }
 
 // Outcome writes how a bump ended.
-func (r *Renderer) Outcome(b Bump, o Outcome) (string, error) {
+func (r *Renderer) Outcome(b bump.Bump, o bump.Outcome) (string, error) {
 	return r.comment("outcome", newOutcomeView(r.bumpView(b), b, o))
 }
 

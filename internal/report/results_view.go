@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // resultsView is an assessment as it is shown.
@@ -73,12 +73,12 @@ type breachView struct {
 }
 
 // labellerFor labels within a family or, given none, within the assessment.
-func labellerFor(a results.Assessment, family []inferencex.Point) *labeller {
+func labellerFor(a results.Assessment, family []measure.Point) *labeller {
 	if len(family) == 0 {
-		family = mapped(a.Points, func(p results.PointResult) inferencex.Point { return p.Point })
+		family = mapped(a.Points, func(p results.PointResult) measure.Point { return p.Point })
 	}
 	if len(family) == 0 {
-		family = mapped(a.Evals, func(e results.EvalResult) inferencex.Point { return inferencex.Point{Identity: e.Identity} })
+		family = mapped(a.Evals, func(e results.EvalResult) measure.Point { return measure.Point{Identity: e.Identity} })
 	}
 	return newLabeller(family)
 }
@@ -93,7 +93,7 @@ func sortEvals(evals []results.EvalResult) []results.EvalResult {
 	})
 }
 
-func newResultsView(a results.Assessment, family []inferencex.Point) resultsView {
+func newResultsView(a results.Assessment, family []measure.Point) resultsView {
 	labels := labellerFor(a, family)
 	v := resultsView{
 		Verdict: cmp.Or(a.Verdict, results.Unknown), Measured: a.Measured, Complete: a.Complete, GatePassed: a.GatePassed,
@@ -173,7 +173,7 @@ func (v *resultsView) addPoints(a results.Assessment, labels *labeller) {
 }
 
 func (v *resultsView) addEvals(evals []results.EvalResult, labels *labeller) {
-	peers := mapped(evals, func(e results.EvalResult) inferencex.Eval { return e.Eval })
+	peers := mapped(evals, func(e results.EvalResult) measure.Eval { return e.Eval })
 	for _, e := range sortEvals(evals) {
 		r := row{labels.eval(e.Eval, e.Task, e.New.Name, peers), evalCells(e)}
 		v.Evals.Rows = append(v.Evals.Rows, r)

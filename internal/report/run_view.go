@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -34,13 +35,13 @@ type reportView struct {
 	Bump bumpView
 	resultsView
 	BaselineDates []string
-	Stage         Stage
+	Stage         bump.Stage
 	Run           runView
 	Conclusion    string
 	Passed        bool
 	Failures      []failureView
 	MoreFailures  int
-	Next          Next
+	Next          bump.Next
 	Diagnosis     *diagnosisView
 	Hours         string
 }
@@ -53,7 +54,7 @@ type continuedView struct {
 
 type failureView struct{ Job, Conclusion, Step string }
 
-func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
+func newReportView(bump bumpView, b bump.Bump, rr bump.RunReport) reportView {
 	v := reportView{
 		Bump: bump, resultsView: newResultsView(rr.Assessment, b.Sweep.Points),
 		BaselineDates: newBaselineView(b).Dates,
@@ -71,19 +72,19 @@ func newReportView(bump bumpView, b Bump, rr RunReport) reportView {
 // Answer names the phrase that answers "should I merge this?".
 func (v reportView) Answer() string {
 	switch {
-	case (v.Next == NextReview || v.Next == NextSweep) && v.Failing > 0:
+	case (v.Next == bump.NextReview || v.Next == bump.NextSweep) && v.Failing > 0:
 		return "tolerated"
-	case v.Next == NextReview && v.Stage == Remeasure:
+	case v.Next == bump.NextReview && v.Stage == bump.Remeasure:
 		return "retested"
-	case v.Next == NextReview && (v.Verdict == results.Regressed || v.Verdict == results.Mixed):
+	case v.Next == bump.NextReview && (v.Verdict == results.Regressed || v.Verdict == results.Mixed):
 		return "weigh"
-	case v.Next == NextReview:
+	case v.Next == bump.NextReview:
 		return "ready"
-	case v.Next == NextSweep:
+	case v.Next == bump.NextSweep:
 		return "promising"
-	case v.Next == NextRemeasure, v.Next == NextBisect && v.Failing > 0:
+	case v.Next == bump.NextRemeasure, v.Next == bump.NextBisect && v.Failing > 0:
 		return "suspect"
-	case v.Next == NextDecision:
+	case v.Next == bump.NextDecision:
 		return "gated"
 	case len(v.Failures) > 0, v.Diagnosis != nil && !v.Passed:
 		return "run-failed"

@@ -8,22 +8,23 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/report/markdown/markdowntest"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-func hostileBump(t testing.TB, evil string) report.Bump {
+func hostileBump(t testing.TB, evil string) bump.Bump {
 	b := repairedBump(t)
 	edit := launch.Edit{Op: launch.Rename, Name: evil, NewName: evil, Value: evil}
 	b.Preflight.Findings[1] = preflight.Finding{Kind: launch.Flag, Name: evil, NewName: evil, File: evil, Line: 1, Status: preflight.Renamed}
 	b.Preflight.Unchecked = []preflight.Unchecked{{Image: evil, Reason: evil}}
-	b.Repairs = append(b.Repairs, report.Repair{Source: report.FromCommand, Edits: []launch.Edit{edit}, Files: []string{evil}, Summary: evil})
+	b.Repairs = append(b.Repairs, bump.Repair{Source: bump.FromCommand, Edits: []launch.Edit{edit}, Files: []string{evil}, Summary: evil})
 	b.AskedBy, b.Overridden[0].File, b.Overridden[0].Detail = evil, evil, evil
 	b.Culprit = bisectedBump(t).Culprit
 	c := b.Culprit
@@ -37,24 +38,24 @@ func TestUntrustedTextStaysTextInTroubledBumps(t *testing.T) {
 	for _, evil := range markdowntest.Hostile {
 		b := hostileBump(t, evil)
 		texts := []string{must(r.Body(b))(t), must(r.Refusal(evil, evil, evil))(t)}
-		for _, stage := range []report.Stage{report.Smoke, report.Retest} {
-			texts = append(texts, must(r.Report(b, report.RunReport{Stage: stage, Diagnosis: b.Culprit.Diagnosis}))(t)...)
+		for _, stage := range []bump.Stage{bump.Smoke, bump.Retest} {
+			texts = append(texts, must(r.Report(b, bump.RunReport{Stage: stage, Diagnosis: b.Culprit.Diagnosis}))(t)...)
 		}
-		for _, name := range constants[report.OutcomeName](t, "types.go", "OutcomeName") {
-			texts = append(texts, must(r.Outcome(b, report.Outcome{
-				Name: name, Reason: report.ReasonStopped, Actor: evil, Detail: evil, AcceptedBy: evil, Diagnosis: b.Culprit.Diagnosis,
+		for _, name := range constants[bump.OutcomeName](t, "types.go", "OutcomeName") {
+			texts = append(texts, must(r.Outcome(b, bump.Outcome{
+				Name: name, Reason: bump.ReasonStopped, Actor: evil, Detail: evil, AcceptedBy: evil, Diagnosis: b.Culprit.Diagnosis,
 				StillRunning: []results.Run{{ID: 1}}, Runners: []string{evil}, Refusals: []string{evil}, Mention: []string{evil},
 			}))(t))
 		}
-		var events []report.Event
+		var events []bump.Event
 		var rows []report.BoardRow
-		for _, kind := range constants[report.EventKind](t, "types.go", "EventKind") {
-			events = append(events, report.Event{Kind: kind, Stage: report.Probe, Actor: evil, Detail: evil, Conclusion: evil})
+		for _, kind := range constants[bump.EventKind](t, "types.go", "EventKind") {
+			events = append(events, bump.Event{Kind: kind, Stage: bump.Probe, Actor: evil, Detail: evil, Conclusion: evil})
 		}
-		for _, reason := range constants[report.WaitReason](t, "types.go", "WaitReason") {
-			wait := report.Wait{Reason: reason, Detail: "x " + evil}
-			events = append(events, report.Event{Kind: report.Waiting, Wait: wait})
-			change := inferencex.Change{Family: evil, Moves: []inferencex.Move{{To: evil}}}
+		for _, reason := range constants[bump.WaitReason](t, "types.go", "WaitReason") {
+			wait := bump.Wait{Reason: reason, Detail: "x " + evil}
+			events = append(events, bump.Event{Kind: bump.EventWaiting, Wait: wait})
+			change := pin.Change{Family: evil, Moves: []pin.Move{{To: evil}}}
 			rows = append(rows, report.BoardRow{Change: change, Wait: wait, Detail: evil, Owners: []string{evil}, RunURL: evil})
 		}
 		_, board, err := r.Board(report.Board{Queued: rows, PausedBy: evil})
@@ -71,22 +72,22 @@ func TestOnlyUpkeepSkipsTheSweep(t *testing.T) {
 	directive := regexp.MustCompile(`(?i)[\[#@]|gh-\d|https?://|skip-checks`)
 	for _, evil := range markdowntest.Hostile {
 		b := hostileBump(t, evil)
-		for _, kind := range constants[report.CommitKind](t, "types.go", "CommitKind") {
+		for _, kind := range constants[bump.CommitKind](t, "types.go", "CommitKind") {
 			before, after, skips := strings.Cut(must(r.Commit(kind, b))(t), "[skip-sweep]")
-			if markdowntest.CheckInert(t, before+after); skips != (kind == report.CommitUpkeep) || directive.MatchString(before+after) {
+			if markdowntest.CheckInert(t, before+after); skips != (kind == bump.CommitUpkeep) || directive.MatchString(before+after) {
 				t.Errorf("%s, which skips the sweep: %t, reads:\n%s", kind, skips, before+after)
 			}
 		}
 	}
 	reworded := must(withOverrides(t, map[string]string{"en/commit.tmpl": `{{define "commit.upkeep"}}Sync{{end}}`}))(t)
-	if got := must(reworded.Commit(report.CommitUpkeep, exampleBump(t)))(t); !strings.HasPrefix(got, "Sync [skip-sweep]\n") {
+	if got := must(reworded.Commit(bump.CommitUpkeep, exampleBump(t)))(t); !strings.HasPrefix(got, "Sync [skip-sweep]\n") {
 		t.Errorf("an override gave %q", got)
 	}
 }
 
 func TestOnlyTheOwnersToMentionAreMentioned(t *testing.T) {
-	text := must(newRenderer(t).Outcome(repairedBump(t), report.Outcome{
-		Name: report.Validated, AcceptedBy: "@maintainer", Mention: []string{"@org/amd", "owner", "team@example.com", "@a @b"},
+	text := must(newRenderer(t).Outcome(repairedBump(t), bump.Outcome{
+		Name: bump.Validated, AcceptedBy: "@maintainer", Mention: []string{"@org/amd", "owner", "team@example.com", "@a @b"},
 	}))(t)
 	if got := regexp.MustCompile(`@[\w/]+`).FindAllString(text, -1); !slices.Equal(got, []string{"@org/amd", "@owner"}) {
 		t.Errorf("mentions %q in:\n%s", got, text)
@@ -96,10 +97,10 @@ func TestOnlyTheOwnersToMentionAreMentioned(t *testing.T) {
 func TestAnAcceptedLossIsNeverCalledAPass(t *testing.T) {
 	r, b := newRenderer(t), exampleBump(t)
 	points, evals := rt.Measure(b.Sweep, 0.6)
-	a := assess(t, b, report.Sweep, points, evals)
-	texts := []string{must(r.Outcome(b, report.Outcome{Name: report.Validated, Final: &a, AcceptedBy: "maintainer"}))(t)}
-	for _, next := range []report.Next{report.NextSweep, report.NextReview} {
-		texts = append(texts, must(r.Report(b, report.RunReport{Stage: report.Sweep, Assessment: a, Next: next}))(t)...)
+	a := assess(t, b, bump.Sweep, points, evals)
+	texts := []string{must(r.Outcome(b, bump.Outcome{Name: bump.Validated, Final: &a, AcceptedBy: "maintainer"}))(t)}
+	for _, next := range []bump.Next{bump.NextSweep, bump.NextReview} {
+		texts = append(texts, must(r.Report(b, bump.RunReport{Stage: bump.Sweep, Assessment: a, Next: next}))(t)...)
 	}
 	pass := regexp.MustCompile(`passed the gate|within the gate|good to sweep|[并已]通过门禁|未超出门禁`)
 	for _, text := range texts {
@@ -113,7 +114,7 @@ func TestAnImagesLabelCannotLinkAnUpstreamIssue(t *testing.T) {
 	b := bisectedBump(t)
 	for _, source := range []string{"https://github.com/o/r/issues/1#", "https://github.com/o/r/pull/1?", "https://github.com/o/r/pull/1"} {
 		b.Culprit.LastGoodImage.Source, b.Culprit.FirstBadImage.Source = source, source
-		if text := must(newRenderer(t).Outcome(b, report.Outcome{Name: report.Failed}))(t); strings.Contains(text, "github.com") {
+		if text := must(newRenderer(t).Outcome(b, bump.Outcome{Name: bump.Failed}))(t); strings.Contains(text, "github.com") {
 			t.Errorf("got:\n%s", text)
 		}
 	}
@@ -122,14 +123,14 @@ func TestAnImagesLabelCannotLinkAnUpstreamIssue(t *testing.T) {
 func TestTheIssueTextKeepsItsTitleHoweverLongTheLog(t *testing.T) {
 	b := bisectedBump(t)
 	b.Culprit.Diagnosis.Lines = append(slices.Repeat([]string{"frame"}, 100), "the last line")
-	text := must(newRenderer(t).Outcome(b, report.Outcome{Name: report.Failed}))(t)
+	text := must(newRenderer(t).Outcome(b, bump.Outcome{Name: bump.Failed}))(t)
 	if checkPostable(t, text); !strings.Contains(text, "text\nTitle: ") || !strings.Contains(text, "the last line") {
 		t.Errorf("got:\n%s", text)
 	}
 }
 
 func TestAProbeHasNoReport(t *testing.T) {
-	if parts := must(newRenderer(t).Report(exampleBump(t), report.RunReport{Stage: report.Probe}))(t); len(parts) != 0 {
+	if parts := must(newRenderer(t).Report(exampleBump(t), bump.RunReport{Stage: bump.Probe}))(t); len(parts) != 0 {
 		t.Errorf("got %q", parts)
 	}
 }
@@ -151,7 +152,7 @@ func TestAHugeBoardKeepsEverySectionAndBothLanguages(t *testing.T) {
 	var rows []report.BoardRow
 	for i := range 2000 {
 		rows = append(rows, report.BoardRow{
-			Change: inferencex.Change{Family: fmt.Sprint("family-", i)}, Wait: report.Wait{Reason: report.WaitHeld, Detail: strings.Repeat("x", 500)},
+			Change: pin.Change{Family: fmt.Sprint("family-", i)}, Wait: bump.Wait{Reason: bump.WaitHeld, Detail: strings.Repeat("x", 500)},
 		})
 	}
 	title, body, err := newRenderer(t).Board(report.Board{Ready: rows, Decision: rows, Running: rows, Parked: rows, Queued: rows, Ended: rows})
@@ -164,7 +165,7 @@ func TestAHugeBoardKeepsEverySectionAndBothLanguages(t *testing.T) {
 func TestTheBoardIgnoresDeadlinesThatMove(t *testing.T) {
 	r := newRenderer(t)
 	at := func(now time.Time) string {
-		_, body, err := r.Board(report.Board{Parked: []report.BoardRow{{Wait: report.Wait{Reason: report.WaitBudget, Since: now, Until: now}}}})
+		_, body, err := r.Board(report.Board{Parked: []report.BoardRow{{Wait: bump.Wait{Reason: bump.WaitBudget, Since: now, Until: now}}}})
 		return must(body, err)(t)
 	}
 	if before, after := at(noon), at(noon.Add(time.Hour)); before != after {

@@ -4,20 +4,21 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
 type waitView struct {
-	Reason        WaitReason
+	Reason        bump.WaitReason
 	Detail, Until string
 }
 
-func newWaitView(w Wait) waitView {
+func newWaitView(w bump.Wait) waitView {
 	v := waitView{Reason: w.Reason, Detail: markdown.Code(w.Detail), Until: moment(w.Until)}
 	switch w.Reason {
-	case WaitOtherPull:
+	case bump.WaitOtherPull:
 		v.Detail = markdown.Link(v.Detail, w.Detail)
-	case WaitBadImage, WaitRejected:
+	case bump.WaitBadImage, bump.WaitRejected:
 		v.Detail = shortImage(w.Detail)
 	default:
 	}
@@ -26,20 +27,20 @@ func newWaitView(w Wait) waitView {
 
 type eventView struct {
 	Time          string
-	Kind          EventKind
-	Stage         Stage
+	Kind          bump.EventKind
+	Stage         bump.Stage
 	Run           string
 	Conclusion    string
 	Wait          waitView
 	Actor, Detail string
 }
 
-func newEventView(e Event) eventView {
+func newEventView(e bump.Event) eventView {
 	v := eventView{
 		Time: moment(e.At), Kind: e.Kind, Stage: e.Stage, Conclusion: markdown.Word(e.Conclusion),
 		Wait: newWaitView(e.Wait), Actor: markdown.Code(e.Actor), Detail: markdown.Code(shortHashes(e.Detail)),
 	}
-	if e.Kind == Probing || e.Kind == Retargeted {
+	if e.Kind == bump.EventProbing || e.Kind == bump.EventRetargeted {
 		v.Detail = shortImage(e.Detail)
 	}
 	if e.RunID != 0 {
@@ -62,14 +63,14 @@ type statusView struct {
 const maxTimeline = 60
 
 // incidental events leave a bump where it was.
-var incidental = []EventKind{KeptCurrent, Duplicate, Asked, SyncDeclined}
+var incidental = []bump.EventKind{bump.EventKeptCurrent, bump.EventDuplicate, bump.EventAsked, bump.EventSyncDeclined}
 
-func newStatusView(timeline []Event, most int) statusView {
-	v := statusView{Now: eventView{Kind: Opened}, Earlier: max(len(timeline)-most, 0)}
+func newStatusView(timeline []bump.Event, most int) statusView {
+	v := statusView{Now: eventView{Kind: bump.EventOpened}, Earlier: max(len(timeline)-most, 0)}
 	v.Timeline = mapped(timeline[v.Earlier:], newEventView)
 	for i, e := range slices.Backward(timeline) {
 		// A held sync is news only until the next one is made.
-		answered := e.Kind == SyncHeld && slices.ContainsFunc(timeline[i:], func(e Event) bool { return e.Kind == KeptCurrent })
+		answered := e.Kind == bump.EventSyncHeld && slices.ContainsFunc(timeline[i:], func(e bump.Event) bool { return e.Kind == bump.EventKeptCurrent })
 		if !answered && !slices.Contains(incidental, e.Kind) {
 			v.Now = newEventView(e)
 			break

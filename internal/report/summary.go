@@ -3,8 +3,8 @@ package report
 import (
 	"math"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Summary is what `compare --json` prints. Scripts depend on it, so fields are
@@ -126,7 +126,7 @@ func NewSummary(a results.Assessment) Summary {
 func droppedEvalLabels(a results.Assessment) []string {
 	labels := labellerFor(a, nil)
 	return mapped(a.DroppedEvals, func(s results.Score) string {
-		return labels.eval(inferencex.Eval{Identity: s.Identity}, s.Task, s.Name, nil)
+		return labels.eval(measure.Eval{Identity: s.Identity}, s.Task, s.Name, nil)
 	})
 }
 
@@ -148,7 +148,7 @@ func summarizePoint(label string, p results.PointResult) pointSummary {
 	return s
 }
 
-func summarizeStanding(label string, id inferencex.Identity, standing results.Standing) standingSummary {
+func summarizeStanding(label string, id measure.Identity, standing results.Standing) standingSummary {
 	s := standingSummary{Label: label, Conc: id.Conc, Status: "passed", Unmoved: standing.Unmoved}
 	switch {
 	case !standing.Verified():

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Trial is a run that has ended, and all that it is judged by.
 type Trial struct {
 	Run      Run
 	Commit   string // that it had to measure
-	Expected inferencex.Selection
+	Expected measure.Selection
 	Evidence Evidence
 	Baseline Baseline
 	Policy   Policy

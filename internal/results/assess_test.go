@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // The properties see the same few cases on every run, unless rapid's flags say otherwise.
@@ -22,7 +22,7 @@ var september = rt.Publication{Run: 900, Date: "2026-09-24"}
 
 // sweep is a sound sweep of the example family, for a test to spoil.
 type sweep struct {
-	expected, old            inferencex.Selection
+	expected, old            measure.Selection
 	points, evals, published []rt.Row
 	further                  []results.Artifact
 }
@@ -40,7 +40,7 @@ func (s *sweep) refill() {
 
 // twin adds a point that differs from the first only in its recipe.
 func (s *sweep) twin() {
-	for _, family := range []*inferencex.Selection{&s.expected, &s.old} {
+	for _, family := range []*measure.Selection{&s.expected, &s.old} {
 		twin := family.Points[0]
 		twin.Hash, twin.Fingerprint = "twin", "twin of "+twin.Fingerprint
 		family.Points = append(family.Points, twin)
@@ -264,7 +264,7 @@ func TestASmokeRunHasDeltasAndDropsNothing(t *testing.T) {
 		t.Errorf("the sweep drops %+v, want c2", a.Dropped)
 	}
 
-	s.expected = inferencex.Selection{Points: []inferencex.Point{s.expected.Points[0], s.expected.Points[9]}}
+	s.expected = measure.Selection{Points: []measure.Point{s.expected.Points[0], s.expected.Points[9]}}
 	s.points, s.evals = rt.Measure(s.expected, 1.25)
 	point(0, "recipe_fingerprint", "")(s)
 	point(1, "recipe_fingerprint", "")(s)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Run is one attempt of a GitHub Actions run.
@@ -92,7 +92,7 @@ func (s Standing) Fails() bool { return len(s.Breaches) > 0 && s.Retest != Clear
 
 // PointResult is an expected point and what became of it.
 type PointResult struct {
-	inferencex.Point
+	measure.Point
 	Standing
 	New, Old         Values
 	Requests, Errors int
@@ -117,7 +117,7 @@ type Grade struct {
 
 // EvalResult is one task of an expected eval and what became of it.
 type EvalResult struct {
-	inferencex.Eval
+	measure.Eval
 	Standing
 	Task     string
 	New, Old Grade
@@ -129,7 +129,7 @@ func (e EvalResult) Compared() bool { return e.Verified() && e.NoDelta.IsZero() 
 
 // Stray is a measurement that the run should not hold.
 type Stray struct {
-	inferencex.Identity
+	measure.Identity
 	Task   string `json:",omitempty"` // set for an eval
 	Reason Reason // Duplicate or Foreign
 }
@@ -161,11 +161,11 @@ type Assessment struct {
 
 	Points   []PointResult
 	Evals    []EvalResult
-	Strays   []Stray               `json:",omitempty"`
-	Dropped  []inferencex.Identity `json:",omitempty"` // published points that a merge would take off the curve
-	Problems []Cause               `json:",omitempty"` // with the run as a whole
-	Trends   []Trend               `json:",omitempty"` // throughput first
-	Worst    *Worst                `json:",omitempty"`
+	Strays   []Stray            `json:",omitempty"`
+	Dropped  []measure.Identity `json:",omitempty"` // published points that a merge would take off the curve
+	Problems []Cause            `json:",omitempty"` // with the run as a whole
+	Trends   []Trend            `json:",omitempty"` // throughput first
+	Worst    *Worst             `json:",omitempty"`
 
 	DatasetAssumed bool `json:",omitempty"` // AgentX rows that name no dataset were compared all the same
 
@@ -176,15 +176,15 @@ type Assessment struct {
 }
 
 // Failing returns what stands in breach of the gate.
-func (a Assessment) Failing() inferencex.Selection {
-	var failing inferencex.Selection
+func (a Assessment) Failing() measure.Selection {
+	var failing measure.Selection
 	for _, p := range filter(a.Points, PointResult.Fails) {
 		failing.Points = append(failing.Points, p.Point)
 	}
 	for _, e := range filter(a.Evals, EvalResult.Fails) {
 		failing.Evals = append(failing.Evals, e.Eval)
 	}
-	return inferencex.Selection{Points: distinct(failing.Points, itself), Evals: distinct(failing.Evals, itself)}
+	return measure.Selection{Points: distinct(failing.Points, itself), Evals: distinct(failing.Evals, itself)}
 }
 
 func (a Assessment) passesGate() bool {

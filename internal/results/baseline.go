@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // Baseline is what the dashboard published for a family's pinned images,
 // already matched to the family's points. The zero value is "none published".
 type Baseline struct {
-	Points  []BaselinePoint       `json:",omitempty"`
-	Evals   []BaselineEval        `json:",omitempty"`
-	Dropped []inferencex.Identity `json:",omitempty"` // on the family's curves, but not in its sweep
-	Repeats Spreads               `json:",omitzero"`
-	Sources []Source              `json:",omitempty"`
+	Points  []BaselinePoint    `json:",omitempty"`
+	Evals   []BaselineEval     `json:",omitempty"`
+	Dropped []measure.Identity `json:",omitempty"` // on the family's curves, but not in its sweep
+	Repeats Spreads            `json:",omitzero"`
+	Sources []Source           `json:",omitempty"`
 }
 
 // Of returns a point's baseline, whatever image the point is on now.
-func (b Baseline) Of(p inferencex.Point) BaselinePoint {
+func (b Baseline) Of(p measure.Point) BaselinePoint {
 	for i := range b.Points {
 		if old := &b.Points[i]; old.Hash == p.Hash && old.Key == p.Key {
 			return *old
@@ -43,7 +43,7 @@ type Source struct{ Name, URL string }
 
 // BaselinePoint is a point of the family on its old image.
 type BaselinePoint struct {
-	inferencex.Point
+	measure.Point
 	Origin
 	Dataset string `json:",omitempty"`
 	Values  Values
@@ -52,7 +52,7 @@ type BaselinePoint struct {
 
 // BaselineEval is one task of an eval of the family on its old image.
 type BaselineEval struct {
-	inferencex.Eval
+	measure.Eval
 	Task  string
 	Grade Grade
 	Gap   Cause `json:",omitzero"`
@@ -67,13 +67,13 @@ type Published struct {
 }
 
 // NewBaseline matches published rows to the family's sweep on its old images.
-func NewBaseline(family inferencex.Selection, published Published) Baseline {
+func NewBaseline(family measure.Selection, published Published) Baseline {
 	b := Baseline{
 		Dropped: dropped(family.Points, published.Current),
 		Repeats: historySpreads(published.History),
 	}
 	rows := newest(slices.Concat(published.Current, published.Earlier), func(s Sample) string { return s.Image })
-	points := baselinePoints(family.Points, rows, func(p inferencex.Point, s Sample) fit {
+	points := baselinePoints(family.Points, rows, func(p measure.Point, s Sample) fit {
 		return when(registry.SameImage(p.Image, s.Image), sampleFit(p, s))
 	})
 	b.Points = filter(points, func(p BaselinePoint) bool { return p.Gap.Reason != NoBaseline })
@@ -82,7 +82,7 @@ func NewBaseline(family inferencex.Selection, published Published) Baseline {
 	// that measured its key's points.
 	type keyRun struct{ key, run string }
 	runs := indexBy(b.Points, func(p BaselinePoint) keyRun { return keyRun{p.Key, p.Run} })
-	b.Evals = baselineEvals(family.Evals, published.Scores, func(e inferencex.Eval, s Score) bool {
+	b.Evals = baselineEvals(family.Evals, published.Scores, func(e measure.Eval, s Score) bool {
 		return s.Run != "" && len(runs[keyRun{e.Key, s.Run}]) > 0
 	})
 	return b
@@ -111,13 +111,13 @@ func ofLatestRun[T any](rows []T, origin func(T) Origin) []T {
 }
 
 // baselinePoints finds each point's row. Repeats of a point share one.
-func baselinePoints(points []inferencex.Point, rows []Sample, fitOf func(inferencex.Point, Sample) fit) []BaselinePoint {
+func baselinePoints(points []measure.Point, rows []Sample, fitOf func(measure.Point, Sample) fit) []BaselinePoint {
 	unique := distinct(points, idOf)
-	pairings, _ := matcher[inferencex.Point, Sample]{
-		wantKey: func(p inferencex.Point) identity { return core(p.Identity) },
+	pairings, _ := matcher[measure.Point, Sample]{
+		wantKey: func(p measure.Point) identity { return core(p.Identity) },
 		rowKey:  func(s Sample) identity { return core(s.Identity) },
 		fit:     fitOf,
-		same:    func(_, _ inferencex.Point) bool { return false },
+		same:    func(_, _ measure.Point) bool { return false },
 	}.match(unique, rows)
 	pairingOf := map[pointID]pairing{}
 	for i, p := range unique {
@@ -143,11 +143,11 @@ func baselinePoints(points []inferencex.Point, rows []Sample, fitOf func(inferen
 }
 
 // baselineEvals finds each eval's rows, one for each task that has any.
-func baselineEvals(evals []inferencex.Eval, scores []Score, belongs func(inferencex.Eval, Score) bool) []BaselineEval {
+func baselineEvals(evals []measure.Eval, scores []Score, belongs func(measure.Eval, Score) bool) []BaselineEval {
 	evals = distinct(evals, itself)
 	scoresAt := indexBy(scores, func(s Score) identity { return evalCore(s.Identity) })
-	evalsAt := indexBy(evals, func(e inferencex.Eval) identity { return evalCore(e.Identity) })
-	suits := func(e inferencex.Eval, s Score) bool {
+	evalsAt := indexBy(evals, func(e measure.Eval) identity { return evalCore(e.Identity) })
+	suits := func(e measure.Eval, s Score) bool {
 		return belongs(e, s) && sameDecode(e.Identity, s.Identity) && sameWorkload(e.Identity, s.Identity) && (s.Suite == "" || s.Suite == e.Suite)
 	}
 
@@ -158,7 +158,7 @@ func baselineEvals(evals []inferencex.Eval, scores []Score, belongs func(inferen
 			rows = ofLatestRun(rows, func(s Score) Origin { return s.Origin })
 			row := rows[0]
 			// Worker counts are unreliable in these rows, so evals that differ only there are told apart by nothing.
-			claimants := filter(evalsAt[evalCore(e.Identity)], func(other inferencex.Eval) bool {
+			claimants := filter(evalsAt[evalCore(e.Identity)], func(other measure.Eval) bool {
 				return other.Suite == e.Suite && suits(other, row)
 			})
 			b := BaselineEval{Eval: e, Task: row.Task}
@@ -197,14 +197,14 @@ func sameWorkload(a, b identity) bool {
 }
 
 // dropped returns the rows on the points' curves that none of the points replaces.
-func dropped(points []inferencex.Point, current []Sample) []identity {
-	curves := indexBy(points, func(p inferencex.Point) Curve { return CurveOf(p.Identity) })
+func dropped(points []measure.Point, current []Sample) []identity {
+	curves := indexBy(points, func(p measure.Point) Curve { return CurveOf(p.Identity) })
 	rows := filter(current, func(s Sample) bool { return len(curves[CurveOf(s.Identity)]) > 0 })
-	pairings, spare := matcher[inferencex.Point, Sample]{
-		wantKey: func(p inferencex.Point) identity { return core(p.Identity) },
+	pairings, spare := matcher[measure.Point, Sample]{
+		wantKey: func(p measure.Point) identity { return core(p.Identity) },
 		rowKey:  func(s Sample) identity { return core(s.Identity) },
 		fit:     sampleFit,
-		same:    func(_, _ inferencex.Point) bool { return true },
+		same:    func(_, _ measure.Point) bool { return true },
 	}.match(points, rows)
 	var gone []identity
 	// Of two rows that suit a point equally, neither can be called the one that goes.

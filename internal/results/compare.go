@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Compare judges one set of rows against another, with no matrix to say what
@@ -19,9 +19,9 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 	samples := newest(measured.Samples, anyImage)
 
 	a := Assessment{Measured: measured.Len() > 0}
-	points := make([]inferencex.Point, len(samples))
+	points := make([]measure.Point, len(samples))
 	for i, s := range samples {
-		points[i] = inferencex.Point{
+		points[i] = measure.Point{
 			Identity: s.Identity, Model: s.Model, Runner: s.Runner, Image: s.Image, Fingerprint: s.Fingerprint,
 			Hash: "row" + strconv.Itoa(i+1), // with no matrix, each row is a point of its own
 		}
@@ -113,17 +113,17 @@ func compareEvals(baseline, measured []Score) []EvalResult {
 		identity identity
 		task     string
 	}
-	var evals []inferencex.Eval
+	var evals []measure.Eval
 	var compared []EvalResult
 	for _, runs := range groupBy(distinct(measured, itself), func(s Score) subject { return subject{s.Identity, s.Task} }) {
 		for _, s := range ofLatestRun(runs, func(s Score) Origin { return s.Origin }) {
-			e := inferencex.Eval{Identity: s.Identity, Suite: cmp.Or(s.Suite, s.Task)}
+			e := measure.Eval{Identity: s.Identity, Suite: cmp.Or(s.Suite, s.Task)}
 			evals = append(evals, e)
 			compared = append(compared, EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}})
 		}
 	}
-	old := baselineEvals(evals, distinct(baseline, itself), func(inferencex.Eval, Score) bool { return true })
-	oldOf := indexBy(old, func(b BaselineEval) inferencex.Eval { return b.Eval })
+	old := baselineEvals(evals, distinct(baseline, itself), func(measure.Eval, Score) bool { return true })
+	oldOf := indexBy(old, func(b BaselineEval) measure.Eval { return b.Eval })
 	for i := range compared {
 		compared[i].compareWith(oldOf[compared[i].Eval])
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func (s *sweep) compare(t testing.TB) results.Assessment {
@@ -179,8 +179,8 @@ func TestCompareTakesTheLatestRunAndLearnsNoiseFromTheRest(t *testing.T) {
 func TestDisaggregatedOutputCountsPerDecodeGPU(t *testing.T) {
 	p := rt.Family(rt.NewImage).Points[0]
 	p.Multinode, p.Disagg, p.Framework = true, true, "sglang-disagg"
-	p.Prefill = inferencex.Role{Workers: 3, TP: 8, PP: 1, PCP: 1, EP: 1}
-	p.Decode = inferencex.Role{Workers: 1, TP: 8, PP: 1, PCP: 1, EP: 8}
+	p.Prefill = measure.Role{Workers: 3, TP: 8, PP: 1, PCP: 1, EP: 1}
+	p.Decode = measure.Role{Workers: 1, TP: 8, PP: 1, PCP: 1, EP: 8}
 	speed := rt.Speed{Total: 900, Output: 100, TTFT: 1, TPOT: 1}
 	for name, row := range map[string]rt.Row{
 		"an artifact":     rt.Result(p, speed).With("request_metrics.throughput.per_gpu.output_tput_tps", 25),
@@ -195,7 +195,7 @@ func TestDisaggregatedOutputCountsPerDecodeGPU(t *testing.T) {
 }
 
 func BenchmarkCompare(b *testing.B) {
-	var family inferencex.Selection
+	var family measure.Selection
 	for conc := range 1000 {
 		p := rt.Family(rt.OldImage).Points[0]
 		p.Conc = conc + 1

@@ -4,29 +4,29 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // covered is an expected point and the sample that answers for it.
 type covered struct {
-	point     inferencex.Point
+	point     measure.Point
 	sample    Sample
 	fault     Cause // why the sample does not prove the point
 	ambiguous bool  // the sample could as well be another point's
 }
 
 // coverPoints gives each expected point its own sample.
-func coverPoints(expected []inferencex.Point, uploads []Upload) ([]covered, []Stray) {
+func coverPoints(expected []measure.Point, uploads []Upload) ([]covered, []Stray) {
 	rows := offer(uploads, func(u Upload) []Sample { return u.Samples }, func(s Sample) Cause { return s.Flaw })
-	pairings, spare := matcher[inferencex.Point, offered[Sample]]{
-		wantKey: func(p inferencex.Point) identity { return core(p.Identity) },
+	pairings, spare := matcher[measure.Point, offered[Sample]]{
+		wantKey: func(p measure.Point) identity { return core(p.Identity) },
 		rowKey:  func(o offered[Sample]) identity { return core(o.row.Identity) },
-		fit: func(p inferencex.Point, o offered[Sample]) fit {
+		fit: func(p measure.Point, o offered[Sample]) fit {
 			f := sampleFit(p, o.row)
 			return when(f > 0, f+when(registry.SameImage(p.Image, o.row.Image), fitsImage))
 		},
-		same: func(a, b inferencex.Point) bool { return idOf(a) == idOf(b) },
+		same: func(a, b measure.Point) bool { return idOf(a) == idOf(b) },
 	}.match(expected, rows)
 
 	points := make([]covered, len(expected))
@@ -38,10 +38,10 @@ func coverPoints(expected []inferencex.Point, uploads []Upload) ([]covered, []St
 		}
 	}
 	strays := unmaskDuplicates(points)
-	expectedAt := indexBy(expected, func(p inferencex.Point) identity { return core(p.Identity) })
+	expectedAt := indexBy(expected, func(p measure.Point) identity { return core(p.Identity) })
 	for _, r := range spare {
 		s := rows[r].row
-		repeats := slices.ContainsFunc(expectedAt[core(s.Identity)], func(p inferencex.Point) bool {
+		repeats := slices.ContainsFunc(expectedAt[core(s.Identity)], func(p measure.Point) bool {
 			return sampleFit(p, s) > 0 && (rows[r].expendable || faultOf(p, s).IsZero())
 		})
 		switch {
@@ -55,7 +55,7 @@ func coverPoints(expected []inferencex.Point, uploads []Upload) ([]covered, []St
 }
 
 // faultOf says why a sample of the right identity does not prove the point.
-func faultOf(p inferencex.Point, s Sample) Cause {
+func faultOf(p measure.Point, s Sample) Cause {
 	switch {
 	case s.Image == "":
 		return Cause{Reason: MissingField, Got: "image"}
@@ -115,7 +115,7 @@ func jobKey(id identity) identity {
 	return id
 }
 
-func scoreFit(e inferencex.Eval, s Score) fit {
+func scoreFit(e measure.Eval, s Score) fit {
 	exact := evalCore(e.Identity) == evalCore(s.Identity)
 	misreported := evalCore(s.Identity) == jobKey(s.Identity)
 	suits := cmp.Or(s.Suite, s.Task) == e.Suite && (exact || misreported) &&
@@ -126,14 +126,14 @@ func scoreFit(e inferencex.Eval, s Score) fit {
 
 // coverEvals gives each expected eval its own score, followed by those of any
 // further tasks that its job ran.
-func coverEvals(expected []inferencex.Eval, uploads []Upload) ([]EvalResult, []Stray) {
+func coverEvals(expected []measure.Eval, uploads []Upload) ([]EvalResult, []Stray) {
 	rows := offer(uploads, func(u Upload) []Score { return u.Scores }, func(s Score) Cause { return s.Flaw })
 	rows, further := splitTasks(rows)
-	pairings, spare := matcher[inferencex.Eval, offered[Score]]{
-		wantKey: func(e inferencex.Eval) identity { return jobKey(e.Identity) },
+	pairings, spare := matcher[measure.Eval, offered[Score]]{
+		wantKey: func(e measure.Eval) identity { return jobKey(e.Identity) },
 		rowKey:  func(o offered[Score]) identity { return jobKey(o.row.Identity) },
-		fit:     func(e inferencex.Eval, o offered[Score]) fit { return scoreFit(e, o.row) },
-		same:    func(a, b inferencex.Eval) bool { return a == b },
+		fit:     func(e measure.Eval, o offered[Score]) fit { return scoreFit(e, o.row) },
+		same:    func(a, b measure.Eval) bool { return a == b },
 	}.match(expected, rows)
 
 	var strays []Stray
@@ -141,7 +141,7 @@ func coverEvals(expected []inferencex.Eval, uploads []Upload) ([]EvalResult, []S
 		s := rows[r].row
 		stray := Stray{Identity: s.Identity, Task: s.Task, Reason: Duplicate}
 		switch {
-		case slices.ContainsFunc(expected, func(e inferencex.Eval) bool { return jobKey(e.Identity) == jobKey(s.Identity) && scoreFit(e, s) > 0 }):
+		case slices.ContainsFunc(expected, func(e measure.Eval) bool { return jobKey(e.Identity) == jobKey(s.Identity) && scoreFit(e, s) > 0 }):
 			if !rows[r].expendable {
 				strays = append(strays, stray)
 			}

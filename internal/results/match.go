@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
-type identity = inferencex.Identity
+type identity = measure.Identity
 
 // pointID is the same for a point and its repeats, and for nothing else.
 type pointID struct{ hash, image string }
 
-func idOf(p inferencex.Point) pointID { return pointID{p.Hash, p.Image} }
+func idOf(p measure.Point) pointID { return pointID{p.Hash, p.Image} }
 
 func (o Origin) run() string { return cmp.Or(o.Run, o.Date) }
 
@@ -42,7 +42,7 @@ type Curve struct {
 }
 
 // CurveOf returns the curve that a point is drawn on.
-func CurveOf(id inferencex.Identity) Curve {
+func CurveOf(id measure.Identity) Curve {
 	id = core(id)
 	curve := Curve{Model: id.ModelPrefix, Hardware: id.Hardware, Framework: id.Framework, Precision: id.Precision, Agentic: id.Agentic}
 	if !id.Agentic {
@@ -54,8 +54,8 @@ func CurveOf(id inferencex.Identity) Curve {
 // core is the part of an identity that every throughput row states. The
 // disagg flag is left out: configs set it on points with no decode worker.
 func core(id identity) identity {
-	role := func(r inferencex.Role) inferencex.Role {
-		return inferencex.Role{Workers: r.Workers, TP: r.TP, EP: r.EP, DPAttention: r.DPAttention}
+	role := func(r measure.Role) measure.Role {
+		return measure.Role{Workers: r.Workers, TP: r.TP, EP: r.EP, DPAttention: r.DPAttention}
 	}
 	return identity{
 		ModelPrefix:  publishedName(id.ModelPrefix),
@@ -78,7 +78,7 @@ func core(id identity) identity {
 func evalCore(id identity) identity {
 	id = core(id)
 	id.Agentic, id.ISL, id.OSL, id.KVOffloading = false, 0, 0, ""
-	id.Prefill.Workers, id.Decode = 0, inferencex.Role{}
+	id.Prefill.Workers, id.Decode = 0, measure.Role{}
 	return id
 }
 
@@ -92,7 +92,7 @@ func agree(a, b identity) (equal int, ok bool) {
 		}
 		ok = ok && (same || !stated)
 	}
-	for _, roles := range [][2]inferencex.Role{{a.Prefill, b.Prefill}, {a.Decode, b.Decode}} {
+	for _, roles := range [][2]measure.Role{{a.Prefill, b.Prefill}, {a.Decode, b.Decode}} {
 		r, s := roles[0], roles[1]
 		for _, size := range [][2]int{{r.PP, s.PP}, {r.DCP, s.DCP}, {r.PCP, s.PCP}} {
 			note(max(size[0], 1) == max(size[1], 1), size[0] != 0 && size[1] != 0)
@@ -128,7 +128,7 @@ func when(holds bool, weight fit) fit {
 }
 
 // sampleFit weighs all but the image, on which callers differ.
-func sampleFit(p inferencex.Point, s Sample) fit {
+func sampleFit(p measure.Point, s Sample) fit {
 	equal, ok := agree(p.Identity, s.Identity)
 	return when(ok, fitsAtAll+fit(equal)*fitsDetail+
 		when(s.Runner != "" && strings.EqualFold(p.Runner, s.Runner), fitsRunner)+

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // ownSpeed gives points that look alike different speeds, so that a wrong match shows as a delta.
-func ownSpeed(p inferencex.Point) rt.Speed {
+func ownSpeed(p measure.Point) rt.Speed {
 	return rt.Typical(p).Times(1 + float64(p.Hash[0])/100 + float64(p.Hash[1])/10_000)
 }
 

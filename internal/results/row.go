@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // object is a decoded JSON object. Its accessors are lenient about types,
@@ -148,14 +148,14 @@ func (o object) identity() identity {
 	return id
 }
 
-func (o object) role(prefix string) inferencex.Role {
+func (o object) role(prefix string) measure.Role {
 	size := func(name string) int {
 		if prefix == "prefill_" && !o.flag("is_multinode") {
 			return cmp.Or(o.metrics().count(prefix+name), o.metrics().count(name))
 		}
 		return o.metrics().count(prefix + name)
 	}
-	return inferencex.Role{
+	return measure.Role{
 		Workers:     o.count(prefix + "num_workers"),
 		TP:          max(o.count(prefix+"tp"), 1),
 		EP:          max(o.count(prefix+"ep"), 1),

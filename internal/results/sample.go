@@ -3,7 +3,7 @@
 // the method.
 package results
 
-import "github.com/nightbump/nightbump/internal/target/inferencex"
+import "github.com/nightbump/nightbump/internal/measure"
 
 // Metric is one statistic of a point. Workflow histories store its number, so
 // new ones go at the end.
@@ -53,7 +53,7 @@ type Origin struct {
 // Sample is one throughput measurement, as an artifact or the dashboard gives
 // it. A part of the identity that the row does not state is zero.
 type Sample struct {
-	inferencex.Identity
+	measure.Identity
 	Origin
 	Runner      string `json:",omitempty"`
 	Model       string `json:",omitempty"`
@@ -70,7 +70,7 @@ type Sample struct {
 
 // Score is one accuracy measurement.
 type Score struct {
-	inferencex.Identity
+	measure.Identity
 	Origin
 	Suite    string `json:",omitempty"` // empty where the row names only its task
 	Task     string

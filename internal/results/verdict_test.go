@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -100,7 +100,7 @@ func TestNoiseSources(t *testing.T) {
 			s.published = append(s.published, c.history(s)...)
 			trial := s.trial(t)
 			smoke := trial
-			smoke.Run.ID, smoke.Expected = 1001, inferencex.Selection{Points: s.expected.Points[:c.smoke]}
+			smoke.Run.ID, smoke.Expected = 1001, measure.Selection{Points: s.expected.Points[:c.smoke]}
 			points, _ := rt.Measure(smoke.Expected, math.Exp(step))
 			smoke.Evidence = rt.Evidence(t, points, nil)
 			trial.Earlier = new(results.Assess(smoke))
@@ -129,7 +129,7 @@ func (s simulation) verdicts(seed uint64) tally {
 	random := rand.New(rand.NewPCG(seed, 1)) //nolint:gosec // a simulation must repeat
 	old, family := rt.Family("engine:1"), rt.Family("engine:2")
 	old.Evals, family.Evals = nil, nil
-	measure := func(points []inferencex.Point, run int, loss func(int) float64) []results.Sample {
+	measure := func(points []measure.Point, run int, loss func(int) float64) []results.Sample {
 		shared := s.sharedNoise * random.NormFloat64()
 		noisy := func(value float64) float64 { return value * (1 + shared + 0.02*random.NormFloat64()) }
 		samples := make([]results.Sample, len(points))

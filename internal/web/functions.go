@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/words"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
 
@@ -20,8 +20,8 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 		"edit": l.Edit, "lesson": l.Lesson, "cause": l.Cause,
 		"target": words.Target, "number": words.Number, "hours": words.Hours, "change": words.Change,
 
-		"status": func(b api.Bump) string { return inferencex.ShortHashes(l.Status(b)) },
-		"event":  func(e api.Event) string { return inferencex.ShortHashes(l.Event(e)) },
+		"status": func(b api.Bump) string { return pin.ShortHashes(l.Status(b)) },
+		"event":  func(e api.Event) string { return pin.ShortHashes(l.Event(e)) },
 
 		"until": func(t time.Time) string { return l.Span(time.Until(t)) },
 		"when":  func(t time.Time) string { return l.When(t, time.Now()) },
@@ -36,7 +36,7 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 		"next":  nextImage,
 		"tag": func(image string) string {
 			_, tag := splitImage(image)
-			return inferencex.ShortHashes(cmp.Or(tag, image))
+			return pin.ShortHashes(cmp.Or(tag, image))
 		},
 		"button": newButton,
 		"badge":  func(b api.Bump) badge { return badgeOf(l, b) },
@@ -58,7 +58,7 @@ func shortImage(image, other string) string {
 	default:
 		image = tag
 	}
-	return inferencex.ShortHashes(image)
+	return pin.ShortHashes(image)
 }
 
 // nextImage is the short name of a successor, less a long start that it shares with the old image.

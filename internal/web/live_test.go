@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/web/api/apitest"
 	"github.com/nightbump/nightbump/internal/web/browsertest"
 )
@@ -38,7 +37,7 @@ func TestLiveUpdatesKeepThePersonsPlace(t *testing.T) {
 		t.Errorf("the button moved from %v to %v, and the focus is on %q", before, after, focus)
 	}
 
-	backend.Edit(func(s *apitest.State) { s.Overview.Bumps[6].Wait.Reason = report.WaitRun })
+	backend.Edit(func(s *apitest.State) { s.Overview.Bumps[6].Wait.Reason = bump.WaitRun })
 	b.Await(`document.querySelector("#running #stop-107") === document.activeElement && !document.querySelector("#parked")`)
 	backend.Edit(func(s *apitest.State) { s.Err = errors.New("no Temporal") })
 	b.Await(`!document.querySelector("#stale").hidden && document.querySelector("#row-107")`)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
 )
 
 const queryTimeout = 10 * time.Second
@@ -55,7 +54,7 @@ func (c *Control) Overview(ctx context.Context) (bump.Overview, error) {
 // Detail returns a bump of the overview in full. One that has no workflow, yet
 // or any more, is only its summary.
 func (c *Control) Detail(ctx context.Context, summary bump.Summary) (bump.Detail, error) {
-	detail := bump.Detail{Summary: summary, Bump: report.Bump{Change: summary.Change}}
+	detail := bump.Detail{Summary: summary, Bump: bump.Bump{Change: summary.Change}}
 	if summary.Execution == "" {
 		return detail, nil
 	}

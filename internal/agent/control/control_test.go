@@ -113,7 +113,7 @@ func (s *station) close(pr int) {
 func (s *station) closed(pr int) {
 	s.tb.Helper()
 	s.await("the end", func(e bump.Entry) bool {
-		return e.PR == pr && e.State == bump.Ended && e.Outcome == report.ClosedByMaintainer
+		return e.PR == pr && e.State == bump.Ended && e.Outcome == bump.ClosedByMaintainer
 	})
 }
 
@@ -145,7 +145,7 @@ func TestPeopleSteerTheFleet(t *testing.T) {
 
 	succeed(t, s.command(bump.Command{Verb: bump.Pause}))
 	say("/nightbump retry")
-	s.await("the retry", func(e bump.Entry) bool { return e.State == bump.Queued && e.Wait.Reason == report.WaitPaused })
+	s.await("the retry", func(e bump.Entry) bool { return e.State == bump.Queued && e.Wait.Reason == bump.WaitPaused })
 	succeed(t, s.command(bump.Command{Verb: bump.Resume}))
 	second := s.await("another run", onRun)
 	succeed(t, s.command(bump.Command{Verb: bump.Stop, PR: second.PR}))

@@ -14,6 +14,8 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -32,8 +34,8 @@ type exam struct {
 	access   github.Options
 	github   *github.Client
 	repo     *inferencex.Repo
-	pins     []inferencex.Pin
-	contract *inferencex.Contract
+	pins     []pin.Pin
+	contract *measure.Contract
 	serving  bool // an agent answers at the listen address
 }
 

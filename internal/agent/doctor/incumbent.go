@@ -12,7 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // The run prefix and the input by which InferenceX knows the incumbent's dispatched runs.
@@ -71,7 +71,7 @@ func (e *exam) checkIncumbent(ctx context.Context) []Finding {
 	return only(judgeIncumbent(e.github.Login, e.settings.Bot, active, pulls, time.Now()))
 }
 
-func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open []github.Pull, now time.Time) Finding {
+func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open []resource.Pull, now time.Time) Finding {
 	signs := slices.Clone(activeWorkflows)
 	for _, pull := range open {
 		if !pull.FromFork && incumbentBranch.MatchString(pull.Branch) && now.Sub(pull.Updated) < quietAfter {

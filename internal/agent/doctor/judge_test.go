@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 func expect(t *testing.T, findings []Finding, statuses, says string) {
@@ -35,10 +36,10 @@ func TestIncumbent(t *testing.T) {
 	branches, runs := own, own
 	branches.BranchPrefix, runs.RunPrefix = "klaud/auto-", "klaud-"
 	const its = "klaud/auto-0123456789abcdef-0123456789abcdef"
-	quiet := []github.Pull{
+	quiet := []resource.Pull{
 		{Branch: "klaud/auto-dsv4-mi355x-0123456789", Updated: now}, {Branch: its, Updated: now.Add(-quietAfter)}, {Branch: its, Updated: now, FromFork: true},
 	}
-	live := []github.Pull{{Number: 9, Branch: its, Updated: now}}
+	live := []resource.Pull{{Number: 9, Branch: its, Updated: now}}
 	expect(t, only(judgeIncumbent("Klaud-Cold", branches, nil, quiet, now)), "ok", "no sign")
 	expect(t, only(judgeIncumbent("Klaud-Cold", branches, nil, live, now)), "warning", "(#9), and this agent has its names")
 	expect(t, only(judgeIncumbent("other", runs, []string{"klaud.yml"}, nil, now)), "warning", "(klaud.yml), and this agent has its names")

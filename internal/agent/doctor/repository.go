@@ -12,6 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -66,7 +67,7 @@ func (e *exam) checkWorkflows(ctx context.Context) []Finding {
 	}
 	e.contract = &contract
 	var problems []Finding
-	inputs := slices.Sorted(maps.Keys(bump.Dispatch{Contract: contract}.Inputs()))
+	inputs := slices.Sorted(maps.Keys(bump.DispatchInput{Contract: contract}.Inputs()))
 	if err := e.repo.CheckTriggers(contract, inputs); err != nil {
 		problems = append(problems, e.fileFailure(err))
 	}
@@ -96,7 +97,7 @@ func (e *exam) checkLabels(ctx context.Context) []Finding {
 }
 
 func judgeLabels(bot config.Bot, labels []string, repo string) []Finding {
-	known := github.Pull{Labels: labels}
+	known := resource.Pull{Labels: labels}
 	findings := only(found(OK, "%s exists", bot.SweepLabel))
 	if !known.HasLabel(bot.SweepLabel) {
 		findings = only(found(Failed, "there is no label %q, so it may start no sweep%s", bot.SweepLabel, input.Suggest(bot.SweepLabel, labels)).

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
@@ -28,8 +28,8 @@ func (e *exam) checkRegistries(ctx context.Context) []Finding {
 		return only(failure(err, fix))
 	}
 	// An entry that is wrong in itself is the layout check's to report.
-	made.Pins = slices.DeleteFunc(made.Pins, func(pin plan.Pin) bool {
-		source, _ := e.repo.Pin(pin.Key)
+	made.Pins = slices.DeleteFunc(made.Pins, func(pinned plan.Pin) bool {
+		source, _ := e.repo.Pin(pinned.Key)
 		return source.Problem != ""
 	})
 	var problems []Finding
@@ -45,7 +45,7 @@ func (e *exam) checkDashboard(ctx context.Context) []Finding {
 		return only(failure(err, "check the network and dashboard.url, which ends in /api/v1"))
 	}
 	findings := only(found(OK, "models with published results: %d", len(published)))
-	if missing := lacking(e.pins, published, func(pin inferencex.Pin) string { return pin.ModelPrefix }); missing != nil {
+	if missing := lacking(e.pins, published, func(pinned pin.Pin) string { return pinned.ModelPrefix }); missing != nil {
 		findings = append(findings, found(Warning, "nothing is published for %s, so those bumps have no baseline to compare with", some(missing)).
 			fix("check that dashboard.url publishes this repository's results, or leave those keys out"))
 	}
@@ -74,17 +74,17 @@ func (e *exam) checkScheduler(ctx context.Context) []Finding {
 }
 
 // clusterOf returns "" for a pin whose runner label spans clusters.
-func clusterOf(pin inferencex.Pin) string {
-	if id, named := strings.CutPrefix(pin.Runner, "cluster:"); named {
+func clusterOf(pinned pin.Pin) string {
+	if id, named := strings.CutPrefix(pinned.Runner, "cluster:"); named {
 		return id
 	}
 	return ""
 }
 
 // lacking returns the names that pins have and that are not known, sorted.
-func lacking(pins []inferencex.Pin, known []string, nameOf func(inferencex.Pin) string) (missing []string) {
-	for _, pin := range pins {
-		if name := nameOf(pin); name != "" && !slices.Contains(known, name) {
+func lacking(pins []pin.Pin, known []string, nameOf func(pin.Pin) string) (missing []string) {
+	for _, pinned := range pins {
+		if name := nameOf(pinned); name != "" && !slices.Contains(known, name) {
 			missing = append(missing, name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -32,15 +33,15 @@ type Pair struct {
 
 // Pairs returns the distinct moves of a change. An image that the registry
 // cannot describe is left with what its tag states.
-func Pairs(ctx context.Context, client *registry.Client, repo *inferencex.Repo, change inferencex.Change) (pairs []Pair) {
+func Pairs(ctx context.Context, client *registry.Client, repo *inferencex.Repo, change pin.Change) (pairs []Pair) {
 	for _, move := range change.Moves {
 		if slices.ContainsFunc(pairs, func(p Pair) bool { return p.From == move.From && p.To == move.To }) {
 			continue
 		}
-		pin, _ := repo.Pin(move.Key)
+		pinned, _ := repo.Pin(move.Key)
 		pair := Pair{From: move.From, To: move.To}
-		pair.Old, _ = client.Inspect(ctx, move.From, pin.Arch)
-		pair.New, _ = client.Inspect(ctx, move.To, pin.Arch)
+		pair.Old, _ = client.Inspect(ctx, move.From, pinned.Arch)
+		pair.New, _ = client.Inspect(ctx, move.To, pinned.Arch)
 		pairs = append(pairs, pair)
 	}
 	return pairs
@@ -61,7 +62,7 @@ func NewChecker(sources Sources) *Checker {
 
 // Check holds the launch files of a change's moved keys to the engine's source
 // before and after. What it cannot read or parse is in Report.Unchecked.
-func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change inferencex.Change, pairs []Pair) (Report, error) {
+func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change pin.Change, pairs []Pair) (Report, error) {
 	var report Report
 	for _, pair := range pairs {
 		settings, gaps, err := settingsOf(repo, change, pair)
@@ -112,7 +113,7 @@ func (r *Report) add(f Finding) {
 }
 
 // settingsOf returns the settings of the keys that make one move, and why any are missing.
-func settingsOf(repo *inferencex.Repo, change inferencex.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
+func settingsOf(repo *inferencex.Repo, change pin.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
 	read := map[string][]launch.Setting{}
 	for _, move := range change.Moves {
 		if move.From != pair.From || move.To != pair.To {

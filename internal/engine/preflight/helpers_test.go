@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/registry"
@@ -37,16 +38,16 @@ func (r revisions) Source(_ context.Context, _, rev string) (fs.FS, error) {
 }
 
 // bumpOf returns a repository with the change that moves one key.
-func bumpOf(tb testing.TB, files tree, key string) (*inferencex.Repo, inferencex.Change) {
+func bumpOf(tb testing.TB, files tree, key string) (*inferencex.Repo, pin.Change) {
 	repo, err := inferencex.Load(files.FS())
 	require.NoError(tb, err)
-	pin, _ := repo.Pin(key)
-	change, err := repo.NewChange([]inferencex.Move{{Key: key, From: pin.Image, To: newImage}})
+	pinned, _ := repo.Pin(key)
+	change, err := repo.NewChange([]pin.Move{{Key: key, From: pinned.Image, To: newImage}})
 	require.NoError(tb, err)
 	return repo, change
 }
 
-func pairOf(change inferencex.Change, source string) []preflight.Pair {
+func pairOf(change pin.Change, source string) []preflight.Pair {
 	return []preflight.Pair{{
 		From: change.Moves[0].From, To: change.Moves[0].To,
 		Old: registry.Image{Source: source, Revision: "old"}, New: registry.Image{Source: source, Revision: "new"},

@@ -11,12 +11,13 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Holds returns why a change is for a person to make. It reads only the
 // repository, and looks at every key of the family, since the sweep runs them all.
-func Holds(repo *inferencex.Repo, change inferencex.Change) ([]Hold, error) {
+func Holds(repo *inferencex.Repo, change pin.Change) ([]Hold, error) {
 	retired, err := retiredModels(repo)
 	if err != nil {
 		return nil, err
@@ -24,13 +25,13 @@ func Holds(repo *inferencex.Repo, change inferencex.Change) ([]Hold, error) {
 	var holds []Hold
 	search := patchSearch{repo: repo, steps: map[string][]step{}}
 	for _, key := range change.Keys {
-		pin, _ := repo.Pin(key)
-		if pin.Problem != "" {
-			holds = append(holds, Hold{Blocked, pin.File, pin.Line, key + ": " + pin.Problem})
+		pinned, _ := repo.Pin(key)
+		if pinned.Problem != "" {
+			holds = append(holds, Hold{Blocked, pinned.File, pinned.Line, key + ": " + pinned.Problem})
 			continue
 		}
-		moves := slices.ContainsFunc(change.Moves, func(move inferencex.Move) bool { return move.Key == key })
-		blocked, err := blockedHolds(repo, pin, moves)
+		moves := slices.ContainsFunc(change.Moves, func(move pin.Move) bool { return move.Key == key })
+		blocked, err := blockedHolds(repo, pinned, moves)
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +39,7 @@ func Holds(repo *inferencex.Repo, change inferencex.Change) ([]Hold, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, hold := range slices.Concat(blocked, patched, retired[pin.ModelPrefix]) {
+		for _, hold := range slices.Concat(blocked, patched, retired[pinned.ModelPrefix]) {
 			if !slices.Contains(holds, hold) {
 				holds = append(holds, hold)
 			}
@@ -47,17 +48,17 @@ func Holds(repo *inferencex.Repo, change inferencex.Change) ([]Hold, error) {
 	return holds, nil
 }
 
-func blockedHolds(repo *inferencex.Repo, pin inferencex.Pin, moves bool) (holds []Hold, err error) {
+func blockedHolds(repo *inferencex.Repo, pinned pin.Pin, moves bool) (holds []Hold, err error) {
 	if moves {
-		reason, err := repo.Blocked(pin.Key)
+		reason, err := repo.Blocked(pinned.Key)
 		if reason != "" {
-			holds = []Hold{{Blocked, pin.File, pin.Line, pin.Key + ": " + reason}}
+			holds = []Hold{{Blocked, pinned.File, pinned.Line, pinned.Key + ": " + reason}}
 		}
 		return holds, err
 	}
-	images, err := repo.RecipeImages(pin.Key)
-	if i := slices.IndexFunc(images, func(image inferencex.RecipeImage) bool { return image.IsOtherThan(pin.Image) }); i >= 0 {
-		detail := fmt.Sprintf("%s: its recipe names %s instead of the pinned image", pin.Key, images[i].Image)
+	images, err := repo.RecipeImages(pinned.Key)
+	if i := slices.IndexFunc(images, func(image inferencex.RecipeImage) bool { return image.IsOtherThan(pinned.Image) }); i >= 0 {
+		detail := fmt.Sprintf("%s: its recipe names %s instead of the pinned image", pinned.Key, images[i].Image)
 		holds = []Hold{{Blocked, images[i].File, images[i].Line, detail}}
 	}
 	return holds, err

@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -61,7 +62,7 @@ func newViolation(rule rule, detail string) violation {
 
 // judge returns all that is wrong with giving files this content, where nil
 // deletes one. repo has the change applied already.
-func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]byte) (all []violation, err error) {
+func judge(repo *inferencex.Repo, change pin.Change, files map[string][]byte) (all []violation, err error) {
 	own, err := launchFiles(repo, change)
 	if err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func judge(repo *inferencex.Repo, change inferencex.Change, files map[string][]b
 	return all, nil
 }
 
-func judgeFile(repo *inferencex.Repo, change inferencex.Change, path string, after []byte) ([]violation, error) {
+func judgeFile(repo *inferencex.Repo, change pin.Change, path string, after []byte) ([]violation, error) {
 	before, err := fs.ReadFile(repo.FS(), path)
 	switch {
 	case input.IsError(err):

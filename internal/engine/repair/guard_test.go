@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
@@ -23,7 +24,7 @@ func wantRule(t *testing.T, what string, found []violation, want rule) {
 	}
 }
 
-func judged(t *testing.T, repo *inferencex.Repo, change inferencex.Change, files map[string][]byte) []violation {
+func judged(t *testing.T, repo *inferencex.Repo, change pin.Change, files map[string][]byte) []violation {
 	t.Helper()
 	return repotest.Must(judge(repo, change, files))(t)
 }

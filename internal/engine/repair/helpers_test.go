@@ -3,6 +3,7 @@ package repair
 import (
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
@@ -66,13 +67,13 @@ func tree() repotest.Tree {
 }
 
 // bumped returns a repository whose keys have moved to one new image.
-func bumped(tb testing.TB, files repotest.Tree, keys ...string) (*inferencex.Repo, inferencex.Change) {
+func bumped(tb testing.TB, files repotest.Tree, keys ...string) (*inferencex.Repo, pin.Change) {
 	tb.Helper()
 	repo := repotest.Must(inferencex.Load(files.FS()))(tb)
-	var moves []inferencex.Move
+	var moves []pin.Move
 	for _, key := range keys {
-		pin, _ := repo.Pin(key)
-		moves = append(moves, inferencex.Move{Key: key, From: pin.Image, To: newImage})
+		pinned, _ := repo.Pin(key)
+		moves = append(moves, pin.Move{Key: key, From: pinned.Image, To: newImage})
 	}
 	change := repotest.Must(repo.NewJointChange(moves))(tb)
 	return repotest.Must(repo.With(repotest.Must(repo.Apply(change))(tb)))(tb), change

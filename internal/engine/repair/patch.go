@@ -10,6 +10,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -24,7 +25,7 @@ type Patch struct {
 
 // Mechanical makes edits in the launch files of the keys that change moves.
 // repo has the change applied already.
-func Mechanical(repo *inferencex.Repo, change inferencex.Change, edits []launch.Edit) (Patch, error) {
+func Mechanical(repo *inferencex.Repo, change pin.Change, edits []launch.Edit) (Patch, error) {
 	if len(edits) == 0 {
 		return Patch{}, nil
 	}
@@ -70,7 +71,7 @@ func describe(e launch.Edit) string {
 }
 
 // guarded returns the patch, or a refusal that names its first violations.
-func guarded(repo *inferencex.Repo, change inferencex.Change, patch Patch, violations []violation) (Patch, error) {
+func guarded(repo *inferencex.Repo, change pin.Change, patch Patch, violations []violation) (Patch, error) {
 	const named = 5
 	more, err := judge(repo, change, patch.Files)
 	if violations = append(violations, more...); err != nil {

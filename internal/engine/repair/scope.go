@@ -8,11 +8,12 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // launchFiles returns the scripts and recipes of the keys that move, sorted.
-func launchFiles(repo *inferencex.Repo, change inferencex.Change) ([]string, error) {
+func launchFiles(repo *inferencex.Repo, change pin.Change) ([]string, error) {
 	var paths []string
 	for _, move := range change.Moves {
 		files, err := repo.LaunchFiles(move.Key)
@@ -27,30 +28,30 @@ func launchFiles(repo *inferencex.Repo, change inferencex.Change) ([]string, err
 
 // bystanders returns the keys that a file launches on an image that the change
 // does not bring to it. No run of this bump would show an edit to be safe for them.
-func bystanders(repo *inferencex.Repo, change inferencex.Change, file string) ([]string, error) {
+func bystanders(repo *inferencex.Repo, change pin.Change, file string) ([]string, error) {
 	var images, models []string
 	for _, move := range change.Moves {
 		if files, _ := repo.LaunchFiles(move.Key); slices.Contains(files, file) {
-			pin, _ := repo.Pin(move.Key)
-			images, models = append(images, move.To), append(models, pin.ModelPrefix)
+			pinned, _ := repo.Pin(move.Key)
+			images, models = append(images, move.To), append(models, pinned.ModelPrefix)
 		}
 	}
 	var keys []string
-	for _, pin := range repo.Pins() {
-		if slices.Contains(images, pin.Image) || slices.ContainsFunc(change.Moves, func(m inferencex.Move) bool { return m.Key == pin.Key }) {
+	for _, pinned := range repo.Pins() {
+		if slices.Contains(images, pinned.Image) || slices.ContainsFunc(change.Moves, func(m pin.Move) bool { return m.Key == pinned.Key }) {
 			continue
 		}
-		files, _ := repo.LaunchFiles(pin.Key) // a key that cannot be read cannot be run either
+		files, _ := repo.LaunchFiles(pinned.Key) // a key that cannot be read cannot be run either
 		uses := slices.Contains(files, file)
 		// Reading may cost a request, and only a script of the same model would wrap this one.
-		if !uses && !launch.IsRecipe(file) && slices.Contains(models, pin.ModelPrefix) {
+		if !uses && !launch.IsRecipe(file) && slices.Contains(models, pinned.ModelPrefix) {
 			var err error
 			if uses, err = anyRuns(repo.FS(), files, path.Base(file)); err != nil {
 				return nil, err
 			}
 		}
 		if uses {
-			keys = append(keys, pin.Key)
+			keys = append(keys, pinned.Key)
 		}
 	}
 	return keys, nil

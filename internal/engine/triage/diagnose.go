@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -26,11 +26,11 @@ const (
 // Run is an ended run, at its latest attempt.
 type Run struct {
 	Conclusion string
-	Jobs       []github.Job
+	Jobs       []resource.Job
 	Artifacts  []results.Artifact
-	OpenLog    func(github.Job) (io.ReadCloser, error)
+	OpenLog    func(resource.Job) (io.ReadCloser, error)
 	// TimedOut tells a job that ran out of time from the others that ended "cancelled".
-	TimedOut func(github.Job) bool
+	TimedOut func(resource.Job) bool
 }
 
 // Diagnose says why a run failed. It is zero when no job failed and the run was
@@ -54,21 +54,23 @@ func (s *Signatures) Diagnose(run Run) Diagnosis {
 			return s.diagnosis(job, found)
 		}
 	}
-	var first github.Job
+	var first resource.Job
 	if len(stopped) > 0 {
 		first = stopped[0]
 	}
 	return s.diagnosis(first, finding{signature: s.named(preempted)})
 }
 
-func failed(job github.Job) bool { return job.Conclusion == "failure" || job.Conclusion == "timed_out" }
+func failed(job resource.Job) bool {
+	return job.Conclusion == "failure" || job.Conclusion == "timed_out"
+}
 
 // sort returns the jobs that failed by themselves, earliest first, and the GPU
 // jobs that were cancelled at work, longest first.
-func (run Run) sort() (causes, stopped []github.Job) {
+func (run Run) sort() (causes, stopped []resource.Job) {
 	jobs := slices.Clone(run.Jobs)
-	slices.SortStableFunc(jobs, func(a, b github.Job) int { return a.Ended.Compare(b.Ended) })
-	trouble := slices.IndexFunc(jobs, func(job github.Job) bool { return onGPU(job) && (failed(job) || job.Conclusion == cancelled) })
+	slices.SortStableFunc(jobs, func(a, b resource.Job) int { return a.Ended.Compare(b.Ended) })
+	trouble := slices.IndexFunc(jobs, func(job resource.Job) bool { return onGPU(job) && (failed(job) || job.Conclusion == cancelled) })
 	for _, job := range jobs {
 		switch {
 		case failed(job) && (onGPU(job) || trouble < 0 || job.Ended.Before(jobs[trouble].Ended)):
@@ -77,13 +79,13 @@ func (run Run) sort() (causes, stopped []github.Job) {
 			stopped = append(stopped, job)
 		}
 	}
-	worked := func(job github.Job) float64 {
+	worked := func(job resource.Job) float64 {
 		if job.Runner == "" {
 			return 0
 		}
 		return job.Ended.Sub(job.Started).Seconds()
 	}
-	slices.SortStableFunc(stopped, func(a, b github.Job) int { return cmp.Compare(worked(b), worked(a)) })
+	slices.SortStableFunc(stopped, func(a, b resource.Job) int { return cmp.Compare(worked(b), worked(a)) })
 	for _, job := range stopped[:min(len(stopped), maxTimeoutChecks)] {
 		if run.TimedOut != nil && run.TimedOut(job) && (causes == nil || job.Ended.Before(causes[0].Ended)) {
 			job.Conclusion = "timed_out"
@@ -93,7 +95,7 @@ func (run Run) sort() (causes, stopped []github.Job) {
 	return causes, stopped
 }
 
-func (s *Signatures) scanJob(run Run, job github.Job) finding {
+func (s *Signatures) scanJob(run Run, job resource.Job) finding {
 	if run.OpenLog == nil {
 		return finding{}
 	}
@@ -105,7 +107,7 @@ func (s *Signatures) scanJob(run Run, job github.Job) finding {
 	return s.scan(io.LimitReader(log, maxLogBytes))
 }
 
-func (s *Signatures) scanServer(run Run, job github.Job) finding {
+func (s *Signatures) scanServer(run Run, job resource.Job) finding {
 	if artifact, ok := serverLogsOf(job, run.Artifacts); ok && onGPU(job) {
 		return s.scanArtifact(artifact)
 	}
@@ -113,7 +115,7 @@ func (s *Signatures) scanServer(run Run, job github.Job) finding {
 }
 
 // examine reads a failed job's log and, unless that settles it, its server's.
-func (s *Signatures) examine(run Run, job github.Job) finding {
+func (s *Signatures) examine(run Run, job resource.Job) finding {
 	found := s.scanJob(run, job)
 	if found.certain() {
 		return found
@@ -136,7 +138,7 @@ func (s *Signatures) examine(run Run, job github.Job) finding {
 }
 
 // engineError looks for a sign that a cancelled job would not have passed.
-func (s *Signatures) engineError(run Run, job github.Job) (finding, bool) {
+func (s *Signatures) engineError(run Run, job resource.Job) (finding, bool) {
 	ofEngine := func(f finding) bool {
 		return f.signature != nil && f.signature.class != Infrastructure && f.signature.class != Preemption
 	}
@@ -149,7 +151,7 @@ func (s *Signatures) engineError(run Run, job github.Job) (finding, bool) {
 	return found, found.certain() && ofEngine(found)
 }
 
-func (s *Signatures) diagnosis(job github.Job, found finding) Diagnosis {
+func (s *Signatures) diagnosis(job resource.Job, found finding) Diagnosis {
 	d := Diagnosis{Class: Unknown, Job: job.Name, JobURL: job.URL, Runner: job.Runner}
 	var identity []string
 	if sig := found.signature; sig != nil {

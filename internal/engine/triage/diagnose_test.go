@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -49,48 +49,48 @@ func TestTheFirstRealErrorOfALog(t *testing.T) {
 }
 
 func TestWhichJobIsBlamed(t *testing.T) {
-	queued := github.Job{Name: pointJob, Conclusion: cancelled, Started: noon, Ended: minute(1440)}
+	queued := resource.Job{Name: pointJob, Conclusion: cancelled, Started: noon, Ended: minute(1440)}
 	stopped := noise(1, 50) + stamped("##[error]The operation was canceled.", novel, diedLine)
 	for name, c := range map[string]struct {
 		conclusion string
-		jobs       []github.Job
+		jobs       []resource.Job
 		logs       map[string]string
 		late       string // the job that GitHub timed out
 		want, job  string
 	}{
-		"nothing failed": {conclusion: "success", jobs: []github.Job{job(pointJob, "success", 9)}},
+		"nothing failed": {conclusion: "success", jobs: []resource.Job{job(pointJob, "success", 9)}},
 		"the earliest failure": {
-			"failure", []github.Job{job(sibling, "failure", 9), job(pointJob, "failure", 5)},
+			"failure", []resource.Job{job(sibling, "failure", 9), job(pointJob, "failure", 5)},
 			map[string]string{sibling: outOfMemory, pointJob: gpuFault}, "", faulted, pointJob,
 		},
 		"not a sibling that fail-fast cancelled, nor the collector": {
-			cancelled, []github.Job{job("collect-results / collect", "failure", 5), job(sibling, cancelled, 5), job(pointJob, "failure", 5)},
+			cancelled, []resource.Job{job("collect-results / collect", "failure", 5), job(sibling, cancelled, 5), job(pointJob, "failure", 5)},
 			map[string]string{"collect-results / collect": "KeyError: 1", sibling: outOfMemory, pointJob: gpuFault}, "", faulted, pointJob,
 		},
 		"the next, when a log is gone": {
-			"failure", []github.Job{job(sibling, "failure", 5), job(pointJob, "failure", 9)}, map[string]string{pointJob: gpuFault}, "", faulted, pointJob,
+			"failure", []resource.Job{job(sibling, "failure", 5), job(pointJob, "failure", 9)}, map[string]string{pointJob: gpuFault}, "", faulted, pointJob,
 		},
-		"no log at all": {"failure", []github.Job{job(pointJob, "failure", 9)}, nil, "", "unknown", pointJob},
-		"preempted":     {cancelled, []github.Job{job(pointJob, cancelled, 9)}, map[string]string{pointJob: stopped}, "", "preemption preempted", pointJob},
+		"no log at all": {"failure", []resource.Job{job(pointJob, "failure", 9)}, nil, "", "unknown", pointJob},
+		"preempted":     {cancelled, []resource.Job{job(pointJob, cancelled, 9)}, map[string]string{pointJob: stopped}, "", "preemption preempted", pointJob},
 		"preempted, so the collector found nothing": {
-			"failure", []github.Job{job(pointJob, cancelled, 9), job("collect-results", "failure", 10)}, map[string]string{"collect-results": "KeyError: 1"}, "", "preemption preempted", pointJob,
+			"failure", []resource.Job{job(pointJob, cancelled, 9), job("collect-results", "failure", 10)}, map[string]string{"collect-results": "KeyError: 1"}, "", "preemption preempted", pointJob,
 		},
 		"cancelled before any job":  {conclusion: cancelled, want: "preemption preempted"},
-		"cancelled after a crash":   {cancelled, []github.Job{job(pointJob, cancelled, 9)}, map[string]string{pointJob: gpuFault + "\n" + stopped}, "", faulted, pointJob},
-		"timed out by annotation":   {cancelled, []github.Job{job(sibling, cancelled, 481), job(pointJob, cancelled, 480)}, map[string]string{pointJob: stopped}, pointJob, timedOut, pointJob},
-		"timed out by conclusion":   {"failure", []github.Job{job(pointJob, "timed_out", 480)}, nil, "", timedOut, pointJob},
-		"timed out by its log":      {cancelled, []github.Job{job(pointJob, cancelled, 480)}, map[string]string{pointJob: "The job has exceeded the maximum execution time of 8h"}, "", timedOut, pointJob},
-		"timed out after a fault":   {cancelled, []github.Job{job(pointJob, cancelled, 480)}, map[string]string{pointJob: gpuFault}, pointJob, faulted, pointJob},
-		"timed out, then a failure": {"failure", []github.Job{job(pointJob, cancelled, 480), job("collect-results", "failure", 481)}, nil, pointJob, timedOut, pointJob},
-		"never started":             {cancelled, []github.Job{queued}, nil, pointJob, "infrastructure runner-lost, retry 2", pointJob},
+		"cancelled after a crash":   {cancelled, []resource.Job{job(pointJob, cancelled, 9)}, map[string]string{pointJob: gpuFault + "\n" + stopped}, "", faulted, pointJob},
+		"timed out by annotation":   {cancelled, []resource.Job{job(sibling, cancelled, 481), job(pointJob, cancelled, 480)}, map[string]string{pointJob: stopped}, pointJob, timedOut, pointJob},
+		"timed out by conclusion":   {"failure", []resource.Job{job(pointJob, "timed_out", 480)}, nil, "", timedOut, pointJob},
+		"timed out by its log":      {cancelled, []resource.Job{job(pointJob, cancelled, 480)}, map[string]string{pointJob: "The job has exceeded the maximum execution time of 8h"}, "", timedOut, pointJob},
+		"timed out after a fault":   {cancelled, []resource.Job{job(pointJob, cancelled, 480)}, map[string]string{pointJob: gpuFault}, pointJob, faulted, pointJob},
+		"timed out, then a failure": {"failure", []resource.Job{job(pointJob, cancelled, 480), job("collect-results", "failure", 481)}, nil, pointJob, timedOut, pointJob},
+		"never started":             {cancelled, []resource.Job{queued}, nil, pointJob, "infrastructure runner-lost, retry 2", pointJob},
 		"the changelog check": {
-			"failure", []github.Job{job("check-changelog", "failure", 1), job(pointJob, "skipped", 1)},
+			"failure", []resource.Job{job("check-changelog", "failure", 1), job(pointJob, "skipped", 1)},
 			map[string]string{"check-changelog": "ValueError: no such key\nSegmentation fault"}, "", "unknown", "check-changelog",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := builtIns(t).Diagnose(Run{
-				Conclusion: c.conclusion, Jobs: c.jobs, OpenLog: logs(c.logs), TimedOut: func(j github.Job) bool { return j.Name == c.late },
+				Conclusion: c.conclusion, Jobs: c.jobs, OpenLog: logs(c.logs), TimedOut: func(j resource.Job) bool { return j.Name == c.late },
 			})
 			if wantResponse(t, d, c.want); d.Job != c.job {
 				t.Errorf("blamed %q, want %q", d.Job, c.job)
@@ -131,7 +131,7 @@ func TestWhichServerLogIsRead(t *testing.T) {
 func TestAMultiNodeJobsTarball(t *testing.T) {
 	const name = "multi-node 8k1k / p1 | fox fp4 gb200 dyn-trt 1P (TP4) x 2D (TP4)   c4x16"
 	d := builtIns(t).Diagnose(Run{
-		Conclusion: "failure", Jobs: []github.Job{job(name, "failure", 30)}, OpenLog: logs(map[string]string{name: "Run failed: no result\n" + exitLine}),
+		Conclusion: "failure", Jobs: []resource.Job{job(name, "failure", 30)}, OpenLog: logs(map[string]string{name: "Run failed: no result\n" + exitLine}),
 		Artifacts: []results.Artifact{artifact("multinode_server_logs_fox_conc4x16_mi355x-amds_1", 29,
 			zipped("multinode_server_logs.tar.gz", tarball("a.out", "Watchdog timeout", "b.out", "EngineCore failed to start.\n"+novel)))},
 	})

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
@@ -83,16 +83,16 @@ func jobLog(failure ...string) string {
 	)
 }
 
-func job(name, conclusion string, ended int) github.Job {
-	j := github.Job{Name: name, URL: "https://github.test/job/" + fmt.Sprint(ended), Conclusion: conclusion, Runner: "mi355x-amds_1", Started: noon, Ended: minute(ended)}
+func job(name, conclusion string, ended int) resource.Job {
+	j := resource.Job{Name: name, URL: "https://github.test/job/" + fmt.Sprint(ended), Conclusion: conclusion, Runner: "mi355x-amds_1", Started: noon, Ended: minute(ended)}
 	if conclusion == "failure" {
 		j.FailedStep = "Launch job script"
 	}
 	return j
 }
 
-func logs(byJob map[string]string) func(github.Job) (io.ReadCloser, error) {
-	return func(j github.Job) (io.ReadCloser, error) {
+func logs(byJob map[string]string) func(resource.Job) (io.ReadCloser, error) {
+	return func(j resource.Job) (io.ReadCloser, error) {
 		text, ok := byJob[j.Name]
 		if !ok {
 			return nil, errors.New("gone")
@@ -102,7 +102,7 @@ func logs(byJob map[string]string) func(github.Job) (io.ReadCloser, error) {
 }
 
 func failedRun(log string, artifacts ...results.Artifact) Run {
-	return Run{Conclusion: "failure", Jobs: []github.Job{job(pointJob, "failure", 30)}, Artifacts: artifacts, OpenLog: logs(map[string]string{pointJob: log})}
+	return Run{Conclusion: "failure", Jobs: []resource.Job{job(pointJob, "failure", 30)}, Artifacts: artifacts, OpenLog: logs(map[string]string{pointJob: log})}
 }
 
 func artifact(name string, created int, content string) results.Artifact {

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 var (
@@ -19,14 +19,14 @@ var (
 )
 
 // onGPU tells a matrix job, "agentic / …", from a control job.
-func onGPU(job github.Job) bool {
+func onGPU(job resource.Job) bool {
 	return strings.Contains(job.Name, " /") && !strings.HasPrefix(job.Name, "collect-")
 }
 
 // jobName is what a GPU job's name says of its work.
 type jobName struct {
 	words     []string
-	roles     [2]inferencex.Role
+	roles     [2]measure.Role
 	multinode bool
 	concs     []string
 	isl, osl  int // 0 where the name does not say
@@ -35,7 +35,7 @@ type jobName struct {
 func parseJobName(name string) (n jobName) {
 	n.words = strings.FieldsFunc(name, func(r rune) bool { return r == ' ' || r == '|' || r == '\t' || r == '\n' })
 	for i, match := range topologyInName.FindAllStringSubmatch(name, len(n.roles)) {
-		role := inferencex.Role{Workers: number(match[1]), TP: number(match[3]), PP: 1, DCP: 1, PCP: 1, EP: 1}
+		role := measure.Role{Workers: number(match[1]), TP: number(match[3]), PP: 1, DCP: 1, PCP: 1, EP: 1}
 		for part := range strings.SplitSeq(match[4], "/") {
 			label := strings.TrimRight(part, "0123456789")
 			if size := map[string]*int{"PP": &role.PP, "DCP": &role.DCP, "PCP": &role.PCP, "EP": &role.EP}[label]; size != nil {
@@ -68,12 +68,12 @@ func (n jobName) has(word string) bool { return slices.Contains(n.words, word) }
 func (n jobName) eval() bool { return n.has("eval-only") }
 
 // likeness is 0 for a measurement that the job cannot have made.
-func (n jobName) likeness(id inferencex.Identity, runner string) (score int) {
+func (n jobName) likeness(id measure.Identity, runner string) (score int) {
 	if !n.has(id.ModelPrefix) || !slices.Contains(n.concs, strconv.Itoa(id.Conc)) || n.roles[0].TP != id.Prefill.TP ||
 		n.isl != 0 && (n.isl != id.ISL || n.osl != id.OSL) {
 		return 0
 	}
-	sameRole := func(named, role inferencex.Role) bool {
+	sameRole := func(named, role measure.Role) bool {
 		named.Workers = cmp.Or(named.Workers, role.Workers)
 		return named == role
 	}
@@ -95,10 +95,10 @@ func (n jobName) likeness(id inferencex.Identity, runner string) (score int) {
 
 // Locate returns the one point or eval that a job measured, or nothing. Of those
 // that its name fits alike it takes the heaviest load, the likeliest to fail again.
-func Locate(jobName string, expected inferencex.Selection) (found inferencex.Selection) {
+func Locate(jobName string, expected measure.Selection) (found measure.Selection) {
 	name := parseJobName(jobName)
 	best := []int{1}
-	improves := func(id inferencex.Identity, runner string) bool {
+	improves := func(id measure.Identity, runner string) bool {
 		rank := []int{name.likeness(id, runner), id.Conc, id.ISL}
 		if slices.Compare(rank, best) <= 0 {
 			return false
@@ -109,28 +109,28 @@ func Locate(jobName string, expected inferencex.Selection) (found inferencex.Sel
 	if name.eval() {
 		for _, e := range expected.Evals {
 			if improves(e.Identity, e.Runner) {
-				found.Evals = []inferencex.Eval{e}
+				found.Evals = []measure.Eval{e}
 			}
 		}
 		return found
 	}
 	for _, p := range expected.Points {
 		if improves(p.Identity, p.Runner) {
-			found.Points = []inferencex.Point{p}
+			found.Points = []measure.Point{p}
 		}
 	}
 	return found
 }
 
 // GPUHours returns what the ended GPU jobs took: their duration times their GPUs.
-func GPUHours(jobs []github.Job, expected inferencex.Selection) (hours float64) {
+func GPUHours(jobs []resource.Job, expected measure.Selection) (hours float64) {
 	for _, job := range jobs {
 		// A job that was cancelled in the queue has times too, but no runner.
 		if !onGPU(job) || job.Runner == "" || job.Started.IsZero() || !job.Ended.After(job.Started) {
 			continue
 		}
 		name := parseJobName(job.Name)
-		id := inferencex.Identity{Multinode: name.multinode, Prefill: name.roles[0], Decode: name.roles[1]}
+		id := measure.Identity{Multinode: name.multinode, Prefill: name.roles[0], Decode: name.roles[1]}
 		id.Prefill.Workers = max(id.Prefill.Workers, 1)
 		if found := Locate(job.Name, expected); found.Points != nil {
 			id = found.Points[0].Identity

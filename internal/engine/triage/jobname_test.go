@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
-func expected(tb testing.TB) inferencex.Selection {
+func expected(tb testing.TB) measure.Selection {
 	repo := repotest.Must(inferencex.Load(repotest.Configs().FS()))(tb)
 	keys := []string{"fox-fp8-mi355x-sglang", "fox-fp8-mi355x-sglang-mtp", "owl-fp4-mi355x-vllm-agentic", "fox-fp4-gb200-dynamo-trt"}
 	return repotest.Must(repo.Matrix(keys, inferencex.Filter{}))(tb).Selection()
@@ -45,8 +46,8 @@ func TestLocate(t *testing.T) {
 
 func TestGPUHours(t *testing.T) {
 	queued, running := job(pointJob, cancelled, 600), job(pointJob, "", 0)
-	queued.Runner, running.Ended = "", github.Job{}.Ended
-	jobs := []github.Job{
+	queued.Runner, running.Ended = "", resource.Job{}.Ended
+	jobs := []resource.Job{
 		job(pointJob, "success", 30),
 		job("multi-node / p1 | fox fp4 gb200 dyn-trt 4P (TP4/EP4/DPA) x 1D (TP16/EP16/DPA) c512x1024", "failure", 60),
 		job("agentic / p1 | unexpected fp4 b200 vllm TP2/PP2 c1", cancelled, 15),

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 func TestMask(t *testing.T) {
@@ -127,7 +127,7 @@ func BenchmarkDiagnose(b *testing.B) {
 			b.SetBytes(int64(blocks * len(block)))
 			b.ReportAllocs()
 			run := failedRun("")
-			run.OpenLog = func(github.Job) (io.ReadCloser, error) {
+			run.OpenLog = func(resource.Job) (io.ReadCloser, error) {
 				var parts []io.Reader
 				for range blocks {
 					parts = append(parts, strings.NewReader(block))

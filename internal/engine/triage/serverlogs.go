@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -16,7 +16,7 @@ const clockSlack = 2 * time.Second
 
 // serverLogsOf picks a job's server logs. An artifact names no job or attempt,
 // so this goes by its time, and by its name unless that is hashed.
-func serverLogsOf(job github.Job, artifacts []results.Artifact) (results.Artifact, bool) {
+func serverLogsOf(job resource.Job, artifacts []results.Artifact) (results.Artifact, bool) {
 	name := parseJobName(job.Name)
 	prefix := "server_logs_"
 	if name.multinode {
@@ -47,7 +47,7 @@ func serverLogsOf(job github.Job, artifacts []results.Artifact) (results.Artifac
 	}), true
 }
 
-func during(job github.Job, at time.Time) bool {
+func during(job resource.Job, at time.Time) bool {
 	return at.IsZero() || !at.Before(job.Started.Add(-clockSlack)) && (job.Ended.IsZero() || !at.After(job.Ended.Add(clockSlack)))
 }
 

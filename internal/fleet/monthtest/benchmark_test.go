@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -120,7 +120,7 @@ func reportFigures(b *testing.B, all, off months) {
 		residual := wasted[i] - ratio*base[i]
 		squares = append(squares, residual*residual)
 	}
-	stage := func(stages ...report.Stage) float64 {
+	stage := func(stages ...bump.Stage) float64 {
 		return all.mean(func(r record) float64 { return r.wastedIn(stages...) })
 	}
 	for unit, value := range map[string]float64{
@@ -140,10 +140,10 @@ func reportFigures(b *testing.B, all, off months) {
 		"wasted-vs-off-error":  math.Sqrt(mean(squares)/float64(max(len(all)-1, 1))) / mean(base),
 		"wasted-on-drift":      all.mean(record.wastedOnDrift),
 		"wasted-again":         all.mean(record.wastedAgain),
-		"wasted-in-smoke":      stage(report.Smoke, report.Retest),
-		"wasted-in-sweep":      stage(report.Sweep),
-		"wasted-in-remeasure":  stage(report.Remeasure),
-		"wasted-in-probe":      stage(report.Probe),
+		"wasted-in-smoke":      stage(bump.Smoke, bump.Retest),
+		"wasted-in-sweep":      stage(bump.Sweep),
+		"wasted-in-remeasure":  stage(bump.Remeasure),
+		"wasted-in-probe":      stage(bump.Probe),
 		"days-behind":          all.mean(record.medianBehind),
 		"days-behind-least":    slices.Min(all.each(record.medianBehind)),
 		"days-behind-most":     slices.Max(all.each(record.medianBehind)),

@@ -5,8 +5,8 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -14,15 +14,15 @@ const maxStrays = 2
 
 type bisection struct {
 	bump.Search
-	failing inferencex.Selection
+	failing measure.Selection
 	strays  int
 	// What the bump goes back to if no image is good.
-	change    inferencex.Change
-	end       report.OutcomeName
+	change    pin.Change
+	end       bump.OutcomeName
 	diagnosis triage.Diagnosis
 }
 
-func (c *course) bisect(failing inferencex.Selection, end report.OutcomeName, diagnosis triage.Diagnosis) bool {
+func (c *course) bisect(failing measure.Selection, end bump.OutcomeName, diagnosis triage.Diagnosis) bool {
 	if !c.Settings.Bisect || c.bisected {
 		return false
 	}
@@ -51,8 +51,8 @@ func (c *course) probe() {
 	switch s := c.bisection; {
 	case s.Done() || s.strays > maxStrays:
 		c.endBisection()
-	case c.retarget(s.Options[s.Next()], report.CommitProbe):
-		c.plan(report.Probe, c.remeasure(c.spec, s.failing)[0])
+	case c.retarget(s.Options[s.Next()], bump.CommitProbe):
+		c.plan(bump.Probe, c.remeasure(c.spec, s.failing)[0])
 	default:
 		c.skipProbe()
 	}
@@ -63,7 +63,7 @@ func (c *course) skipProbe() {
 	c.probe()
 }
 
-func (c *course) retarget(option bump.Option, kind report.CommitKind) (usable bool) {
+func (c *course) retarget(option bump.Option, kind bump.CommitKind) (usable bool) {
 	if slices.ContainsFunc(option.Moves, c.gone) {
 		return false
 	}
@@ -74,12 +74,12 @@ func (c *course) retarget(option bump.Option, kind report.CommitKind) (usable bo
 
 func (c *course) judgeProbe(measured result) {
 	s := c.bisection
-	if measured.fault != nil && (s.end == report.Regressed || diagnose(c.signatures, measured.fault).Class != s.diagnosis.Class) {
+	if measured.fault != nil && (s.end == bump.Regressed || diagnose(c.signatures, measured.fault).Class != s.diagnosis.Class) {
 		s.strays++
 		c.skipProbe()
 		return
 	}
-	s.Search = s.With(measured.fault == nil && (measured.slow == nil || s.end != report.Regressed))
+	s.Search = s.With(measured.fault == nil && (measured.slow == nil || s.end != bump.Regressed))
 	c.probe()
 }
 
@@ -94,9 +94,9 @@ func (c *course) endBisection() {
 	case s.Good < 0:
 		c.Change = s.change
 		c.end(s.end)
-	case c.retarget(s.Options[s.Good], report.CommitRetarget):
-		c.plan(report.Smoke, c.spec.smoke)
+	case c.retarget(s.Options[s.Good], bump.CommitRetarget):
+		c.plan(bump.Smoke, c.spec.smoke)
 	default:
-		c.end(report.Superseded)
+		c.end(bump.Superseded)
 	}
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // course is one bump. Its methods follow those of the same names in the
@@ -23,28 +22,28 @@ type course struct {
 	repairs []repair
 	mended  []repair // that an older image will need as well
 
-	stage     report.Stage
+	stage     bump.Stage
 	jobs      []job
 	request   bump.Request
 	permitted bool
 	requests  int
-	reserved  []report.Stage
+	reserved  []bump.Stage
 	charges   []bump.Charge
 
 	smoked    bool
-	failed    inferencex.Selection
-	doubted   inferencex.Selection   // the point that failed the gate
-	doubts    []inferencex.Selection // runs still to make of it
+	failed    measure.Selection
+	doubted   measure.Selection   // the point that failed the gate
+	doubts    []measure.Selection // runs still to make of it
 	bisection *bisection
 	bisected  bool
 	attempts  bump.Attempts
 	lessons   []bump.Lesson
-	outcome   report.OutcomeName
+	outcome   bump.OutcomeName
 	closed    time.Time
 }
 
 type repair struct {
-	source      report.RepairSource
+	source      bump.RepairSource
 	class       triage.Class
 	edits       []launch.Edit
 	fingerprint string
@@ -53,13 +52,13 @@ type repair struct {
 func (c *course) tell(state bump.State) {
 	s := bump.Summary{
 		Change: c.Change, Started: c.started, Updated: c.now, State: state, Stage: c.stage, Outcome: c.outcome, PR: c.pr,
-		Smoked: c.smoked || c.stage == report.Sweep, Failed: c.failed,
+		Smoked: c.smoked || c.stage == bump.Sweep, Failed: c.failed,
 		Run: c.request, Running: c.permitted, Charges: slices.Clone(c.charges), Lessons: c.lessons,
 	}
-	if slices.Contains(c.reserved, report.Smoke) {
+	if slices.Contains(c.reserved, bump.Smoke) {
 		s.Reserve += c.spec.smoke.GPUHours()
 	}
-	if slices.Contains(c.reserved, report.Sweep) {
+	if slices.Contains(c.reserved, bump.Sweep) {
 		s.Reserve += c.spec.sweep.GPUHours()
 	}
 	c.fleet.Record(s, c.now)
@@ -76,8 +75,8 @@ func (c *course) learn(lesson bump.Lesson) {
 }
 
 func (c *course) open() {
-	c.reserved = []report.Stage{report.Smoke, report.Sweep}
-	c.pin(report.CommitImage)
+	c.reserved = []bump.Stage{bump.Smoke, bump.Sweep}
+	c.pin(bump.CommitImage)
 	c.planRetest(c.Suspect)
 }
 
@@ -111,7 +110,7 @@ func (c *course) unmended(offered func(*fault) (launch.Edit, bool)) (edits []lau
 	return edits
 }
 
-func (c *course) pin(kind report.CommitKind) {
+func (c *course) pin(kind bump.CommitKind) {
 	c.spec, c.repairs = c.prepare(c.Change), nil
 	mend := func(r repair) {
 		if len(c.repairs) < c.Settings.Limits.Repairs {
@@ -119,21 +118,21 @@ func (c *course) pin(kind report.CommitKind) {
 		}
 	}
 	if c.Settings.Preflight {
-		mend(repair{source: report.FromPreflight, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+		mend(repair{source: bump.FromPreflight, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
 			return launch.Edit{Op: launch.Rename, Name: f.name}, f.foreseen
 		})})
 	}
 	remembered := c.Repairs
-	if kind != report.CommitImage {
-		remembered = bump.Timeless(remembered)
+	if kind != bump.CommitImage {
+		remembered = bump.BackwardCompatibleEdits(remembered)
 	}
-	mend(repair{source: report.FromMemory, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
+	mend(repair{source: bump.FromMemory, edits: c.unmended(func(f *fault) (launch.Edit, bool) {
 		return launch.Edit{Name: f.name}, slices.ContainsFunc(remembered, func(e launch.Edit) bool { return e.Name == f.name })
 	})})
 	for _, earlier := range c.mended {
 		mend(earlier)
 	}
-	if kind != report.CommitProbe {
+	if kind != bump.CommitProbe {
 		c.attempts.Repairs = max(c.attempts.Repairs, len(c.repairs))
 	}
 }
@@ -146,7 +145,7 @@ func (c *course) mend(r repair) bool {
 	return true
 }
 
-func (c *course) plan(stage report.Stage, expected inferencex.Selection) {
+func (c *course) plan(stage bump.Stage, expected measure.Selection) {
 	c.stage = stage
 	i := slices.Index(c.reserved, stage)
 	if i >= 0 {
@@ -155,7 +154,7 @@ func (c *course) plan(stage report.Stage, expected inferencex.Selection) {
 	c.awaitPermit(expected, i >= 0)
 }
 
-func (c *course) awaitPermit(expected inferencex.Selection, reserved bool) {
+func (c *course) awaitPermit(expected measure.Selection, reserved bool) {
 	c.requests++
 	c.jobs, c.request = jobsOf(expected), bump.NewRequest(c.requests, c.stage, expected)
 	c.request.Reserved = reserved
@@ -163,7 +162,7 @@ func (c *course) awaitPermit(expected inferencex.Selection, reserved bool) {
 	number := c.requests
 	c.after(c.Settings.Timing.Capacity, func() {
 		if c.request.Number == number && !c.permitted {
-			c.end(report.Deferred)
+			c.end(bump.Deferred)
 		}
 	})
 }
@@ -172,10 +171,10 @@ func (c *course) imageGone() bool { return slices.ContainsFunc(c.Change.Moves, c
 
 func (c *course) start() {
 	if c.imageGone() {
-		if c.stage == report.Probe {
+		if c.stage == bump.Probe {
 			c.skipProbe()
 		} else {
-			c.end(report.Superseded)
+			c.end(bump.Superseded)
 		}
 		return
 	}
@@ -183,7 +182,7 @@ func (c *course) start() {
 	c.charges = append(c.charges, bump.Charge{Number: c.request.Number, At: c.now, GPUHours: c.request.GPUHours})
 	c.tell(bump.Parked)
 	exposure := c.exposure()
-	measured := exposure.run(c.jobs, c.stage == report.Sweep)
+	measured := exposure.run(c.jobs, c.stage == bump.Sweep)
 	c.runs = append(c.runs, run{
 		pr: c.pr, change: c.Change, request: c.request, began: c.now, ended: c.now.Add(measured.duration()),
 		gpuHours: measured.gpuHours, spoiler: exposure.spoiler(),
@@ -197,12 +196,12 @@ func (c *course) start() {
 
 func (c *course) judge(measured result) {
 	switch {
-	case c.stage == report.Probe:
+	case c.stage == bump.Probe:
 		c.judgeProbe(measured)
 	case measured.fault != nil:
 		c.doubts = nil
 		c.respond(measured)
-	case c.stage == report.Remeasure:
+	case c.stage == bump.Remeasure:
 		c.applyGate()
 	case measured.slow != nil:
 		c.doubted, c.doubts = measured.slow[0].of, c.remeasure(c.spec, selectionOf(measured.slow))
@@ -217,26 +216,26 @@ func (c *course) applyGate() {
 	if len(c.doubts) > 0 {
 		next := c.doubts[0]
 		c.doubts = c.doubts[1:]
-		c.plan(report.Remeasure, next)
-	} else if !c.bisect(c.doubted, report.Regressed, triage.Diagnosis{}) {
+		c.plan(bump.Remeasure, next)
+	} else if !c.bisect(c.doubted, bump.Regressed, triage.Diagnosis{}) {
 		c.blame(c.doubted, triage.Diagnosis{})
-		c.end(report.Regressed)
+		c.end(bump.Regressed)
 	}
 }
 
 func (c *course) proceed() {
-	if c.stage != report.Retest {
+	if c.stage != bump.Retest {
 		c.vouch()
 	}
-	switch c.smoked = c.smoked || c.stage == report.Smoke; {
-	case c.stage == report.Sweep && c.imageGone():
-		c.end(report.Superseded)
-	case c.stage == report.Sweep:
-		c.end(report.Validated)
+	switch c.smoked = c.smoked || c.stage == bump.Smoke; {
+	case c.stage == bump.Sweep && c.imageGone():
+		c.end(bump.Superseded)
+	case c.stage == bump.Sweep:
+		c.end(bump.Validated)
 	case c.smoked:
-		c.plan(report.Sweep, c.spec.sweep)
+		c.plan(bump.Sweep, c.spec.sweep)
 	default:
-		c.plan(report.Smoke, c.spec.smoke)
+		c.plan(bump.Smoke, c.spec.smoke)
 	}
 }
 
@@ -248,7 +247,7 @@ func (c *course) vouch() {
 		}
 		c.learn(subject.Lesson(bump.GoodImage, move.To, move.Digest))
 		for _, repair := range c.repairs {
-			if repair.source != report.FromMemory {
+			if repair.source != bump.FromMemory {
 				lesson := subject.Lesson(bump.GoodRepair, move.To, move.Digest)
 				lesson.Edits, lesson.ModelOnly = repair.edits, repair.class == triage.OutOfMemory
 				c.learn(lesson)
@@ -266,42 +265,42 @@ func (c *course) respond(measured result) {
 			c.awaitPermit(selectionOf(measured.missing), false)
 			return
 		case remedy == bump.RemedyEdit && c.repair(measured.failing, diagnosis),
-			remedy == bump.RemedyBisect && c.bisect(measured.failing, report.Failed, diagnosis):
+			remedy == bump.RemedyBisect && c.bisect(measured.failing, bump.Failed, diagnosis):
 			return
 		}
 	}
 	c.blame(measured.failing, diagnosis)
-	c.end(report.Failed)
+	c.end(bump.Failed)
 }
 
-func (c *course) repair(failing inferencex.Selection, diagnosis triage.Diagnosis) bool {
-	made := repair{report.FromSignature, diagnosis.Class, diagnosis.Edits, diagnosis.Fingerprint}
+func (c *course) repair(failing measure.Selection, diagnosis triage.Diagnosis) bool {
+	made := repair{bump.FromSignature, diagnosis.Class, diagnosis.Edits, diagnosis.Fingerprint}
 	if !c.mend(made) {
 		return false
 	}
 	c.attempts.Repaired = append(c.attempts.Repaired, diagnosis.Fingerprint)
 	c.attempts.Repairs++
-	if made.edits = bump.Timeless(made.edits); len(made.edits) > 0 {
+	if made.edits = bump.BackwardCompatibleEdits(made.edits); len(made.edits) > 0 {
 		c.mended = append(c.mended, made)
 	}
 	c.planRetest(failing)
 	return true
 }
 
-func (c *course) planRetest(failing inferencex.Selection) {
-	var plans []inferencex.Selection
+func (c *course) planRetest(failing measure.Selection) {
+	var plans []measure.Selection
 	if len(bump.Subjects(failing)) > 0 {
 		plans = c.remeasure(c.spec, failing)
 	}
 	if len(plans) > 0 && (c.smoked || bump.WorthRetest(plans[0], c.spec.smoke)) {
-		c.plan(report.Retest, plans[0])
+		c.plan(bump.Retest, plans[0])
 	} else {
 		c.smoked = false
-		c.plan(report.Smoke, c.spec.smoke)
+		c.plan(bump.Smoke, c.spec.smoke)
 	}
 }
 
-func (c *course) blame(failing inferencex.Selection, diagnosis triage.Diagnosis) {
+func (c *course) blame(failing measure.Selection, diagnosis triage.Diagnosis) {
 	subject := bump.Subjects(failing)[0]
 	move, _ := bump.MoveOf(c.Change, subject.Key)
 	c.failed = failing
@@ -309,10 +308,10 @@ func (c *course) blame(failing inferencex.Selection, diagnosis triage.Diagnosis)
 }
 
 // end gives an outcome. Maintainers merge what is validated and close what has regressed.
-func (c *course) end(outcome report.OutcomeName) {
+func (c *course) end(outcome bump.OutcomeName) {
 	c.outcome, c.reserved, c.bisection, c.request = outcome, nil, nil, bump.Request{}
 	c.outcomes[outcome]++
-	if outcome != report.Validated && outcome != report.Regressed {
+	if outcome != bump.Validated && outcome != bump.Regressed {
 		c.closed = c.now
 		delete(c.courses, c.Change.Family)
 		c.tell(bump.Ended)
@@ -322,9 +321,9 @@ func (c *course) end(outcome report.OutcomeName) {
 	c.after(c.world.review(c.Change), func() {
 		switch {
 		case c.imageGone():
-			c.end(report.Superseded)
-		case outcome == report.Regressed:
-			c.end(report.ClosedByMaintainer)
+			c.end(bump.Superseded)
+		case outcome == bump.Regressed:
+			c.end(bump.ClosedByMaintainer)
 		default:
 			c.merge(c.Change)
 			c.end(bump.Merged)
@@ -334,6 +333,6 @@ func (c *course) end(outcome report.OutcomeName) {
 
 // mayBeRepeated is the rule by which preparing a bump passes over a candidate that has had a pull request.
 func (c *course) mayBeRepeated() bool {
-	forgotten := c.outcome == report.Failed && c.now.Sub(c.closed) > c.Settings.Timing.Memory
-	return forgotten || c.outcome == report.Superseded || c.outcome == report.Deferred
+	forgotten := c.outcome == bump.Failed && c.now.Sub(c.closed) > c.Settings.Timing.Memory
+	return forgotten || c.outcome == bump.Superseded || c.outcome == bump.Deferred
 }

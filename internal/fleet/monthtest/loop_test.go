@@ -11,8 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/fleet"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
@@ -53,7 +52,7 @@ func simulate(s *setting, w world, settings config.Config, lapses ...lapse) reco
 		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), fleet: &fleet.Fleet{}, now: opening, lapses: lapses,
 		setup: fleet.Setup{Settings: bump.SettingsOf("acme/bench", settings, false), Scheduler: true, Clusters: s.repo.Clusters()},
 		pins:  map[string]build{}, courses: map[string]*course{}, pulls: map[string]*course{},
-		record: record{firsts: map[string]exposure{}, outcomes: map[report.OutcomeName]int{}},
+		record: record{firsts: map[string]exposure{}, outcomes: map[bump.OutcomeName]int{}},
 	}
 	for _, t := range s.tracks {
 		m.pins[t.Key] = build{image: t.Image, day: t.pinned}
@@ -78,7 +77,7 @@ func simulate(s *setting, w world, settings config.Config, lapses ...lapse) reco
 
 func (m *month) today() int { return dayOf(m.now) }
 
-func (m *month) gone(move inferencex.Move) bool {
+func (m *month) gone(move pin.Move) bool {
 	return m.byKey[move.Key].gone(m.built[move.Digest], m.today())
 }
 
@@ -169,10 +168,10 @@ func (m *month) resolve(query fleet.Query) (resolution fleet.Resolution) {
 // propose stands in for the activities that discover and resolve. It is nil for a family that is current.
 func (m *month) propose(family string, lessons []bump.Lesson) *fleet.Proposal {
 	var p fleet.Proposal
-	var moves []inferencex.Move
+	var moves []pin.Move
 	for _, t := range m.members[family] {
-		pin := m.pins[t.Key]
-		builds := t.newer(pin.day, m.today())
+		pinned := m.pins[t.Key]
+		builds := t.newer(pinned.day, m.today())
 		if t.blocked || len(builds) == 0 {
 			continue
 		}
@@ -186,14 +185,14 @@ func (m *month) propose(family string, lessons []bump.Lesson) *fleet.Proposal {
 				to, subject.Older = builds[i], true
 			}
 		}
-		moves = append(moves, inferencex.Move{Key: t.Key, From: pin.image, To: to.image, Digest: to.Ref.Digest(), Engine: t.engine})
-		p.Subjects, p.DaysBehind = append(p.Subjects, subject), max(p.DaysBehind, t.behind(pin.day, m.today()))
-		p.Expired = p.Expired || prunedTag.MatchString(pin.image) && t.gone(pin.day, m.today())
+		moves = append(moves, pin.Move{Key: t.Key, From: pinned.image, To: to.image, Digest: to.Ref.Digest(), Engine: t.engine})
+		p.Subjects, p.DaysBehind = append(p.Subjects, subject), max(p.DaysBehind, t.behind(pinned.day, m.today()))
+		p.Expired = p.Expired || prunedTag.MatchString(pinned.image) && t.gone(pinned.day, m.today())
 	}
 	if moves == nil {
 		return nil
 	}
-	slices.SortFunc(moves, func(a, b inferencex.Move) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortFunc(moves, func(a, b pin.Move) int { return strings.Compare(a.Key, b.Key) })
 	priced := m.price(moves).priced
 	p.Change = priced.Change
 	p.Change.Moves = moves
@@ -204,7 +203,7 @@ func (m *month) propose(family string, lessons []bump.Lesson) *fleet.Proposal {
 	return &p
 }
 
-func (m *month) merge(change inferencex.Change) {
+func (m *month) merge(change pin.Change) {
 	for _, move := range change.Moves {
 		m.pins[move.Key] = build{image: move.To, day: m.built[move.Digest]}
 	}

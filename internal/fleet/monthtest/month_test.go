@@ -9,8 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
@@ -42,8 +43,8 @@ func fixture(t *testing.T) *setting {
 	tree := repotest.E2E().Set("inferencex-e2e/configs/nvidia-master.yaml", keys.String())
 	repo := repotest.Must(inferencex.Load(tree.FS()))(t)
 	var tracks []*track
-	for _, pin := range repotest.Must(repo.Select([]string{"*-vllm"}))(t) {
-		track := &track{Pin: pin, engine: "vLLM", pruned: true, pinned: -10}
+	for _, pinned := range repotest.Must(repo.Select([]string{"*-vllm"}))(t) {
+		track := &track{Pin: pinned, engine: "vLLM", pruned: true, pinned: -10}
 		track.publishNightly(t, "vllm/vllm-openai", "nightly")
 		tracks = append(tracks, track)
 	}
@@ -62,7 +63,7 @@ func broken(s *setting, f fault) world {
 func TestSoundImagesWasteNothingAndKeepPinsFresh(t *testing.T) {
 	s, c := fixture(t), allOn.config()
 	r := simulate(s, world{}, c)
-	if r.wasted() != 0 || r.outcomes[report.Failed] != 0 || int(r.validated()) < 3*len(s.tracks) {
+	if r.wasted() != 0 || r.outcomes[bump.Failed] != 0 || int(r.validated()) < 3*len(s.tracks) {
 		t.Errorf("wasted %v GPU hours; outcomes %v", r.wasted(), r.outcomes)
 	}
 	// A pin waits out a review, a rest and the next review, and a day for its runs.
@@ -73,7 +74,7 @@ func TestSoundImagesWasteNothingAndKeepPinsFresh(t *testing.T) {
 
 func TestEveryMonthKeepsTheLimits(t *testing.T) {
 	s := fixture(t)
-	worlds, outcomes := worldsOf(s, 3), map[report.OutcomeName]int{}
+	worlds, outcomes := worldsOf(s, 3), map[bump.OutcomeName]int{}
 	for _, arm := range arms {
 		c := arm.config()
 		c.Limits.GPUHoursPerDay = 40 // so that it binds
@@ -95,17 +96,17 @@ func TestEveryMonthKeepsTheLimits(t *testing.T) {
 				if spent > c.Limits.GPUHoursPerDay+1e-6 {
 					fail("makes it %.1f GPU hours in a day", spent)
 				}
-				if run.request.Stage == report.Probe {
+				if run.request.Stage == bump.Probe {
 					if probes[run.pr]++; !arm.bisect || probes[run.pr] > bits.Len(14) {
 						fail("makes probe %d of a fortnight's nightlies", probes[run.pr])
 					}
 				}
 			}
-			outcomes[report.Validated] += r.outcomes[report.Validated]
-			outcomes[report.Failed] += r.outcomes[report.Failed]
+			outcomes[bump.Validated] += r.outcomes[bump.Validated]
+			outcomes[bump.Failed] += r.outcomes[bump.Failed]
 		}
 	}
-	if outcomes[report.Validated] == 0 || outcomes[report.Failed] == 0 {
+	if outcomes[bump.Validated] == 0 || outcomes[bump.Failed] == 0 {
 		t.Errorf("the seeds try too little: %v", outcomes)
 	}
 }
@@ -160,7 +161,7 @@ func TestImageThatFailedItsSweepIsNotSweptAgain(t *testing.T) {
 	c := allOn.config()
 	c.Timing.Memory = days * oneDay
 	r := simulate(s, broken(s, crash), c)
-	if got := r.outcomes[report.Failed]; got != 2 {
+	if got := r.outcomes[bump.Failed]; got != 2 {
 		t.Errorf("%d bumps failed, want one on each GPU", got)
 	}
 }
@@ -192,7 +193,7 @@ func TestFaultThatOnlyASweepFoundIsNextTriedAlone(t *testing.T) {
 		w, c := broken(s, fault{kind: k, name: name, from: -9, until: days, drift: true}), allOn.config()
 		c.Timing.Memory = days * oneDay
 		sweeps := func(r record) int {
-			return len(slices.DeleteFunc(r.runs, func(run run) bool { return run.request.Stage != report.Sweep }))
+			return len(slices.DeleteFunc(r.runs, func(run run) bool { return run.request.Stage != bump.Sweep }))
 		}
 		with, without := simulate(s, w, c), simulate(s, w, c, noSuspects)
 		if swept, sweptWithout := sweeps(with), sweeps(without); with.bumps < 3 || swept != 1 || sweptWithout != without.bumps {
@@ -251,7 +252,7 @@ func TestTriageKnowsEveryLogOfTheWorld(t *testing.T) {
 func TestRunCostsWhatItGetsThrough(t *testing.T) {
 	s := fixture(t)
 	key := s.tracks[0].Key // six points of 0.4 hours and two evals of 0.5, on one GPU
-	sweep := repotest.Must(s.repo.Sweep(inferencex.Change{Keys: []string{key}}))(t)
+	sweep := repotest.Must(s.repo.Sweep(pin.Change{Keys: []string{key}}))(t)
 	for name, test := range map[string]struct {
 		kind
 		want float64

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // record is what happened in a month.
@@ -14,13 +13,13 @@ type record struct {
 	bumps    int
 	firsts   map[string]exposure // of each family's first bump, before any edit
 	runs     []run
-	outcomes map[report.OutcomeName]int
+	outcomes map[bump.OutcomeName]int
 	behind   [][]float64 // days, of each pin at the end of each day
 }
 
 type run struct {
 	pr           int
-	change       inferencex.Change
+	change       pin.Change
 	request      bump.Request
 	began, ended time.Time
 	gpuHours     float64
@@ -42,7 +41,7 @@ func (r record) total() float64 { return r.gpuHours(func(run) bool { return true
 // stood, be the run a probe or a smoke run that passed.
 func (r record) wasted() float64 { return r.gpuHours(func(run run) bool { return run.spoiler != nil }) }
 
-func (r record) wastedIn(stages ...report.Stage) float64 {
+func (r record) wastedIn(stages ...bump.Stage) float64 {
 	return r.gpuHours(func(run run) bool { return run.spoiler != nil && slices.Contains(stages, run.request.Stage) })
 }
 
@@ -60,10 +59,10 @@ func (r record) wastedAgain() float64 {
 }
 
 func (r record) goodProbes() float64 {
-	return r.gpuHours(func(run run) bool { return run.spoiler == nil && run.request.Stage == report.Probe })
+	return r.gpuHours(func(run run) bool { return run.spoiler == nil && run.request.Stage == bump.Probe })
 }
 
-func (r record) validated() float64    { return float64(r.outcomes[report.Validated]) }
+func (r record) validated() float64    { return float64(r.outcomes[bump.Validated]) }
 func (r record) medianBehind() float64 { return median(r.behind[days-1]) }
 func (r record) meanBehind() float64   { return mean(slices.Concat(r.behind...)) }
 

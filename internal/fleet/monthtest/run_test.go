@@ -11,15 +11,15 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // job is one point or eval of a run.
 type job struct {
 	bump.Subject
-	of    inferencex.Selection // itself alone
-	hours float64              // that it takes when nothing fails
+	of    measure.Selection // itself alone
+	hours float64           // that it takes when nothing fails
 }
 
 func (j job) isEval() bool { return len(j.of.Evals) > 0 }
@@ -32,24 +32,24 @@ func (j job) startUp() float64 {
 }
 
 // jobsOf splits the real estimate of a selection among its jobs.
-func jobsOf(s inferencex.Selection) (jobs []job) {
-	add := func(of inferencex.Selection, gpuHours float64) {
+func jobsOf(s measure.Selection) (jobs []job) {
+	add := func(of measure.Selection, gpuHours float64) {
 		subject := bump.Subjects(of)[0]
 		jobs = append(jobs, job{subject, of, gpuHours / float64(subject.GPUs())})
 	}
 	for i := range s.Points {
 		// A point may share the deployment of the one before.
-		with, before := inferencex.Selection{Points: s.Points[max(i-1, 0) : i+1]}, inferencex.Selection{Points: s.Points[max(i-1, 0):i]}
-		add(inferencex.Selection{Points: s.Points[i : i+1]}, with.GPUHours()-before.GPUHours())
+		with, before := measure.Selection{Points: s.Points[max(i-1, 0) : i+1]}, measure.Selection{Points: s.Points[max(i-1, 0):i]}
+		add(measure.Selection{Points: s.Points[i : i+1]}, with.GPUHours()-before.GPUHours())
 	}
 	for i := range s.Evals {
-		eval := inferencex.Selection{Evals: s.Evals[i : i+1]}
+		eval := measure.Selection{Evals: s.Evals[i : i+1]}
 		add(eval, eval.GPUHours())
 	}
 	return jobs
 }
 
-func selectionOf(jobs []job) (s inferencex.Selection) {
+func selectionOf(jobs []job) (s measure.Selection) {
 	for _, j := range jobs {
 		s.Points, s.Evals = append(s.Points, j.of.Points...), append(s.Evals, j.of.Evals...)
 	}
@@ -59,7 +59,7 @@ func selectionOf(jobs []job) (s inferencex.Selection) {
 // exposure is what is wrong with a branch.
 type exposure struct {
 	faults map[string][]*fault // by key
-	sweep  inferencex.Selection
+	sweep  measure.Selection
 }
 
 // on returns the fault that shows first in a job, or nil.
@@ -103,7 +103,7 @@ type result struct {
 	hours    float64 // on the clock
 	fault    *fault  // of the job that failed first
 	failedAt float64
-	failing  inferencex.Selection
+	failing  measure.Selection
 	slow     []job
 	missing  []job
 }
@@ -165,8 +165,8 @@ var signatures = sync.OnceValues(func() (*triage.Signatures, error) { return tri
 func diagnose(s *triage.Signatures, f *fault) triage.Diagnosis {
 	d := s.Diagnose(triage.Run{
 		Conclusion: "failure",
-		Jobs:       []github.Job{{Name: "benchmark / point", Conclusion: "failure", FailedStep: "Launch", Runner: "node"}},
-		OpenLog:    func(github.Job) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(f.log + "\n")), nil },
+		Jobs:       []resource.Job{{Name: "benchmark / point", Conclusion: "failure", FailedStep: "Launch", Runner: "node"}},
+		OpenLog:    func(resource.Job) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(f.log + "\n")), nil },
 	})
 	if d.Fingerprint += f.name; len(d.Edits) > 0 {
 		d.Edits = []launch.Edit{{Op: d.Edits[0].Op, Name: f.name}}

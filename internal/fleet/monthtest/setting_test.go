@@ -11,6 +11,8 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/registry"
@@ -37,7 +39,7 @@ func newBuild(tb testing.TB, image, line string, day int) build {
 
 // track is a pin and the line that it follows.
 type track struct {
-	inferencex.Pin
+	pin.Pin
 	engine  string
 	nightly bool
 	pruned  bool    // its registry keeps a fortnight of it
@@ -107,11 +109,11 @@ func newSetting(tb testing.TB, repo *inferencex.Repo, tracks []*track) *setting 
 type spec struct {
 	priced fleet.Proposal
 	edited *inferencex.Repo // nil until a bump has prepared it
-	smoke  inferencex.Selection
-	sweep  inferencex.Selection
+	smoke  measure.Selection
+	sweep  measure.Selection
 }
 
-func (s *setting) price(moves []inferencex.Move) *spec {
+func (s *setting) price(moves []pin.Move) *spec {
 	var keys []string
 	for _, move := range moves {
 		keys = append(keys, move.Key)
@@ -129,7 +131,7 @@ func (s *setting) price(moves []inferencex.Move) *spec {
 }
 
 // prepare edits the checkout, always to each line's last build so that no month depends on another.
-func (s *setting) prepare(change inferencex.Change) *spec {
+func (s *setting) prepare(change pin.Change) *spec {
 	found := s.price(change.Moves)
 	if found.edited == nil {
 		change.Moves = slices.Clone(change.Moves)
@@ -147,11 +149,11 @@ func (s *setting) prepare(change inferencex.Change) *spec {
 	return found
 }
 
-func (s *setting) remeasure(of *spec, failing inferencex.Selection) (plans []inferencex.Selection) {
+func (s *setting) remeasure(of *spec, failing measure.Selection) (plans []measure.Selection) {
 	evals := slices.Clone(failing.Evals)
 	for i := range evals {
-		pin, _ := of.edited.Pin(evals[i].Key)
-		evals[i].Image = pin.Image
+		pinned, _ := of.edited.Pin(evals[i].Key)
+		evals[i].Image = pinned.Image
 	}
 	for _, plan := range repotest.Must(of.edited.Remeasure(failing.Points, evals))(s.tb) {
 		plans = append(plans, plan.Expected)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // The world's assumptions. docs/simulation.md says where each comes from. They
@@ -154,6 +154,6 @@ func (w world) between(key string, pinned, built int) []*fault {
 }
 
 // review is how long maintainers take to merge or close a pull request.
-func (w world) review(change inferencex.Change) time.Duration {
+func (w world) review(change pin.Change) time.Duration {
 	return soonestReview + time.Duration(w.draw("review", change.Family, change.Moves[0].Digest)*float64(latestReview-soonestReview))
 }

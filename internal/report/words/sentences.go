@@ -7,7 +7,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
@@ -61,7 +60,7 @@ func (l Language) Status(b api.Bump) string {
 
 // Wait says what is waited for, before or during a run of this stage.
 func (l Language) Wait(w api.Wait, stage string) string {
-	if w.Reason == string(report.WaitRest) {
+	if w.Reason == string(bump.WaitRest) {
 		w.Detail = l.Name("outcome", cmp.Or(w.Detail, "none"))
 	}
 	return l.sentence("wait."+w.Reason, map[string]string{"stage": l.stage(stage), "detail": w.Detail})

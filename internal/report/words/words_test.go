@@ -47,7 +47,7 @@ func TestTheLanguagesMatch(t *testing.T) {
 // constants reads the source, so that a new constant cannot be forgotten here too.
 func constants(t *testing.T, dir, typeName string) (values []string) {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join("..", dir, "*.go"))
+	paths, _ := filepath.Glob(filepath.Join("..", "..", dir, "*.go"))
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		if err != nil {
@@ -83,10 +83,10 @@ func TestEveryConstantHasAText(t *testing.T) {
 		}
 	}
 	for source, groups := range map[string]string{
-		"api Section": "section", "bump State": "state", "bump Verb": "verb effect taken", "bump LessonKind": "lesson learnt",
-		"bump OutcomeName": "outcome about", "report OutcomeName": "outcome about", "report Stage": "stage", "report Reason": "reason",
-		"report WaitReason": "wait", "report EventKind": "event", "report RepairSource": "source", "launch Op": "edit",
-		"preflight Status": "finding", "preflight HoldKind": "hold", "triage Class": "class", "plan Status": "pin",
+		"web/api Section": "section", "bump State": "state", "bump Verb": "verb effect taken", "bump LessonKind": "lesson learnt",
+		"bump OutcomeName": "outcome about", "bump Stage": "stage", "bump Reason": "reason",
+		"bump WaitReason": "wait", "bump EventKind": "event", "bump RepairSource": "source", "engine/launch Op": "edit",
+		"engine/preflight Status": "finding", "engine/preflight HoldKind": "hold", "engine/triage Class": "class", "plan Status": "pin",
 		"results Verdict": "verdict", "results Signal": "signal", "results NoiseSource": "noise", "results Rule": "rule",
 		"results Reason": "cause", "../registry WarningKind": "warning", "../registry Channel": "channel",
 	} {
@@ -103,7 +103,7 @@ func TestEveryConstantHasAText(t *testing.T) {
 func TestEveryKeyThatIsSaidExists(t *testing.T) {
 	said := regexp.MustCompile(`(?:\bsay |\.Say\()"([\w-]+\.[\w-]+)"`)
 	found := 0
-	for _, pattern := range []string{"*.go", "../web/*.go", "../web/templates/*", "../cli/*.go"} {
+	for _, pattern := range []string{"*.go", "../../web/*.go", "../../web/templates/*", "../../cli/*.go"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			source, err := os.ReadFile(path)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
@@ -13,7 +14,7 @@ import (
 type RealFamily struct {
 	Name  string
 	Keys  []string
-	Sweep inferencex.Selection
+	Sweep measure.Selection
 }
 
 // RealFamilies returns every family of the reference checkout, or skips the test.

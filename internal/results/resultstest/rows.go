@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Dataset is the AgentX dataset of every row, as the dashboard names it.
@@ -37,7 +37,7 @@ func (r Row) With(name string, value any) Row {
 type Speed struct{ Total, Output, TTFT, TPOT float64 }
 
 // Typical returns a plausible speed that is different for each concurrency.
-func Typical(p inferencex.Point) Speed {
+func Typical(p measure.Point) Speed {
 	load := float64(p.Conc)
 	output := 400 * load / (load + 40)
 	return Speed{Total: 9 * output, Output: output, TTFT: 0.4 + load/80, TPOT: 0.005 + load/4000}
@@ -69,9 +69,9 @@ func (s Speed) nested(decodeShare float64) Row {
 	}
 }
 
-func gpus(r inferencex.Role) int { return max(r.Workers, 1) * r.TP * r.PP * r.PCP }
+func gpus(r measure.Role) int { return max(r.Workers, 1) * r.TP * r.PP * r.PCP }
 
-func (r Row) setRole(prefix string, role inferencex.Role) {
+func (r Row) setRole(prefix string, role measure.Role) {
 	r[prefix+"tp"], r[prefix+"ep"], r[prefix+"dp_attention"] = role.TP, role.EP, strconv.FormatBool(role.DPAttention)
 	r[prefix+"pp"], r[prefix+"dcp_size"], r[prefix+"pcp_size"] = max(role.PP, 1), max(role.DCP, 1), max(role.PCP, 1)
 	if prefix != "" {
@@ -80,7 +80,7 @@ func (r Row) setRole(prefix string, role inferencex.Role) {
 }
 
 // Result returns the row that a sweep's job uploads for a point.
-func Result(p inferencex.Point, speed Speed) Row {
+func Result(p measure.Point, speed Speed) Row {
 	row := Row{
 		"hw": p.Runner, "conc": p.Conc, "image": p.Image, "model": p.Model, "infmax_model_prefix": p.ModelPrefix,
 		"framework": p.Framework, "precision": p.Precision, "spec_decoding": p.SpecDecoding,
@@ -122,13 +122,13 @@ func Result(p inferencex.Point, speed Speed) Row {
 }
 
 // Score returns the row that the collector writes for an eval.
-func Score(e inferencex.Eval, score float64) Row {
+func Score(e measure.Eval, score float64) Row {
 	row := Row{
 		"hw": strings.ToUpper(e.Runner), "model_prefix": e.ModelPrefix, "framework": e.Framework, "precision": e.Precision,
 		"spec_decoding": e.SpecDecoding, "is_multinode": e.Multinode, "isl": e.ISL, "osl": e.OSL, "conc": e.Conc,
 		"task": e.Suite, "score": score, "score_name": "em_strict", "em_strict": score, "n_eff": 1319,
 	}
-	for prefix, role := range map[string]inferencex.Role{"": e.Prefill, "prefill_": e.Prefill, "decode_": cmp.Or(e.Decode, e.Prefill)} {
+	for prefix, role := range map[string]measure.Role{"": e.Prefill, "prefill_": e.Prefill, "decode_": cmp.Or(e.Decode, e.Prefill)} {
 		row[prefix+"tp"], row[prefix+"ep"], row[prefix+"dp_attention"] = role.TP, role.EP, strconv.FormatBool(role.DPAttention)
 	}
 	row["prefill_num_workers"], row["decode_num_workers"] = max(e.Prefill.Workers, 1), 1
@@ -144,7 +144,7 @@ type Publication struct {
 	Date string
 }
 
-func (pub Publication) row(id inferencex.Identity) Row {
+func (pub Publication) row(id measure.Identity) Row {
 	renamed := map[string]string{"sglang-disagg": "mori-sglang", "atom-disagg": "mooncake-atom"}
 	row := Row{
 		"id": strconv.Itoa(pub.Run*100_000 + id.Conc), "date": pub.Date,
@@ -156,7 +156,7 @@ func (pub Publication) row(id inferencex.Identity) Row {
 	if id.Disagg && id.Decode.Workers == 0 {
 		decode = id.Decode
 	}
-	for name, role := range map[string]inferencex.Role{"prefill": id.Prefill, "decode": decode} {
+	for name, role := range map[string]measure.Role{"prefill": id.Prefill, "decode": decode} {
 		row[name+"_tp"], row[name+"_ep"], row[name+"_dp_attention"] = role.TP, role.EP, role.DPAttention
 		row[name+"_num_workers"], row["num_"+name+"_gpu"] = role.Workers, gpus(role)
 	}
@@ -164,7 +164,7 @@ func (pub Publication) row(id inferencex.Identity) Row {
 }
 
 // Result returns a point's row of the route benchmarks.
-func (pub Publication) Result(p inferencex.Point, speed Speed) Row {
+func (pub Publication) Result(p measure.Point, speed Speed) Row {
 	row := pub.row(p.Identity)
 	maps.Copy(row, Row{
 		"image": strings.ReplaceAll(p.Image, "#", "/"), "recipe_fingerprint": p.Fingerprint, "metrics": speed.flat(),
@@ -180,6 +180,6 @@ func (pub Publication) Result(p inferencex.Point, speed Speed) Row {
 }
 
 // Score returns an eval's row of the route evaluations.
-func (pub Publication) Score(e inferencex.Eval, score float64) Row {
+func (pub Publication) Score(e measure.Eval, score float64) Row {
 	return pub.row(e.Identity).With("task", e.Suite).With("metrics", Row{"em_strict": score, "n_eff": 1319})
 }

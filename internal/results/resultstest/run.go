@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // The images of Family.
@@ -24,14 +24,14 @@ const (
 
 // Family returns the sweep of an AgentX family on one node: twelve points, the
 // last three with DP attention, and two evals.
-func Family(image string) inferencex.Selection {
-	var family inferencex.Selection
+func Family(image string) measure.Selection {
+	var family measure.Selection
 	for i, conc := range []int{1, 4, 8, 16, 32, 40, 48, 56, 64, 64, 128, 192} {
-		p := inferencex.Point{
-			Identity: inferencex.Identity{
+		p := measure.Point{
+			Identity: measure.Identity{
 				ModelPrefix: "dsv4", Hardware: "mi355x", Framework: "vllm", Precision: "fp4", SpecDecoding: "mtp",
 				Agentic: true, Conc: conc, KVOffloading: "none",
-				Prefill: inferencex.Role{TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1, DPAttention: i > 8},
+				Prefill: measure.Role{TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1, DPAttention: i > 8},
 			},
 			Key: "dsv4-fp4-mi355x-vllm-agentic-mtp", Model: "example/model", Runner: "cluster:mi355x-amds", Image: image,
 		}
@@ -40,14 +40,14 @@ func Family(image string) inferencex.Selection {
 		}
 		family.Points = append(family.Points, Hashed(p))
 		if i == 8 || i == 11 {
-			family.Evals = append(family.Evals, inferencex.Eval{Identity: p.Identity, Key: p.Key, Runner: p.Runner, Image: image, Suite: "gsm8k"})
+			family.Evals = append(family.Evals, measure.Eval{Identity: p.Identity, Key: p.Key, Runner: p.Runner, Image: image, Suite: "gsm8k"})
 		}
 	}
 	return family
 }
 
 // Hashed returns the point with a hash and a fingerprint that fit its fields.
-func Hashed(p inferencex.Point) inferencex.Point {
+func Hashed(p measure.Point) measure.Point {
 	recipe := p.Identity
 	recipe.Conc = 0
 	p.Hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.Identity, p.Model)))
@@ -113,7 +113,7 @@ func Parse(tb testing.TB, rows []Row) results.Rows {
 }
 
 // Measure returns the rows of a run that is factor times as fast as is typical.
-func Measure(s inferencex.Selection, factor float64) (points, evals []Row) {
+func Measure(s measure.Selection, factor float64) (points, evals []Row) {
 	for _, p := range s.Points {
 		points = append(points, Result(p, Typical(p).Times(factor)))
 	}
@@ -137,7 +137,7 @@ func Evidence(tb testing.TB, points, evals []Row, further ...results.Artifact) r
 }
 
 // Publish returns the dashboard's rows for a typical run.
-func (pub Publication) Publish(s inferencex.Selection) []Row {
+func (pub Publication) Publish(s measure.Selection) []Row {
 	var rows []Row
 	for _, p := range s.Points {
 		rows = append(rows, pub.Result(p, Typical(p)))
@@ -149,7 +149,7 @@ func (pub Publication) Publish(s inferencex.Selection) []Row {
 }
 
 // Baseline matches the dashboard's rows to a family on its old images.
-func Baseline(tb testing.TB, family inferencex.Selection, rows []Row) results.Baseline {
+func Baseline(tb testing.TB, family measure.Selection, rows []Row) results.Baseline {
 	tb.Helper()
 	published := Parse(tb, rows)
 	for i, s := range published.Samples {
@@ -164,7 +164,7 @@ func Baseline(tb testing.TB, family inferencex.Selection, rows []Row) results.Ba
 const Commit = "7c0ffee5a1b2c3d4e5f60718293a4b5c6d7e8f90"
 
 // Trial returns a sweep under the default policy.
-func Trial(expected inferencex.Selection, evidence results.Evidence, baseline results.Baseline) results.Trial {
+func Trial(expected measure.Selection, evidence results.Evidence, baseline results.Baseline) results.Trial {
 	return results.Trial{
 		Run:    results.Run{ID: 1002, Attempt: 1, URL: "https://github.example/o/r/actions/runs/1002", Sweep: true, Commit: Commit},
 		Commit: Commit, Expected: expected, Evidence: evidence, Baseline: baseline, Policy: results.DefaultPolicy(),

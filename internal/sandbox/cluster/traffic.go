@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // lateEntryDelay leaves an agent time to validate the sweep first.
@@ -54,8 +54,8 @@ func (x *sweeping) landEntry(description string) error {
 		return err
 	}
 	pins := repo.Pins()
-	other := slices.IndexFunc(pins, func(pin inferencex.Pin) bool {
-		return !slices.ContainsFunc(x.entries, func(e entry) bool { return slices.Contains(e.Keys, pin.Key) })
+	other := slices.IndexFunc(pins, func(pinned pin.Pin) bool {
+		return !slices.ContainsFunc(x.entries, func(e entry) bool { return slices.Contains(e.Keys, pinned.Key) })
 	})
 	return x.attempt.Hub().Land(description, AppendEntry(pins[max(other, 0)].Key, description))
 }

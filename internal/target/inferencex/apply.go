@@ -9,13 +9,14 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // Apply returns the master configs and recipes that a change alters, with only
 // the bytes of its images replaced. It gives an *input.Error when a pin is no
 // longer the move's From, or when the edit would move another key too.
-func (r *Repo) Apply(c Change) (map[string][]byte, error) {
+func (r *Repo) Apply(c pin.Change) (map[string][]byte, error) {
 	plan := edits{}
 	users := r.recipeUsers()
 	for _, move := range c.Moves {
@@ -96,7 +97,7 @@ func (r *Repo) recipeUsers() map[string][]recipeUse {
 
 // planRecipes rewrites the fields of a key's recipes that hold its old image,
 // except those in variants that only other keys run.
-func (r *Repo) planRecipes(plan edits, move Move, users map[string][]recipeUse) error {
+func (r *Repo) planRecipes(plan edits, move pin.Move, users map[string][]recipeUse) error {
 	for _, path := range r.RecipeFiles(move.Key) {
 		ours, theirs := map[*yaml.Node]bool{}, map[*yaml.Node]bool{}
 		for _, use := range users[path] {
@@ -117,7 +118,7 @@ func (r *Repo) planRecipes(plan edits, move Move, users map[string][]recipeUse) 
 			return err
 		}
 		for _, image := range all {
-			to := move.spelledLike(image.Image)
+			to := spelledLike(move, image.Image)
 			if registry.SameImage(image.Image, move.From) && to != image.Image && (ours[image.node] || !theirs[image.node]) {
 				plan.add(path, image.node, to)
 			}
@@ -128,7 +129,7 @@ func (r *Repo) planRecipes(plan edits, move Move, users map[string][]recipeUse) 
 
 // spelledLike returns To for a field that holds From, with or without enroot's #
 // after the host as that field has it.
-func (m Move) spelledLike(field string) string {
+func spelledLike(m pin.Move, field string) string {
 	enroot := strings.Contains(field, "#")
 	if enroot == strings.Contains(m.From, "#") {
 		return m.To
@@ -144,8 +145,8 @@ func (m Move) spelledLike(field string) string {
 }
 
 // verify requires that the keys of a change have moved, and no others.
-func (r *Repo) verify(after *Repo, c Change, users map[string][]recipeUse, files map[string][]byte) error {
-	moves := map[string]Move{}
+func (r *Repo) verify(after *Repo, c pin.Change, users map[string][]recipeUse, files map[string][]byte) error {
+	moves := map[string]pin.Move{}
 	for _, move := range c.Moves {
 		moves[move.Key] = move
 	}
@@ -171,7 +172,7 @@ func (r *Repo) verify(after *Repo, c Change, users map[string][]recipeUse, files
 
 // verifyRecipe checks one key's view of an edited recipe. The move is zero for
 // a key that stays.
-func (r *Repo) verifyRecipe(after *Repo, c Change, use recipeUse, move Move) error {
+func (r *Repo) verifyRecipe(after *Repo, c pin.Change, use recipeUse, move pin.Move) error {
 	was, err := r.imagesOf(use.ref)
 	if err != nil {
 		return err
@@ -180,10 +181,10 @@ func (r *Repo) verifyRecipe(after *Repo, c Change, use recipeUse, move Move) err
 	if err != nil {
 		return err
 	}
-	pin, _ := after.Pin(use.Key)
+	pinned, _ := after.Pin(use.Key)
 	for i, image := range was {
 		mayStay := move.Key == "" || !registry.SameImage(image.Image, move.From)
-		if i < len(now) && (registry.SameImage(now[i].Image, pin.Image) || mayStay && now[i].Image == image.Image) {
+		if i < len(now) && (registry.SameImage(now[i].Image, pinned.Image) || mayStay && now[i].Image == image.Image) {
 			continue
 		}
 		return input.At(image.File, image.Line, "%s shares this recipe with %s; "+
@@ -193,7 +194,7 @@ func (r *Repo) verifyRecipe(after *Repo, c Change, use recipeUse, move Move) err
 }
 
 // othersMoved names the moved keys that could have dragged an entry along.
-func othersMoved(c Change, e *entry) string {
+func othersMoved(c pin.Change, e *entry) string {
 	var all, fromSameImage []string
 	for _, move := range c.Moves {
 		if move.Key == e.Key {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
@@ -75,10 +75,10 @@ func TestApplyRefuses(t *testing.T) {
 
 func TestNewChange(t *testing.T) {
 	repo := load(t, repotest.Configs())
-	move := inferencex.Move{Key: foxMTP, From: "a/b:1", To: "a/b:2"}
-	equal(t, inferencex.Change{Family: fox, Keys: []string{fox, foxMTP}, Moves: []inferencex.Move{move}},
-		must(repo.NewChange([]inferencex.Move{move}))(t))
-	for want, moves := range map[string][]inferencex.Move{
+	move := pin.Move{Key: foxMTP, From: "a/b:1", To: "a/b:2"}
+	equal(t, pin.Change{Family: fox, Keys: []string{fox, foxMTP}, Moves: []pin.Move{move}},
+		must(repo.NewChange([]pin.Move{move}))(t))
+	for want, moves := range map[string][]pin.Move{
 		"at least one":     nil,
 		"of one family":    {move, {Key: owl, To: "a/b:2"}},
 		"must move once":   {move, move},

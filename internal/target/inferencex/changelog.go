@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // logEntry is one entry of the changelog.
@@ -68,7 +69,7 @@ var (
 // AppendEntry returns the whole changelog with an entry for a change at its end.
 // It adds nothing where that entry is there already. When the last entry is one
 // that it wrote for the same pull request, it brings that entry up to date.
-func (r *Repo) AppendEntry(c Change, prURL string) ([]byte, error) {
+func (r *Repo) AppendEntry(c pin.Change, prURL string) ([]byte, error) {
 	if !pullURL.MatchString(prURL) {
 		return nil, input.Errorf("%q is not the URL of a pull request", prURL)
 	}
@@ -76,7 +77,7 @@ func (r *Repo) AppendEntry(c Change, prURL string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := logEntry{keys: c.Keys, description: c.Description(), link: prURL}
+	added := logEntry{keys: c.Keys, description: Description(c), link: prURL}
 	if c.Agentic {
 		added.scenarios = []string{agenticScenario}
 	}
@@ -139,12 +140,12 @@ func gapAfter(data []byte, newline string) string {
 
 // amend folds a further change into a pull request's entry. An image that the
 // pull request only passed through is no longer mentioned.
-func (r *Repo) amend(earlier, added logEntry, c Change) logEntry {
-	moved := c.movedKeys()
+func (r *Repo) amend(earlier, added logEntry, c pin.Change) logEntry {
+	moved := movedKeys(c)
 	stillPinned := func(image string) bool {
 		return slices.ContainsFunc(earlier.keys, func(key string) bool {
-			pin, _ := r.Pin(key)
-			return pin.Image == image && !slices.Contains(moved, key)
+			pinned, _ := r.Pin(key)
+			return pinned.Image == image && !slices.Contains(moved, key)
 		})
 	}
 	sentences := slices.Clone(earlier.description)
@@ -159,7 +160,7 @@ func (r *Repo) amend(earlier, added logEntry, c Change) logEntry {
 			}
 			move.From = ""
 		}
-		sentences = append(sentences, move.sentence())
+		sentences = append(sentences, sentence(move))
 	}
 	if earlier.scenarios == nil {
 		added.scenarios = nil

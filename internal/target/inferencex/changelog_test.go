@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
@@ -100,7 +100,7 @@ func TestAppendEntryRefuses(t *testing.T) {
 
 func TestDescription(t *testing.T) {
 	const atom = "rocm/atom:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0_atom0.1."
-	for want, move := range map[string]inferencex.Move{
+	for want, move := range map[string]pin.Move{
 		"Update the image from a/b:1 to a/c:2.":                               {From: "a/b:1", To: "a/c:2"},
 		"Update the image from 1 to 2.":                                       {From: "nvcr.io#a/b:1", To: "nvcr.io/a/b:2"},
 		"Update the image from nightly_202608201032 to nightly_202609011200.": {From: "a/b:nightly_202608201032", To: "a/b:nightly_202609011200"},
@@ -110,15 +110,15 @@ func TestDescription(t *testing.T) {
 			From: "lmsysorg/sglang:v0.5.16-rocm720-mi30x", To: "lmsysorg/sglang-rocm:v0.5.19-rocm720-mi30x-20260907", Engine: "SGLang",
 		},
 	} {
-		equal(t, []string{want}, inferencex.Change{Moves: []inferencex.Move{move, move}}.Description())
+		equal(t, []string{want}, inferencex.Description(pin.Change{Moves: []pin.Move{move, move}}))
 	}
 }
 
 func TestEverySentenceFits(t *testing.T) {
 	image := rapid.StringMatching(`[a-z]{1,60}/[a-z]{1,60}:[a-f0-9][a-z0-9._-]{0,127}`)
 	rapid.Check(t, func(t *rapid.T) {
-		move := inferencex.Move{From: image.Draw(t, "from"), To: image.Draw(t, "to"), Engine: "SGLang"}
-		if sentence := (inferencex.Change{Moves: []inferencex.Move{move}}).Description()[0]; len(sentence) > 120 || !strings.HasSuffix(sentence, ".") {
+		move := pin.Move{From: image.Draw(t, "from"), To: image.Draw(t, "to"), Engine: "SGLang"}
+		if sentence := inferencex.Description(pin.Change{Moves: []pin.Move{move}})[0]; len(sentence) > 120 || !strings.HasSuffix(sentence, ".") {
 			t.Errorf("%q", sentence)
 		}
 	})

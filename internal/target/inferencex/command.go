@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // mode is the generator flag that says which jobs a command yields.
@@ -30,11 +31,11 @@ type command struct {
 var shellWord = regexp.MustCompile(`^[A-Za-z0-9._][A-Za-z0-9._/+-]*$`)
 
 // dispatch returns a command's text with exactly what it will generate.
-func (r *Repo) dispatch(c command) (Dispatch, error) {
+func (r *Repo) dispatch(c command) (measure.Dispatch, error) {
 	c.Smoke = c.mode == smokeOfBoth
 	matrix, err := r.Matrix(c.keys, c.Filter)
 	if err != nil {
-		return Dispatch{}, err
+		return measure.Dispatch{}, err
 	}
 	switch c.mode {
 	case throughputOnly:
@@ -47,7 +48,7 @@ func (r *Repo) dispatch(c command) (Dispatch, error) {
 		expected.Points[i].Fingerprint = "" // only a sweep has one
 	}
 	text, err := r.spell(c)
-	return Dispatch{Command: text, Expected: expected}, err
+	return measure.Dispatch{Command: text, Expected: expected}, err
 }
 
 func (r *Repo) spell(c command) (string, error) {
@@ -84,17 +85,17 @@ func (r *Repo) spell(c command) (string, error) {
 // target is a measurement that a command must yield.
 type target struct {
 	key string
-	Identity
+	measure.Identity
 }
 
 // covering returns the tightest command that admits the targets. It leaves out
 // a filter that would exclude none of the other points.
-func covering(targets []target, points []Point, m mode) command {
+func covering(targets []target, points []measure.Point, m mode) command {
 	c := command{mode: m}
 	for _, t := range targets {
 		c.keys, c.Concs = append(c.keys, t.key), append(c.Concs, t.Conc)
 		if !t.Agentic {
-			c.SeqLens = append(c.SeqLens, t.seqLen())
+			c.SeqLens = append(c.SeqLens, seqLen(t.Identity))
 		}
 	}
 	c.keys, c.Concs, c.SeqLens = sortedSet(c.keys), sortedSet(c.Concs), sortedSet(c.SeqLens)
@@ -107,12 +108,24 @@ func covering(targets []target, points []Point, m mode) command {
 }
 
 // among returns the points that a command's filters admit.
-func (c command) among(points []Point) []Point {
-	var admitted []Point
+func (c command) among(points []measure.Point) []measure.Point {
+	var admitted []measure.Point
 	for _, p := range points {
 		if slices.Contains(c.keys, p.Key) && c.admits(p.Identity) {
 			admitted = append(admitted, p)
 		}
 	}
 	return admitted
+}
+
+// seqLen returns the generator's name for the lengths, or "" where it has none.
+func seqLen(id measure.Identity) string {
+	switch [2]int{id.ISL, id.OSL} {
+	case [2]int{1024, 1024}:
+		return "1k1k"
+	case [2]int{8192, 1024}:
+		return "8k1k"
+	default:
+		return ""
+	}
 }

@@ -7,18 +7,10 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 const workflowFolder = ".github/workflows/"
-
-// Contract is how runs are started in the repository.
-type Contract struct {
-	SmokeWorkflow string   // a file name
-	SweepWorkflow string   // a file name
-	SmokeInputs   []string // the dispatch inputs declared; GitHub refuses any other
-	DraftsSweep   bool     // a draft can sweep, so it need not be marked ready first
-	ReuseCommand  string   // with a run's ID, lets the merge publish that run
-}
 
 var (
 	skipsDrafts = regexp.MustCompile(`!\s*github\.event\.pull_request\.draft|pull_request\.draft\s*(==\s*false|!=\s*true)`)
@@ -26,28 +18,28 @@ var (
 )
 
 // LeastContract is what holds at every revision, which is enough to find and cancel runs.
-func LeastContract() Contract {
+func LeastContract() measure.Contract {
 	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
-	return Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
+	return measure.Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
 }
 
 // Contract reads the workflow files. A missing one is an *input.Error.
-func (r *Repo) Contract() (Contract, error) {
+func (r *Repo) Contract() (measure.Contract, error) {
 	c := LeastContract()
 	smoke, err := r.workflow(c.SmokeWorkflow)
 	if err != nil {
-		return Contract{}, err
+		return measure.Contract{}, err
 	}
 	for name := range yamledit.Pairs(yamledit.Get(smoke, "on", "workflow_dispatch", "inputs")) {
 		c.SmokeInputs = append(c.SmokeInputs, name.Value)
 	}
 	if !containsAll(c.SmokeInputs, []string{"generate-cli-command", "ref", "test-name"}) {
-		return Contract{}, input.At(workflowFolder+c.SmokeWorkflow, 0,
+		return measure.Contract{}, input.At(workflowFolder+c.SmokeWorkflow, 0,
 			"workflow_dispatch must declare the inputs generate-cli-command, ref and test-name, which a smoke run needs")
 	}
 	sweep, err := r.workflow(c.SweepWorkflow)
 	if err != nil {
-		return Contract{}, err
+		return measure.Contract{}, err
 	}
 	c.DraftsSweep = !anyValueMatches(sweep, skipsDrafts)
 	// inferencex-e2e/ parses the comment outside its workflows.

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // The scenario types, as configs and commands spell them.
@@ -17,25 +18,9 @@ const (
 	agenticScenario = "agentic-coding"
 )
 
-// Pin is one config key's image, and what decides its successor.
-type Pin struct {
-	Key         string
-	File        string
-	Line        int // of the image, or of the key where there is none
-	Image       string
-	ModelPrefix string
-	Framework   string
-	Runner      string
-	Hardware    string // the family, such as mi355x
-	Arch        string // amd64 or arm64
-	Family      string // unique in the repository, and safe in a branch name
-	Agentic     bool   // it has agentic scenarios and no others
-	Problem     string // why this entry alone is unusable; empty when it is not
-}
-
 // entry is one key of a master config. Its search spaces are read on demand.
 type entry struct {
-	Pin
+	pin.Pin
 	node      *yaml.Node
 	keyLine   int
 	model     string
@@ -49,7 +34,7 @@ type entry struct {
 func (e *entry) reader() *reader { return &reader{file: e.File, key: e.Key} }
 
 func readEntry(file string, key, node *yaml.Node, runners runners) *entry {
-	e := &entry{Pin: Pin{Key: key.Value, File: file, Line: key.Line}, node: node, keyLine: key.Line}
+	e := &entry{Pin: pin.Pin{Key: key.Value, File: file, Line: key.Line}, node: node, keyLine: key.Line}
 	read := e.reader()
 	if body := yamledit.Resolve(node); body == nil || body.Kind != yaml.MappingNode {
 		read.fail(key, "the entry must be a map of fields such as image and model")

@@ -3,6 +3,8 @@ package inferencex
 import (
 	"cmp"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // minEvalConc is the lowest concurrency at which the generator likes to evaluate.
@@ -72,7 +74,7 @@ func defaultEvals(rows []Row, e2e bool) []Row {
 // fixedPicks evaluates 8k1k only: a single node at its median and highest
 // concurrency, and each multi-node shape at its highest.
 func fixedPicks(rows []Row) []int {
-	eligible := func(row Row) bool { return row.base.seqLen() == "8k1k" && row.highestConc() >= minEvalConc }
+	eligible := func(row Row) bool { return seqLen(row.base.Identity) == "8k1k" && row.highestConc() >= minEvalConc }
 	picks := highestOfEachShape(rows, eligible)
 	for _, group := range groupRows(rows, func(row Row) (deployment, bool) {
 		return row.serving(), eligible(row) && !row.base.Multinode
@@ -148,7 +150,7 @@ func (r Row) asEval(s suite) Row {
 // result, preferring one without KV offloading.
 func dropColliding(evals []Row) []Row {
 	type stored struct {
-		Identity
+		measure.Identity
 		model, runner, suite string
 	}
 	offloads := func(i int) bool { return evals[i].base.KVOffloading == "dram" }
@@ -156,7 +158,7 @@ func dropColliding(evals []Row) []Row {
 	for _, group := range groupRows(evals, func(row Row) (stored, bool) {
 		e := row.Eval()
 		e.KVOffloading, e.KVBackend, e.Router, e.KVTransfer = "", "", "", ""
-		for _, role := range []*Role{&e.Prefill, &e.Decode} {
+		for _, role := range []*measure.Role{&e.Prefill, &e.Decode} {
 			role.PP, role.DCP, role.PCP = 0, 0, 0
 		}
 		return stored{e.Identity, row.base.Model, e.Runner, e.Suite}, true

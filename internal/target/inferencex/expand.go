@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 const (
@@ -107,7 +108,7 @@ func (x expansion) template(it item) Row {
 	e, spec := x.entry, x.text(it.node, "spec-decoding", "none")
 	row := Row{
 		e2e: x.repo.layout.e2e,
-		base: Point{Key: e.Key, Model: e.model, Runner: e.Runner, Image: e.Image, Identity: Identity{
+		base: measure.Point{Key: e.Key, Model: e.model, Runner: e.Runner, Image: e.Image, Identity: measure.Identity{
 			ModelPrefix: e.ModelPrefix, Hardware: e.Hardware, Framework: e.Framework, Precision: e.precision,
 			SpecDecoding: spec, Multinode: e.multinode, Disagg: e.disagg, Agentic: it.agentic,
 		}},
@@ -150,9 +151,9 @@ func (x expansion) addComponents(row *Row, it item) {
 	}
 }
 
-func (x expansion) role(node *yaml.Node) Role {
+func (x expansion) role(node *yaml.Node) measure.Role {
 	x.require(node, "tp")
-	return Role{
+	return measure.Role{
 		TP: x.size(node, "tp"), PP: x.size(node, "pp"), DCP: x.size(node, "dcp-size"), PCP: x.size(node, "pcp-size"),
 		EP: x.size(node, "ep"), DPAttention: x.flag(node, "dp-attn"),
 	}
@@ -167,7 +168,7 @@ func (x expansion) addSingleNode(row *Row, it item) {
 }
 
 // worker returns a worker block as written, with the generator's defaults.
-func (x expansion) worker(node *yaml.Node) (Role, map[string]any) {
+func (x expansion) worker(node *yaml.Node) (measure.Role, map[string]any) {
 	role := x.role(node)
 	role.Workers = 1
 	if workers := yamledit.Get(node, "num-worker"); workers != nil {
@@ -191,7 +192,7 @@ func (x expansion) addWorkers(row *Row, it item) {
 		row.base.Prefill, row.fields["prefill"] = x.worker(yamledit.Get(it.node, "prefill"))
 		row.base.Decode, row.fields["decode"] = x.worker(yamledit.Get(it.node, "decode"))
 		if row.base.Decode.Workers == 0 {
-			row.base.Decode = Role{}
+			row.base.Decode = measure.Role{}
 		}
 	}
 	row.fields["disagg"] = x.entry.disagg
@@ -243,7 +244,7 @@ func (x expansion) offloadGB(row Row, it item) int {
 		return 0
 	}
 	perNode := runners.gpusPerNode(runner)
-	gpus := min(row.base.Prefill.gpusPerWorker()*row.dwdp("prefill"), perNode)
+	gpus := min(row.base.Prefill.GPUsPerWorker()*row.dwdp("prefill"), perNode)
 	gb, _ := new(big.Rat).SetString(strconv.FormatFloat(fraction, 'f', -1, 64))
 	gb.Mul(gb, big.NewRat(int64(min(mib, maxOffloadMiB))<<20, 1e9))
 	gb.Mul(gb, big.NewRat(int64(gpus), int64(perNode)))
@@ -270,7 +271,7 @@ func (r Row) named() Row {
 	var name string
 	switch {
 	case !id.Agentic:
-		name = cmp.Or(id.seqLen(), fmt.Sprintf("%d_%d", id.ISL, id.OSL))
+		name = cmp.Or(seqLen(id), fmt.Sprintf("%d_%d", id.ISL, id.OSL))
 	case id.Multinode:
 		name = fmt.Sprintf("p%s_d%s_conc%d%s", r.workerTag("prefill"), r.workerTag("decode"), r.concs[0], offload)
 	default:

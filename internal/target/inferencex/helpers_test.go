@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/registry"
@@ -50,17 +51,17 @@ func load(tb testing.TB, tree repotest.Tree) *inferencex.Repo {
 }
 
 // change takes keys to images, given in pairs.
-func change(tb testing.TB, repo *inferencex.Repo, pairs ...string) inferencex.Change {
+func change(tb testing.TB, repo *inferencex.Repo, pairs ...string) pin.Change {
 	tb.Helper()
-	var moves []inferencex.Move
+	var moves []pin.Move
 	for i := 0; i+1 < len(pairs); i += 2 {
-		pin, _ := repo.Pin(pairs[i])
-		moves = append(moves, inferencex.Move{Key: pairs[i], From: pin.Image, To: pairs[i+1], Engine: registry.Engine(pairs[i+1])})
+		pinned, _ := repo.Pin(pairs[i])
+		moves = append(moves, pin.Move{Key: pairs[i], From: pinned.Image, To: pairs[i+1], Engine: registry.Engine(pairs[i+1])})
 	}
 	return must(repo.NewJointChange(moves))(tb)
 }
 
-func applied(tb testing.TB, repo *inferencex.Repo, c inferencex.Change) *inferencex.Repo {
+func applied(tb testing.TB, repo *inferencex.Repo, c pin.Change) *inferencex.Repo {
 	tb.Helper()
 	return must(repo.With(must(repo.Apply(c))(tb)))(tb)
 }

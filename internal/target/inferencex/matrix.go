@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Filter is the generator's --conc, --seq-lens, --scenario-type and --smoke. An
@@ -30,16 +31,16 @@ func (f Filter) validate() error {
 }
 
 // admits reports whether a point passes the filter's lists.
-func (f Filter) admits(id Identity) bool {
+func (f Filter) admits(id measure.Identity) bool {
 	scenario := fixedScenario
 	if id.Agentic {
 		scenario = agenticScenario
 	}
-	return allows(f.Concs, id.Conc) && allows(f.Scenarios, scenario) && (id.Agentic || allows(f.SeqLens, id.seqLen()))
+	return allows(f.Concs, id.Conc) && allows(f.Scenarios, scenario) && (id.Agentic || allows(f.SeqLens, seqLen(id)))
 }
 
 // keep returns the concurrencies at which a deployment passes the filter.
-func (f Filter) keep(id Identity, concs []int) []int {
+func (f Filter) keep(id measure.Identity, concs []int) []int {
 	return slices.DeleteFunc(concs, func(conc int) bool {
 		id.Conc = conc
 		return !f.admits(id)
@@ -111,8 +112,8 @@ func lowestOfEachShape(rows []Row) []Row {
 }
 
 // Selection returns what the matrix measures.
-func (m Matrix) Selection() Selection {
-	var s Selection
+func (m Matrix) Selection() measure.Selection {
+	var s measure.Selection
 	for _, row := range m.Throughput {
 		s.Points = append(s.Points, row.Points()...)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
@@ -61,7 +62,7 @@ func TestMultiNodeRows(t *testing.T) {
 	equal(t, "8192/1024 c1024 PTP4x4/DTP16x1 "+points[1].Hash[:6], points[1].Label())
 	equal(t, []int{32, 12}, []int{points[0].GPUs(), points[2].GPUs()})
 	// Each deployment starts once for its two points: 0.5 + 2 × 0.15 hours.
-	equal(t, "35.2", fmt.Sprintf("%.1f", inferencex.Selection{Points: points}.GPUHours()))
+	equal(t, "35.2", fmt.Sprintf("%.1f", measure.Selection{Points: points}.GPUHours()))
 }
 
 func TestAgenticRows(t *testing.T) {

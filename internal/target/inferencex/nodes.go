@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // nodeCount is how many nodes a multi-node row asks the scheduler for: as the
@@ -28,7 +29,7 @@ func (x expansion) nodeCount(row Row, it item) int {
 	return x.roleNodes(row, "prefill", row.base.Prefill) + x.roleNodes(row, "decode", row.base.Decode)
 }
 
-func (x expansion) roleNodes(row Row, name string, role Role) int {
+func (x expansion) roleNodes(row Row, name string, role measure.Role) int {
 	worker := row.worker(name)
 	settings, _ := worker["additional-settings"].([]any)
 	for _, setting := range settings {
@@ -41,7 +42,7 @@ func (x expansion) roleNodes(row Row, name string, role Role) int {
 	}
 	hardware, _ := worker["hardware"].(string)
 	perNode := x.repo.runners.gpusPerNode(cmp.Or(hardware, x.entry.Runner))
-	return (role.Workers*role.gpusPerWorker()*row.dwdp(name) + perNode - 1) / perNode
+	return (role.Workers*role.GPUsPerWorker()*row.dwdp(name) + perNode - 1) / perNode
 }
 
 type object = map[string]any

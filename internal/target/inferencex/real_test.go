@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
@@ -48,8 +50,8 @@ func TestRealMatrixEqualsTheGenerators(t *testing.T) {
 func TestRealBlockedKeys(t *testing.T) {
 	repo := realRepo(t)
 	reasons := map[string]int{}
-	for _, pin := range repo.Pins() {
-		reason := must(repo.Blocked(pin.Key))(t)
+	for _, pinned := range repo.Pins() {
+		reason := must(repo.Blocked(pinned.Key))(t)
 		for _, kind := range []string{"not in this repository", "has staged", "instead of the pinned image"} {
 			if strings.Contains(reason, kind) {
 				reasons[kind]++
@@ -61,10 +63,10 @@ func TestRealBlockedKeys(t *testing.T) {
 
 func TestRealSmokeRunsStartEveryNewImage(t *testing.T) {
 	repo := realRepo(t)
-	families := map[string][]inferencex.Move{}
-	for _, pin := range repo.Pins() {
+	families := map[string][]pin.Move{}
+	for _, pinned := range repo.Pins() {
 		// The pins stand in for the new images, which spares 133 edits.
-		families[pin.Family] = append(families[pin.Family], inferencex.Move{Key: pin.Key, To: pin.Image})
+		families[pinned.Family] = append(families[pinned.Family], pin.Move{Key: pinned.Key, To: pinned.Image})
 	}
 	var narrowed int
 	var smokeHours, sweepHours float64
@@ -73,7 +75,7 @@ func TestRealSmokeRunsStartEveryNewImage(t *testing.T) {
 		smoke, sweep := must(repo.Smoke(c))(t), must(repo.Sweep(c))(t)
 		equal(t, generated(t, repo, smoke.Command), smoke.Expected)
 		for _, move := range moves {
-			if !slices.ContainsFunc(smoke.Expected.Points, func(p inferencex.Point) bool { return p.Image == move.To }) {
+			if !slices.ContainsFunc(smoke.Expected.Points, func(p measure.Point) bool { return p.Image == move.To }) {
 				t.Errorf("%s never starts %s", smoke.Command, move.To)
 			}
 		}
@@ -92,9 +94,9 @@ func TestRealSmokeRunsStartEveryNewImage(t *testing.T) {
 func BenchmarkLoad(b *testing.B) {
 	for b.Loop() {
 		repo := realRepo(b)
-		for _, pin := range repo.Pins() {
-			must(repo.Blocked(pin.Key))(b)
-			repo.TakesDigest(pin.Key)
+		for _, pinned := range repo.Pins() {
+			must(repo.Blocked(pinned.Key))(b)
+			repo.TakesDigest(pinned.Key)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // Record is a changelog entry that names some key.
@@ -31,8 +32,8 @@ func (r *Repo) Records(key string) ([]Record, error) {
 }
 
 // UndoneBy reports whether a move leads back to an image that the entry says was left.
-func (r Record) UndoneBy(move Move) bool {
-	away := Move{From: move.To, To: move.From, Engine: move.Engine}
-	fromAnywhere := Move{To: move.From, Engine: move.Engine}
-	return away.sentence() != fromAnywhere.sentence() && slices.Contains(r.description, away.sentence())
+func (r Record) UndoneBy(move pin.Move) bool {
+	away := pin.Move{From: move.To, To: move.From, Engine: move.Engine}
+	fromAnywhere := pin.Move{To: move.From, Engine: move.Engine}
+	return sentence(away) != sentence(fromAnywhere) && slices.Contains(r.description, sentence(away))
 }

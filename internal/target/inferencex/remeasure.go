@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Remeasure returns the narrowest runs that measure some points and evals again:
@@ -11,22 +12,22 @@ import (
 //
 // Outside inferencex-e2e/ the smoke workflow never starts the evals of a single
 // node at a fixed length. Those are left out, so there may be no run at all.
-func (r *Repo) Remeasure(points []Point, evals []Eval) ([]Dispatch, error) {
+func (r *Repo) Remeasure(points []measure.Point, evals []measure.Eval) ([]measure.Dispatch, error) {
 	if !r.layout.e2e {
-		evals = slices.DeleteFunc(slices.Clone(evals), func(e Eval) bool { return !e.Multinode && !e.Agentic })
+		evals = slices.DeleteFunc(slices.Clone(evals), func(e measure.Eval) bool { return !e.Multinode && !e.Agentic })
 	}
-	wanted := Selection{points, evals}
-	matrix, err := r.Matrix(wanted.command(nil, throughputOnly).keys, Filter{})
+	wanted := measure.Selection{points, evals}
+	matrix, err := r.Matrix(commandFor(wanted, nil, throughputOnly).keys, Filter{})
 	if err != nil {
 		return nil, err
 	}
 	all := matrix.Selection().Points
 
-	var runs []Dispatch
+	var runs []measure.Dispatch
 	for _, part := range []struct {
-		Selection
+		measure.Selection
 		mode mode
-	}{{Selection{Points: points}, throughputOnly}, {Selection{Evals: evals}, evalsOnly}} {
+	}{{measure.Selection{Points: points}, throughputOnly}, {measure.Selection{Evals: evals}, evalsOnly}} {
 		found, err := r.runsHolding(part.Selection, all, part.mode)
 		if err != nil {
 			return nil, err
@@ -40,48 +41,48 @@ func (r *Repo) Remeasure(points []Point, evals []Eval) ([]Dispatch, error) {
 		return runs, err
 	}
 	// --smoke is the one flag that yields both kinds of job.
-	joint, err := r.dispatch(wanted.command(all, smokeOfBoth))
+	joint, err := r.dispatch(commandFor(wanted, all, smokeOfBoth))
 	var hours float64
 	for _, run := range runs {
 		hours += run.Expected.GPUHours()
 	}
-	if err == nil && joint.Expected.holds(wanted) && joint.Expected.GPUHours() <= hours {
-		return []Dispatch{joint}, nil
+	if err == nil && includes(joint.Expected, wanted) && joint.Expected.GPUHours() <= hours {
+		return []measure.Dispatch{joint}, nil
 	}
 	return runs, err
 }
 
 // runsHolding halves the selection until each command yields its part. Evals
 // need that: the generator picks among whatever concurrencies it is left with.
-func (r *Repo) runsHolding(wanted Selection, all []Point, m mode) ([]Dispatch, error) {
+func (r *Repo) runsHolding(wanted measure.Selection, all []measure.Point, m mode) ([]measure.Dispatch, error) {
 	if len(wanted.Points)+len(wanted.Evals) == 0 {
 		return nil, nil
 	}
-	cmd := wanted.command(all, m)
+	cmd := commandFor(wanted, all, m)
 	run, err := r.dispatch(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if run.Expected.holds(wanted) {
-		return []Dispatch{run}, nil
+	if includes(run.Expected, wanted) {
+		return []measure.Dispatch{run}, nil
 	}
 	if len(wanted.Evals) < 2 {
 		return nil, input.Errorf("the config of %s no longer yields what has to be measured again", cmd.keys[0])
 	}
 	half := len(wanted.Evals) / 2
-	first, err := r.runsHolding(Selection{Evals: wanted.Evals[:half]}, all, m)
+	first, err := r.runsHolding(measure.Selection{Evals: wanted.Evals[:half]}, all, m)
 	if err != nil {
 		return nil, err
 	}
-	rest := slices.DeleteFunc(slices.Clone(wanted.Evals[half:]), func(e Eval) bool {
-		return slices.ContainsFunc(first, func(run Dispatch) bool { return slices.Contains(run.Expected.Evals, e) })
+	rest := slices.DeleteFunc(slices.Clone(wanted.Evals[half:]), func(e measure.Eval) bool {
+		return slices.ContainsFunc(first, func(run measure.Dispatch) bool { return slices.Contains(run.Expected.Evals, e) })
 	})
-	second, err := r.runsHolding(Selection{Evals: rest}, all, m)
+	second, err := r.runsHolding(measure.Selection{Evals: rest}, all, m)
 	return append(first, second...), err
 }
 
 // command returns the tightest command that admits the selection, of all points.
-func (s Selection) command(all []Point, m mode) command {
+func commandFor(s measure.Selection, all []measure.Point, m mode) command {
 	var targets []target
 	for _, p := range s.Points {
 		targets = append(targets, target{p.Key, p.Identity})
@@ -92,8 +93,8 @@ func (s Selection) command(all []Point, m mode) command {
 	return covering(targets, all, m)
 }
 
-func (s Selection) holds(other Selection) bool {
-	hashes := func(points []Point) (list []string) {
+func includes(s, other measure.Selection) bool {
+	hashes := func(points []measure.Point) (list []string) {
 		for _, p := range points {
 			list = append(list, p.Hash)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // Repo is the repository at one revision. It is safe for concurrent use.
@@ -82,8 +83,8 @@ func (r *Repo) addMaster(file string) error {
 func (r *Repo) ChangelogPath() string { return r.layout.project + "perf-changelog.yaml" }
 
 // Pins returns every pin, in file order.
-func (r *Repo) Pins() []Pin {
-	pins := make([]Pin, len(r.entries))
+func (r *Repo) Pins() []pin.Pin {
+	pins := make([]pin.Pin, len(r.entries))
 	for i, e := range r.entries {
 		pins[i] = e.Pin
 	}
@@ -91,16 +92,16 @@ func (r *Repo) Pins() []Pin {
 }
 
 // Pin returns the pin of one key.
-func (r *Repo) Pin(key string) (Pin, bool) {
+func (r *Repo) Pin(key string) (pin.Pin, bool) {
 	if e := r.byKey[key]; e != nil {
 		return e.Pin, true
 	}
-	return Pin{}, false
+	return pin.Pin{}, false
 }
 
 // Select returns the pins whose keys match any glob, in file order, or all of
 // them when there is no glob. A glob that matches nothing is an *input.Error.
-func (r *Repo) Select(globs []string) ([]Pin, error) {
+func (r *Repo) Select(globs []string) ([]pin.Pin, error) {
 	chosen := make(map[string]bool)
 	for _, glob := range globs {
 		found := false
@@ -117,7 +118,7 @@ func (r *Repo) Select(globs []string) ([]Pin, error) {
 			return nil, r.unknownKey(glob)
 		}
 	}
-	return slices.DeleteFunc(r.Pins(), func(p Pin) bool { return len(globs) > 0 && !chosen[p.Key] }), nil
+	return slices.DeleteFunc(r.Pins(), func(p pin.Pin) bool { return len(globs) > 0 && !chosen[p.Key] }), nil
 }
 
 // usable returns the entry of a key, or why there is none to work with.

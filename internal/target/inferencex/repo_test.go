@@ -10,19 +10,21 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/treefs"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
 func TestPins(t *testing.T) {
 	pins := load(t, repotest.Configs()).Pins()
-	equal(t, inferencex.Pin{
+	equal(t, pin.Pin{
 		Key: foxDisagg, File: nvidia, Line: 2, Image: "nvcr.io#nvidia/tensorrt-llm/release:1.3.0rc18", ModelPrefix: "fox",
 		Framework: "dynamo-trt", Runner: "gb200", Hardware: "gb200", Arch: "arm64", Family: "fox-fp4-gb200-dynamo-trt",
 	}, pins[4])
 	var families []string
-	for _, pin := range pins[:4] {
-		families = append(families, pin.Family+" "+pin.Arch)
+	for _, pinned := range pins[:4] {
+		families = append(families, pinned.Family+" "+pinned.Arch)
 	}
 	equal(t, []string{fox + " amd64", fox + " amd64", foxSmall + " amd64", owl + " amd64"}, families)
 }
@@ -85,9 +87,9 @@ func TestABrokenEntryFailsAlone(t *testing.T) {
 		image + "\n  disagg: maybe": "disagg must be true or false",
 	} {
 		repo := load(t, repotest.Configs().Swap(t, amd, image, written))
-		for _, pin := range repo.Pins() {
-			if broken := pin.Key == foxMTP; broken != (pin.Problem != "") || broken && !strings.Contains(pin.Problem, want) {
-				t.Errorf("with %q, %s has the problem %q", written, pin.Key, pin.Problem)
+		for _, pinned := range repo.Pins() {
+			if broken := pinned.Key == foxMTP; broken != (pinned.Problem != "") || broken && !strings.Contains(pinned.Problem, want) {
+				t.Errorf("with %q, %s has the problem %q", written, pinned.Key, pinned.Problem)
 			}
 		}
 		_, err := repo.Matrix([]string{foxMTP}, inferencex.Filter{})
@@ -99,8 +101,8 @@ func TestABrokenEntryFailsAlone(t *testing.T) {
 func TestSelect(t *testing.T) {
 	repo := load(t, repotest.Configs())
 	var keys []string
-	for _, pin := range must(repo.Select([]string{"owl-*", fox + "*", fox}))(t) {
-		keys = append(keys, pin.Key)
+	for _, pinned := range must(repo.Select([]string{"owl-*", fox + "*", fox}))(t) {
+		keys = append(keys, pinned.Key)
 	}
 	equal(t, []string{fox, foxMTP, owl}, keys)
 	equal(t, repo.Pins(), must(repo.Select(nil))(t))
@@ -173,7 +175,7 @@ func TestAFailedReadIsNotAbsenceAndIsTriedAgain(t *testing.T) {
 
 func TestContract(t *testing.T) {
 	//nolint:gosec // G101 takes the "pW" of SweepWorkflow for a password.
-	want := inferencex.Contract{
+	want := measure.Contract{
 		SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run",
 		SmokeInputs: []string{"generate-cli-command", "test-name", "ref", "fail-fast"},
 	}
@@ -199,16 +201,16 @@ func FuzzMaster(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, pin := range repo.Pins() {
-			_, _ = repo.Blocked(pin.Key)
-			_, _ = repo.LaunchFiles(pin.Key)
-			c, err := repo.NewChange([]inferencex.Move{{Key: pin.Key, From: pin.Image, To: newSGLang}})
+		for _, pinned := range repo.Pins() {
+			_, _ = repo.Blocked(pinned.Key)
+			_, _ = repo.LaunchFiles(pinned.Key)
+			c, err := repo.NewChange([]pin.Move{{Key: pinned.Key, From: pinned.Image, To: newSGLang}})
 			if err != nil {
 				continue
 			}
 			_, _ = repo.Smoke(c)
 			if files, err := repo.Apply(c); err == nil {
-				moved, _ := must(repo.With(files))(t).Pin(pin.Key)
+				moved, _ := must(repo.With(files))(t).Pin(pinned.Key)
 				equal(t, newSGLang, moved.Image)
 			}
 		}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // Row is one job of a matrix. It marshals as the repository's generator prints it.
 type Row struct {
 	fields map[string]any // never changed once set: rows share their nested values
-	base   Point          // all that the row's points share
+	base   measure.Point  // all that the row's points share
 	concs  []int
 	e2e    bool
 }
@@ -25,14 +27,14 @@ func (r Row) Fields() map[string]any { return maps.Clone(r.fields) }
 func (r Row) MarshalJSON() ([]byte, error) { return appendCanonical(nil, r.fields), nil }
 
 // Points returns what a throughput row measures: one point per concurrency.
-func (r Row) Points() []Point {
+func (r Row) Points() []measure.Point {
 	point := r.base
 	if !r.e2e {
 		// The later generator also hashes the resolved recipe, which only it can do.
 		point.Fingerprint = hashOf(r.without("conc", "exp-name"))
 	}
 	fields := r.without("image", "exp-name")
-	points := make([]Point, len(r.concs))
+	points := make([]measure.Point, len(r.concs))
 	for i, conc := range r.concs {
 		fields["conc"] = conc
 		point.Conc, point.Hash = conc, hashOf(fields)
@@ -42,9 +44,9 @@ func (r Row) Points() []Point {
 }
 
 // Eval returns what an eval row measures.
-func (r Row) Eval() Eval {
+func (r Row) Eval() measure.Eval {
 	suite, _ := r.fields["eval-suite"].(string)
-	eval := Eval{
+	eval := measure.Eval{
 		Identity: r.base.Identity, Key: r.base.Key, Runner: r.base.Runner, Image: r.base.Image,
 		Suite: cmp.Or(suite, "gsm8k"),
 	}

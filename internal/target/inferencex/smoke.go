@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // maxSmokeShare is how much of a sweep's GPU hours a smoke run may take before
@@ -14,7 +16,7 @@ const maxSmokeShare = 1.0 / 3
 
 // Sweep returns what the full sweep of a change must measure: every key of the
 // family, moved or not, on the images that this Repo pins.
-func (r *Repo) Sweep(c Change) (Selection, error) {
+func (r *Repo) Sweep(c pin.Change) (measure.Selection, error) {
 	matrix, err := r.Matrix(c.Keys, Filter{})
 	return matrix.Selection(), err
 }
@@ -22,19 +24,19 @@ func (r *Repo) Sweep(c Change) (Selection, error) {
 // Smoke returns the run that first tries a change's images: the repository's
 // own selection for the moved keys, or, where that is too dear, the cheapest
 // one that still starts each new image. The Repo must have the change applied.
-func (r *Repo) Smoke(c Change) (Dispatch, error) {
+func (r *Repo) Smoke(c pin.Change) (measure.Dispatch, error) {
 	sweep, err := r.Sweep(c)
 	if err != nil {
-		return Dispatch{}, err
+		return measure.Dispatch{}, err
 	}
 	if len(c.Moves) == 0 {
-		return Dispatch{}, input.Errorf("%s has no moved key to smoke-test", c.Family)
+		return measure.Dispatch{}, input.Errorf("%s has no moved key to smoke-test", c.Family)
 	}
 	own, err := r.ownSmoke(c)
 	if err != nil || own.Expected.GPUHours() <= sweep.GPUHours()*maxSmokeShare {
 		return own, err
 	}
-	moved := command{keys: c.movedKeys()}
+	moved := command{keys: movedKeys(c)}
 	narrow, err := r.dispatch(cheapestStart(moved.among(sweep.Points)))
 	if err != nil || narrow.Expected.GPUHours() >= own.Expected.GPUHours() {
 		return own, err
@@ -43,11 +45,11 @@ func (r *Repo) Smoke(c Change) (Dispatch, error) {
 	return narrow, nil
 }
 
-func (r *Repo) ownSmoke(c Change) (Dispatch, error) {
-	cmd := command{keys: c.movedKeys(), mode: smokeOfBoth}
+func (r *Repo) ownSmoke(c pin.Change) (measure.Dispatch, error) {
+	cmd := command{keys: movedKeys(c), mode: smokeOfBoth}
 	builtIn, err := r.hasSmokeFlag()
 	if err != nil {
-		return Dispatch{}, err
+		return measure.Dispatch{}, err
 	}
 	if builtIn {
 		if c.Agentic {
@@ -57,7 +59,7 @@ func (r *Repo) ownSmoke(c Change) (Dispatch, error) {
 	}
 	lowest, err := r.Matrix(cmd.keys, Filter{Smoke: true})
 	if err != nil {
-		return Dispatch{}, err
+		return measure.Dispatch{}, err
 	}
 	for _, row := range lowest.Throughput {
 		cmd.Concs = append(cmd.Concs, row.concs...)
@@ -82,7 +84,7 @@ func (r *Repo) hasSmokeFlag() (bool, error) {
 // command runs every pairing of its keys and concurrencies, so the best point
 // of one image depends on those chosen for the others. The search keeps a beam
 // of the cheapest partial choices, which is exhaustive for one image.
-func cheapestStart(points []Point) command {
+func cheapestStart(points []measure.Point) command {
 	const beamWidth = 32
 	type choice struct {
 		targets []target
@@ -102,7 +104,7 @@ func cheapestStart(points []Point) command {
 			for _, partial := range beam {
 				targets := append(slices.Clone(partial.targets), option)
 				cmd := covering(targets, points, throughputOnly)
-				next = append(next, choice{targets, cmd, Selection{Points: cmd.among(points)}.GPUHours()})
+				next = append(next, choice{targets, cmd, measure.Selection{Points: cmd.among(points)}.GPUHours()})
 			}
 		}
 		slices.SortStableFunc(next, func(a, b choice) int { return cmp.Compare(a.hours, b.hours) })

@@ -7,12 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
 // generated reads a command as the generator would, and returns what it yields.
-func generated(tb testing.TB, repo *inferencex.Repo, command string) inferencex.Selection {
+func generated(tb testing.TB, repo *inferencex.Repo, command string) measure.Selection {
 	tb.Helper()
 	flags := map[string][]string{}
 	for _, part := range strings.Split(command, " --")[1:] {
@@ -67,7 +68,7 @@ func TestSmoke(t *testing.T) {
 			before := load(t, c.tree)
 			bump := change(t, before, c.pairs...)
 			repo := applied(t, before, bump)
-			equal(t, inferencex.Dispatch{Command: c.command, Narrowed: c.narrowed, Expected: generated(t, repo, c.command)}, must(repo.Smoke(bump))(t))
+			equal(t, measure.Dispatch{Command: c.command, Narrowed: c.narrowed, Expected: generated(t, repo, c.command)}, must(repo.Smoke(bump))(t))
 		})
 	}
 }
@@ -91,7 +92,7 @@ func TestCommandsRefuseWhatAShellWouldRead(t *testing.T) {
 }
 
 func TestRemeasure(t *testing.T) {
-	tails := func(runs []inferencex.Dispatch) (list []string) {
+	tails := func(runs []measure.Dispatch) (list []string) {
 		for _, run := range runs {
 			_, tail, _ := strings.Cut(run.Command, "--config-keys ")
 			list = append(list, tail)
@@ -106,7 +107,7 @@ func TestRemeasure(t *testing.T) {
 		tails(must(repo.Remeasure(all.Points[1:2], all.Evals[1:]))(t)))
 	gone := all.Points[0]
 	gone.Hash = "another"
-	_, err := repo.Remeasure([]inferencex.Point{gone}, nil)
+	_, err := repo.Remeasure([]measure.Point{gone}, nil)
 	refused(t, err, "no longer yields")
 
 	repo = load(t, repotest.Configs())

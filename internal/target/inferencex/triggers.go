@@ -7,10 +7,11 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/measure"
 )
 
 // CheckTriggers says why a dispatch with these inputs, or a label, would start no run.
-func (r *Repo) CheckTriggers(c Contract, inputs []string) error {
+func (r *Repo) CheckTriggers(c measure.Contract, inputs []string) error {
 	smoke, err := r.workflow(c.SmokeWorkflow)
 	if err != nil {
 		return err

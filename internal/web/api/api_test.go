@@ -15,7 +15,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/web/api"
 	"github.com/nightbump/nightbump/internal/web/api/apitest"
 )
@@ -72,10 +71,10 @@ func TestTheQueueHasTheFieldsThatScriptsRead(t *testing.T) {
 func TestSections(t *testing.T) {
 	for _, c := range []struct {
 		state  bump.State
-		reason report.WaitReason
+		reason bump.WaitReason
 		want   api.Section
-	}{{bump.Queued, report.WaitHeld, api.Decision}, {bump.Parked, report.WaitPreemption, api.Parked}, {bump.Parked, report.WaitDryRun, api.Parked}} {
-		if got := api.SectionOf(bump.Summary{State: c.state, Running: true, Wait: report.Wait{Reason: c.reason}}); got != c.want {
+	}{{bump.Queued, bump.WaitHeld, api.Decision}, {bump.Parked, bump.WaitPreemption, api.Parked}, {bump.Parked, bump.WaitDryRun, api.Parked}} {
+		if got := api.SectionOf(bump.Summary{State: c.state, Running: true, Wait: bump.Wait{Reason: c.reason}}); got != c.want {
 			t.Errorf("%+v is in %s", c, got)
 		}
 	}

@@ -125,12 +125,12 @@ func ReadDetail(ctx context.Context, backend Backend, entry bump.Entry) (Detail,
 func newDetail(entry bump.Entry, d bump.Detail) Detail {
 	detail := Detail{
 		Bump: newBump(entry), AskedBy: d.Bump.AskedBy,
-		Timeline: list(d.Timeline, func(e report.Event) Event {
+		Timeline: list(d.Timeline, func(e bump.Event) Event {
 			return Event{e.At, string(e.Kind), string(e.Stage), e.RunURL, e.Conclusion, newWait(e.Wait), e.Actor, e.Detail}
 		}),
 		Edit: Edit{
 			Files: orEmpty(d.Bump.Files), Stack: stackChanges(d.Bump.Images),
-			Repairs: list(d.Bump.Repairs, func(r report.Repair) Repair {
+			Repairs: list(d.Bump.Repairs, func(r bump.Repair) Repair {
 				return Repair{string(r.Source), orEmpty(r.Edits), orEmpty(r.Files), string(r.Class), r.Summary}
 			}),
 			Overridden: orEmpty(d.Bump.Overridden),
@@ -158,7 +158,7 @@ func newDetail(entry bump.Entry, d bump.Detail) Detail {
 	return detail
 }
 
-func stackChanges(pairs []report.ImagePair) []Version {
+func stackChanges(pairs []bump.ImagePair) []Version {
 	changes := []Version{}
 	for _, pair := range pairs {
 		for _, name := range slices.Sorted(maps.Keys(pair.New.Stack)) {

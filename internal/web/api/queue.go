@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 // Section is the part of the review queue that a bump belongs in.
@@ -32,17 +31,17 @@ func Sections() []Section { return []Section{Ready, Decision, Running, Parked, Q
 func SectionOf(s bump.Summary) Section {
 	switch s.State {
 	case bump.Awaiting:
-		if s.Outcome == report.Validated {
+		if s.Outcome == bump.Validated {
 			return Ready
 		}
 		return Decision
 	case bump.Queued:
-		if s.Wait.Reason == report.WaitTooLarge || s.Wait.Reason == report.WaitHeld {
+		if s.Wait.Reason == bump.WaitTooLarge || s.Wait.Reason == bump.WaitHeld {
 			return Decision
 		}
 		return Queued
 	case bump.Parked:
-		if s.Wait.Reason == report.WaitRun || s.Running && s.Wait.Reason == "" {
+		if s.Wait.Reason == bump.WaitRun || s.Running && s.Wait.Reason == "" {
 			return Running
 		}
 		return Parked
@@ -156,7 +155,7 @@ func newBump(e bump.Entry) Bump {
 		Family: e.Change.Family, Section: SectionOf(e.Summary), Stage: string(e.Stage), Wait: newWait(e.Wait),
 		Reason: string(e.Reason), Detail: e.Detail,
 		Title: e.Title, URL: e.URL, RunURL: e.RunURL, Verdict: string(e.Verdict), Mergeable: e.Mergeable,
-		Moves:  list(e.Change.Moves, func(m inferencex.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
+		Moves:  list(e.Change.Moves, func(m pin.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
 		Owners: orEmpty(e.Owners), Hardware: orEmpty(e.Hardware), Engines: []string{},
 		Repairs: e.Repairs, GPUHours: rounded(e.GPUHours()), Estimate: rounded(e.Estimate),
 		DaysBehind: e.DaysBehind, Expired: e.Expired, Priority: e.Priority,
@@ -178,7 +177,7 @@ func newBump(e bump.Entry) Bump {
 	return b
 }
 
-func newWait(w report.Wait) *Wait {
+func newWait(w bump.Wait) *Wait {
 	if w.Reason == "" {
 		return nil
 	}

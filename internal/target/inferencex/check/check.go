@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -23,7 +24,7 @@ type Bump struct {
 
 // move is a key whose image the bump changes. Its Pin is the new one.
 type move struct {
-	inferencex.Pin
+	pin.Pin
 	from string
 }
 
@@ -45,9 +46,9 @@ func newReview(b Bump) (*review, error) {
 		return nil, fmt.Errorf("in the base revision: %w", err)
 	}
 	r := &review{Bump: b, base: base, head: head}
-	for _, pin := range head.Pins() {
-		if old, existed := base.Pin(pin.Key); existed && pin.Problem == "" && old.Image != pin.Image {
-			r.moves = append(r.moves, move{pin, old.Image})
+	for _, pinned := range head.Pins() {
+		if old, existed := base.Pin(pinned.Key); existed && pinned.Problem == "" && old.Image != pinned.Image {
+			r.moves = append(r.moves, move{pinned, old.Image})
 		}
 	}
 	return r, nil
@@ -79,7 +80,7 @@ type place struct {
 	line int
 }
 
-func placeOf(pin inferencex.Pin) place { return place{pin.File, pin.Line} }
+func placeOf(pinned pin.Pin) place { return place{pinned.File, pinned.Line} }
 
 func (r *review) fail(at place, message, fix string) {
 	r.findings = append(r.findings, Finding{at.file, at.line, false, message, fix})

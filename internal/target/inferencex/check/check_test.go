@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
@@ -35,12 +36,12 @@ var digest = "@sha256:" + strings.Repeat("0c", 32)
 func must[T any](value T, err error) func(testing.TB) T { return repotest.Must(value, err) }
 
 // edit returns a right bump of keys to images, given in pairs.
-func edit(tb testing.TB, repo *inferencex.Repo, pairs ...string) (inferencex.Change, map[string][]byte) {
+func edit(tb testing.TB, repo *inferencex.Repo, pairs ...string) (pin.Change, map[string][]byte) {
 	tb.Helper()
-	var moves []inferencex.Move
+	var moves []pin.Move
 	for i := 0; i < len(pairs); i += 2 {
-		pin, _ := repo.Pin(pairs[i])
-		moves = append(moves, inferencex.Move{Key: pairs[i], From: pin.Image, To: pairs[i+1], Engine: registry.Engine(pairs[i+1])})
+		pinned, _ := repo.Pin(pairs[i])
+		moves = append(moves, pin.Move{Key: pairs[i], From: pinned.Image, To: pairs[i+1], Engine: registry.Engine(pairs[i+1])})
 	}
 	change := must(repo.NewJointChange(moves))(tb)
 	files := must(repo.Apply(change))(tb)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -39,9 +40,9 @@ func (r *review) checkEntries(entries []*yaml.Node, end place) {
 		r.checkFields(entry)
 		r.checkDescription(entry)
 		r.checkLink(entry)
-		for _, pin := range r.namedPins(entry) {
-			if earlier, named := obstacles[pin.Key]; !named || earlier != "" {
-				obstacles[pin.Key] = obstacle(entry, pin)
+		for _, pinned := range r.namedPins(entry) {
+			if earlier, named := obstacles[pinned.Key]; !named || earlier != "" {
+				obstacles[pinned.Key] = obstacle(entry, pinned)
 			}
 		}
 	}
@@ -50,14 +51,14 @@ func (r *review) checkEntries(entries []*yaml.Node, end place) {
 	for _, m := range r.moves {
 		moved[m.Key], families[m.Family] = true, true
 	}
-	for _, pin := range r.head.Pins() {
-		switch why, named := obstacles[pin.Key]; {
-		case moved[pin.Key] && !named:
-			r.fail(at, pin.Key+" is bumped but missing from the entry, so it will not be swept", "add it to config-keys")
-		case moved[pin.Key] && why != "":
-			r.fail(at, fmt.Sprintf("%s is bumped, but %s keeps its throughput out of the sweep", pin.Key, why), "remove "+why+" from the entry")
-		case families[pin.Family] && !named:
-			r.warn(at, pin.Key+" is of a bumped family but missing from the entry, and a sweep replaces the family's whole curve",
+	for _, pinned := range r.head.Pins() {
+		switch why, named := obstacles[pinned.Key]; {
+		case moved[pinned.Key] && !named:
+			r.fail(at, pinned.Key+" is bumped but missing from the entry, so it will not be swept", "add it to config-keys")
+		case moved[pinned.Key] && why != "":
+			r.fail(at, fmt.Sprintf("%s is bumped, but %s keeps its throughput out of the sweep", pinned.Key, why), "remove "+why+" from the entry")
+		case families[pinned.Family] && !named:
+			r.warn(at, pinned.Key+" is of a bumped family but missing from the entry, and a sweep replaces the family's whole curve",
 				"add it to config-keys")
 		}
 	}
@@ -72,7 +73,7 @@ func (r *review) movedKeys() string {
 }
 
 // obstacle returns the field that keeps an entry from sweeping a key, or "".
-func obstacle(entry *yaml.Node, pin inferencex.Pin) string {
+func obstacle(entry *yaml.Node, pinned pin.Pin) string {
 	for _, field := range partialSweeps {
 		var set bool
 		if node := yamledit.Get(entry, field); node != nil && node.Decode(&set) == nil && set {
@@ -80,7 +81,7 @@ func obstacle(entry *yaml.Node, pin inferencex.Pin) string {
 		}
 	}
 	scenario := "fixed-seq-len"
-	if pin.Agentic {
+	if pinned.Agentic {
 		scenario = "agentic-coding"
 	}
 	if listed := texts(entry, "scenario-type"); listed != nil && !slices.Contains(listed, scenario) {
@@ -135,12 +136,12 @@ func (r *review) checkValue(at place, field string, value *yaml.Node) {
 	}
 }
 
-func (r *review) namedPins(entry *yaml.Node) []inferencex.Pin {
+func (r *review) namedPins(entry *yaml.Node) []pin.Pin {
 	patterns := yamledit.Items(yamledit.Get(entry, "config-keys"))
 	if len(patterns) == 0 {
 		r.fail(r.fieldPlace(entry, "config-keys"), "config-keys must be a list of at least one key", "list the bumped keys, one per line")
 	}
-	var named []inferencex.Pin
+	var named []pin.Pin
 	for _, pattern := range patterns {
 		at, text := place{r.head.ChangelogPath(), pattern.Line}, yamledit.Text(pattern)
 		pins, err := r.head.Select([]string{text})
@@ -158,8 +159,8 @@ func (r *review) checkDescription(entry *yaml.Node) {
 	fix := "say what changed"
 	if len(r.moves) > 0 {
 		m := r.moves[0]
-		change := inferencex.Change{Moves: []inferencex.Move{{From: m.from, To: m.Image}}}
-		fix += fmt.Sprintf(", such as: - %q", change.Description()[0])
+		change := pin.Change{Moves: []pin.Move{{From: m.from, To: m.Image}}}
+		fix += fmt.Sprintf(", such as: - %q", inferencex.Description(change)[0])
 	}
 	sentences := yamledit.Items(yamledit.Get(entry, "description"))
 	if len(sentences) == 0 {

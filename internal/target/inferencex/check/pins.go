@@ -6,22 +6,23 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
 func (r *review) checkPins() error {
-	for _, pin := range r.head.Pins() {
+	for _, pinned := range r.head.Pins() {
 		var err error
-		switch old, existed := r.base.Pin(pin.Key); {
-		case pin.Problem != "" && old.Problem == "":
-			err = r.checkExpands(pin)
-		case pin.Problem != "":
+		switch old, existed := r.base.Pin(pinned.Key); {
+		case pinned.Problem != "" && old.Problem == "":
+			err = r.checkExpands(pinned)
+		case pinned.Problem != "":
 		case !existed:
-			r.checkReference(pin)
-			err = r.checkExpands(pin)
-		case old.Image == pin.Image:
-			err = r.checkUnmoved(pin)
+			r.checkReference(pinned)
+			err = r.checkExpands(pinned)
+		case old.Image == pinned.Image:
+			err = r.checkUnmoved(pinned)
 		}
 		if err != nil {
 			return err
@@ -40,8 +41,8 @@ func (r *review) checkPins() error {
 }
 
 // checkExpands requires that the repository's generator could run a key.
-func (r *review) checkExpands(pin inferencex.Pin) error {
-	_, err := r.head.Matrix([]string{pin.Key}, inferencex.Filter{})
+func (r *review) checkExpands(pinned pin.Pin) error {
+	_, err := r.head.Matrix([]string{pinned.Key}, inferencex.Filter{})
 	if fault, bad := errors.AsType[*input.Error](err); bad {
 		r.fail(place{fault.File, fault.Line}, fault.Message, "mend the entry; no sweep can start until it expands")
 		return nil
@@ -49,28 +50,28 @@ func (r *review) checkExpands(pin inferencex.Pin) error {
 	return err
 }
 
-func (r *review) checkReference(pin inferencex.Pin) (registry.Ref, bool) {
-	ref, err := registry.ParseRef(pin.Image)
+func (r *review) checkReference(pinned pin.Pin) (registry.Ref, bool) {
+	ref, err := registry.ParseRef(pinned.Image)
 	if err == nil && ref.Tag() == "" && ref.Digest() == "" {
-		err = fmt.Errorf("%q names no tag", pin.Image)
+		err = fmt.Errorf("%q names no tag", pinned.Image)
 	}
 	if err != nil {
-		r.fail(placeOf(pin), fmt.Sprintf("%s: %v", pin.Key, err), "write the image as REPOSITORY:TAG")
+		r.fail(placeOf(pinned), fmt.Sprintf("%s: %v", pinned.Key, err), "write the image as REPOSITORY:TAG")
 	}
 	return ref, err == nil
 }
 
 // checkUnmoved finds a recipe that was bumped without the key that runs it.
-func (r *review) checkUnmoved(pin inferencex.Pin) error {
-	if !slices.ContainsFunc(r.head.RecipeFiles(pin.Key), func(file string) bool { return slices.Contains(r.Changed, file) }) {
+func (r *review) checkUnmoved(pinned pin.Pin) error {
+	if !slices.ContainsFunc(r.head.RecipeFiles(pinned.Key), func(file string) bool { return slices.Contains(r.Changed, file) }) {
 		return nil
 	}
-	images, err := r.head.RecipeImages(pin.Key)
-	before, _ := r.base.RecipeImages(pin.Key) // a base that is broken here explains nothing
+	images, err := r.head.RecipeImages(pinned.Key)
+	before, _ := r.base.RecipeImages(pinned.Key) // a base that is broken here explains nothing
 	for _, found := range images {
-		if isThirdImage(found, before, pin.Image) {
-			r.fail(place{found.File, found.Line}, fmt.Sprintf("%s is now %s, but %s still pins %s", found.Field, found.Image, pin.Key, pin.Image),
-				fmt.Sprintf("move the pin at %s:%d too, or restore the recipe", pin.File, pin.Line))
+		if isThirdImage(found, before, pinned.Image) {
+			r.fail(place{found.File, found.Line}, fmt.Sprintf("%s is now %s, but %s still pins %s", found.Field, found.Image, pinned.Key, pinned.Image),
+				fmt.Sprintf("move the pin at %s:%d too, or restore the recipe", pinned.File, pinned.Line))
 		}
 	}
 	return err

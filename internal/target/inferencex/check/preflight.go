@@ -5,18 +5,18 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // change is the bump as one change, with every usable key of the families that it moves.
-func (r *review) change() (change inferencex.Change) {
+func (r *review) change() (change pin.Change) {
 	for _, m := range r.moves {
-		change.Moves = append(change.Moves, inferencex.Move{Key: m.Key, From: m.from, To: m.Image})
+		change.Moves = append(change.Moves, pin.Move{Key: m.Key, From: m.from, To: m.Image})
 	}
-	for _, pin := range r.head.Pins() {
-		if pin.Problem == "" && slices.ContainsFunc(r.moves, func(m move) bool { return m.Family == pin.Family }) {
-			change.Keys = append(change.Keys, pin.Key)
+	for _, pinned := range r.head.Pins() {
+		if pinned.Problem == "" && slices.ContainsFunc(r.moves, func(m move) bool { return m.Family == pinned.Family }) {
+			change.Keys = append(change.Keys, pinned.Key)
 		}
 	}
 	return change

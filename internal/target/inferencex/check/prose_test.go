@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/report"
@@ -119,16 +120,16 @@ func TestTheAgentsOwnTextPasses(t *testing.T) {
 		{foxDisagg, newTRT},
 	} {
 		change, files := edit(t, repo, pairs...)
-		posted := report.Bump{Change: change, Files: []string{amd, wide}}
+		posted := bump.Bump{Change: change, Files: []string{amd, wide}}
 		for _, move := range change.Moves {
-			posted.Images = append(posted.Images, report.ImagePair{
+			posted.Images = append(posted.Images, bump.ImagePair{
 				From: move.From, To: move.To, Old: build("v0.4.0", "v0.1.22"), New: build("v0.4.1", "v0.1.26"),
 			})
 		}
 		// A body also names the images that a bisection gave up, and the commits of the pre-flight.
 		move := change.Moves[0]
-		posted.Culprit = &report.Culprit{Candidate: "lmsysorg/sglang:v0.9.2", FirstBad: "lmsysorg/sglang:v0.9.1", LastGood: move.To, Found: true}
-		posted.Repairs = []report.Repair{{Source: report.FromCommand, Summary: "Moved the image to lmsysorg/sglang:v0.9.3"}}
+		posted.Culprit = &bump.Culprit{Candidate: "lmsysorg/sglang:v0.9.2", FirstBad: "lmsysorg/sglang:v0.9.1", LastGood: move.To, Found: true}
+		posted.Repairs = []bump.Repair{{Source: bump.FromCommand, Summary: "Moved the image to lmsysorg/sglang:v0.9.3"}}
 		posted.Preflight = &preflight.Report{Findings: []preflight.Finding{{Kind: launch.Flag, Name: "--a", Status: preflight.Renamed, NewName: "--b"}}}
 		posted.Images[0].Old.Revision, posted.Images[0].New.Revision = strings.Repeat("1a", 20), strings.Repeat("2b", 20)
 		bump := bumpOf(base, base.With(files))

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -22,10 +22,10 @@ const maxSnapshots = 12
 
 // Baseline returns what is published for a bump. published is its sweep on the
 // old images. A dashboard that is down gives an error, and never an empty baseline.
-func (c *Client) Baseline(ctx context.Context, published inferencex.Selection) (all results.Baseline, _ error) {
+func (c *Client) Baseline(ctx context.Context, published measure.Selection) (all results.Baseline, _ error) {
 	// A bump that people have asked for can span models and hardware.
 	for rest := published; len(rest.Points) > 0; {
-		var part inferencex.Selection
+		var part measure.Selection
 		part, rest = split(rest)
 		baseline, err := c.baselineOf(ctx, part)
 		if err != nil {
@@ -37,8 +37,8 @@ func (c *Client) Baseline(ctx context.Context, published inferencex.Selection) (
 }
 
 // split parts what is of the first point's model and hardware from the rest.
-func split(s inferencex.Selection) (first, rest inferencex.Selection) {
-	side := func(id inferencex.Identity) *inferencex.Selection {
+func split(s measure.Selection) (first, rest measure.Selection) {
+	side := func(id measure.Identity) *measure.Selection {
 		if id.ModelPrefix == s.Points[0].ModelPrefix && id.Hardware == s.Points[0].Hardware {
 			return &first
 		}
@@ -53,7 +53,7 @@ func split(s inferencex.Selection) (first, rest inferencex.Selection) {
 	return first, rest
 }
 
-func (c *Client) baselineOf(ctx context.Context, published inferencex.Selection) (results.Baseline, error) {
+func (c *Client) baselineOf(ctx context.Context, published measure.Selection) (results.Baseline, error) {
 	prefix := published.Points[0].ModelPrefix
 	s := search{client: c, family: published, model: cmp.Or(c.models[prefix], prefix)}
 	for _, p := range published.Points {
@@ -71,7 +71,7 @@ func (c *Client) baselineOf(ctx context.Context, published inferencex.Selection)
 // search gathers one family's baseline.
 type search struct {
 	client  *Client
-	family  inferencex.Selection
+	family  measure.Selection
 	model   string
 	curves  []results.Curve
 	found   results.Published
@@ -106,7 +106,7 @@ func (s *search) run(ctx context.Context) (results.Baseline, error) {
 func (s *search) onCurve(curve results.Curve) bool { return slices.Contains(s.curves, curve) }
 
 func (s *search) pinned(row results.Sample) bool {
-	return slices.ContainsFunc(s.family.Points, func(p inferencex.Point) bool { return registry.SameImage(p.Image, row.Image) })
+	return slices.ContainsFunc(s.family.Points, func(p measure.Point) bool { return registry.SameImage(p.Image, row.Image) })
 }
 
 // line is a row of latest-images: when a curve was last drawn.
@@ -121,7 +121,7 @@ type line struct {
 func (l line) curve() results.Curve {
 	isl, _ := strconv.Atoi(l.ISL.String()) // null for AgentX
 	osl, _ := strconv.Atoi(l.OSL.String())
-	return results.CurveOf(inferencex.Identity{
+	return results.CurveOf(measure.Identity{
 		ModelPrefix: l.Model, Hardware: l.Hardware, Framework: l.Framework, Precision: l.Precision,
 		SpecDecoding: l.SpecMethod, Agentic: l.BenchmarkType == "agentic_traces", ISL: isl, OSL: osl,
 	})

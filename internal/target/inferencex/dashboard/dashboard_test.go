@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 )
 
@@ -93,7 +93,7 @@ func (s *site) serve(t *testing.T) string {
 	return server.URL + "/api/v1"
 }
 
-func (s *site) baseline(t *testing.T, family inferencex.Selection) results.Baseline {
+func (s *site) baseline(t *testing.T, family measure.Selection) results.Baseline {
 	t.Helper()
 	b, err := dashboard.New(s.serve(t), nil).Baseline(t.Context(), family)
 	if err != nil {

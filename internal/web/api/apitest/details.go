@@ -9,7 +9,6 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
 	"github.com/nightbump/nightbump/registry"
@@ -50,36 +49,36 @@ func details(tb testing.TB, ago func(float64) time.Time) map[int]bump.Detail {
 	run := results.Run{ID: 7, Attempt: 1, URL: runURL, Commit: rt.Commit, Ended: ago(3)}
 	good := registry.Image{Source: source, Revision: "9f8e7d6", Stack: map[string]string{"ROCm": "7.2", "torch": "2.10"}}
 	validated := bump.Detail{
-		Bump: report.Bump{
+		Bump: bump.Bump{
 			AskedBy: "on-call", Files: []string{"configs/amd-master.yaml", recipe},
-			Images: []report.ImagePair{{From: rt.OldImage, To: rt.NewImage, New: good, Old: registry.Image{Stack: map[string]string{"ROCm": "7.1", "torch": "2.10"}}}},
+			Images: []bump.ImagePair{{From: rt.OldImage, To: rt.NewImage, New: good, Old: registry.Image{Stack: map[string]string{"ROCm": "7.1", "torch": "2.10"}}}},
 			Preflight: &preflight.Report{Findings: []preflight.Finding{
 				{Kind: launch.Flag, Name: "--max-model-len", File: recipe, Line: 11, Status: preflight.Valid},
 				{Kind: launch.Variable, Name: "PYTHONUNBUFFERED", File: recipe, Line: 20, Status: preflight.Unknown},
 				{Kind: launch.Flag, Name: rename.Name, File: recipe, Line: 13, Status: preflight.Renamed, NewName: rename.NewName, Repair: &rename},
 			}},
 			Overridden: []preflight.Hold{{Kind: preflight.EnginePatch, File: "benchmarks/launch.sh", Line: 40, Detail: "it runs patch on the engine's source"}},
-			Repairs:    []report.Repair{{Source: report.FromPreflight, Edits: []launch.Edit{rename}, Files: []string{recipe}}},
-			Culprit: &report.Culprit{
+			Repairs:    []bump.Repair{{Source: bump.FromPreflight, Edits: []launch.Edit{rename}, Files: []string{recipe}}},
+			Culprit: &bump.Culprit{
 				FirstBad: "vllm/vllm-openai-rocm:nightly-c0ffee1", LastGood: "vllm/vllm-openai-rocm:nightly-9f8e7d6", Found: true, Between: 13, Probes: 4,
 				LastGoodImage: good, FirstBadImage: registry.Image{Source: source, Revision: "c0ffee1"}, Point: "AgentX c1 TP8", RunURL: runURL,
 				Diagnosis: triage.Diagnosis{Class: triage.ImageBug, Lines: []string{"RuntimeError: HIP error: an illegal memory access was encountered"}},
 			},
 		},
-		Timeline: []report.Event{
-			{At: ago(30), Kind: report.Opened},
-			{At: ago(30), Kind: report.Repaired, Detail: rt.Commit},
-			{At: ago(29), Kind: report.Waiting, Stage: report.Smoke, Wait: report.Wait{Reason: report.WaitCapacity, Detail: "mi355x-amds"}},
-			{At: ago(26), Kind: report.Parked, Stage: report.Smoke, RunURL: runURL},
-			{At: ago(25), Kind: report.Probing, Detail: "vllm/vllm-openai-rocm:nightly-9f8e7d6"},
-			{At: ago(9), Kind: report.Parked, Stage: report.Sweep, RunURL: runURL},
-			{At: ago(3), Kind: report.Ended, Conclusion: string(report.Validated)},
-			{At: ago(1), Kind: report.Asked, Actor: "maintainer", Detail: string(bump.Sync)},
+		Timeline: []bump.Event{
+			{At: ago(30), Kind: bump.EventOpened},
+			{At: ago(30), Kind: bump.EventRepaired, Detail: rt.Commit},
+			{At: ago(29), Kind: bump.EventWaiting, Stage: bump.Smoke, Wait: bump.Wait{Reason: bump.WaitCapacity, Detail: "mi355x-amds"}},
+			{At: ago(26), Kind: bump.EventParked, Stage: bump.Smoke, RunURL: runURL},
+			{At: ago(25), Kind: bump.EventProbing, Detail: "vllm/vllm-openai-rocm:nightly-9f8e7d6"},
+			{At: ago(9), Kind: bump.EventParked, Stage: bump.Sweep, RunURL: runURL},
+			{At: ago(3), Kind: bump.EventEnded, Conclusion: string(bump.Validated)},
+			{At: ago(1), Kind: bump.EventAsked, Actor: "maintainer", Detail: string(bump.Sync)},
 		},
 		Runs: []bump.RunRecord{
-			{Run: run, Stage: report.Smoke, Conclusion: "failure", Class: string(triage.ImageBug), GPUHours: 1.2},
-			{Run: run, Stage: report.Probe, Image: rt.NewImage, Conclusion: "success", Passed: true, GPUHours: 1.3},
-			{Run: run, Stage: report.Sweep, Conclusion: "success", Passed: true, GPUHours: 27.9},
+			{Run: run, Stage: bump.Smoke, Conclusion: "failure", Class: string(triage.ImageBug), GPUHours: 1.2},
+			{Run: run, Stage: bump.Probe, Image: rt.NewImage, Conclusion: "success", Passed: true, GPUHours: 1.3},
+			{Run: run, Stage: bump.Sweep, Conclusion: "success", Passed: true, GPUHours: 27.9},
 		},
 		Assessment: Assess(tb, 1.1, 12),
 	}

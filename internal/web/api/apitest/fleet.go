@@ -9,11 +9,10 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -67,33 +66,33 @@ func New(tb testing.TB, now time.Time) *Backend {
 }
 
 func situations(ago func(float64) time.Time) []bump.Summary {
-	of := func(family string) inferencex.Change { return inferencex.Change{Family: family} }
-	wait := func(reason report.WaitReason, detail string) report.Wait {
-		return report.Wait{Reason: reason, Detail: detail, Since: ago(2)}
+	of := func(family string) pin.Change { return pin.Change{Family: family} }
+	wait := func(reason bump.WaitReason, detail string) bump.Wait {
+		return bump.Wait{Reason: reason, Detail: detail, Since: ago(2)}
 	}
 	return []bump.Summary{
-		{Change: of("dsv4-fp4-mi355x-vllm-agentic"), PR: Validated, State: bump.Awaiting, Outcome: report.Validated, Verdict: results.Improved, Mergeable: new(true), Repairs: 1, Throughput: new(0.101)},
-		{Change: of("qwen3.5-fp8-h200-sglang"), PR: 102, State: bump.Awaiting, Outcome: report.Validated, Verdict: results.Unchanged, Mergeable: new(false)},
-		{Change: of("kimik3-fp4-b200-vllm-agentic"), PR: Regressed, State: bump.Awaiting, Outcome: report.Regressed, Verdict: results.Regressed, Throughput: new(-0.399)},
-		{Change: of("glm5-fp8-mi355x-sglang"), PR: HandedOff, State: bump.Awaiting, Outcome: report.HandedOff, Reason: report.ReasonForeignCommit},
-		{Change: of("gptoss-fp4-h200-vllm"), PR: Sweeping, State: bump.Parked, Stage: report.Sweep, Running: true, Wait: wait(report.WaitRun, ""), RunURL: repoURL + "/actions/runs/7"},
+		{Change: of("dsv4-fp4-mi355x-vllm-agentic"), PR: Validated, State: bump.Awaiting, Outcome: bump.Validated, Verdict: results.Improved, Mergeable: new(true), Repairs: 1, Throughput: new(0.101)},
+		{Change: of("qwen3.5-fp8-h200-sglang"), PR: 102, State: bump.Awaiting, Outcome: bump.Validated, Verdict: results.Unchanged, Mergeable: new(false)},
+		{Change: of("kimik3-fp4-b200-vllm-agentic"), PR: Regressed, State: bump.Awaiting, Outcome: bump.Regressed, Verdict: results.Regressed, Throughput: new(-0.399)},
+		{Change: of("glm5-fp8-mi355x-sglang"), PR: HandedOff, State: bump.Awaiting, Outcome: bump.HandedOff, Reason: bump.ReasonForeignCommit},
+		{Change: of("gptoss-fp4-h200-vllm"), PR: Sweeping, State: bump.Parked, Stage: bump.Sweep, Running: true, Wait: wait(bump.WaitRun, ""), RunURL: repoURL + "/actions/runs/7"},
 		{Change: of("dsr1-fp8-b200-sglang"), PR: 106, State: bump.Working},
-		{Change: of("qwen3.5-fp4-mi355x-sglang"), PR: 107, State: bump.Parked, Stage: report.Smoke, Wait: report.Wait{Reason: report.WaitCapacity, Detail: "mi355x-amds", Since: ago(5), Until: ago(-160)}},
-		{Change: of("dsv4-fp4-gb200-sglang"), State: bump.Queued, Wait: wait(report.WaitTooLarge, "")},
-		{Change: of(Queued), State: bump.Queued, Wait: wait(report.WaitSlot, "")},
-		{Change: of("gptoss-fp4-b200-vllm"), State: bump.Queued, Wait: wait(report.WaitCanary, "kimik3-fp4-b200-vllm-agentic")},
-		{Change: of("dsr1-fp8-h200-vllm"), PR: Failed, State: bump.Ended, Outcome: report.Failed, Reason: report.ReasonIncomplete},
+		{Change: of("qwen3.5-fp4-mi355x-sglang"), PR: 107, State: bump.Parked, Stage: bump.Smoke, Wait: bump.Wait{Reason: bump.WaitCapacity, Detail: "mi355x-amds", Since: ago(5), Until: ago(-160)}},
+		{Change: of("dsv4-fp4-gb200-sglang"), State: bump.Queued, Wait: wait(bump.WaitTooLarge, "")},
+		{Change: of(Queued), State: bump.Queued, Wait: wait(bump.WaitSlot, "")},
+		{Change: of("gptoss-fp4-b200-vllm"), State: bump.Queued, Wait: wait(bump.WaitCanary, "kimik3-fp4-b200-vllm-agentic")},
+		{Change: of("dsr1-fp8-h200-vllm"), PR: Failed, State: bump.Ended, Outcome: bump.Failed, Reason: bump.ReasonIncomplete},
 		{Change: of("gptoss-fp4-mi355x-vllm"), PR: 99, State: bump.Ended, Outcome: bump.Merged, Verdict: results.Improved},
 	}
 }
 
 func newEntry(s bump.Summary, since time.Time) bump.Entry {
 	family := s.Change.Family
-	hardware, move := strings.Split(family, "-")[2], inferencex.Move{Key: family, From: rt.OldImage, To: rt.NewImage, Digest: rt.Digest, Engine: "vLLM"}
+	hardware, move := strings.Split(family, "-")[2], pin.Move{Key: family, From: rt.OldImage, To: rt.NewImage, Digest: rt.Digest, Engine: "vLLM"}
 	if strings.Contains(family, "sglang") {
 		move.From, move.To, move.Engine = "lmsysorg/sglang:v0.5.16-cu130", "lmsysorg/sglang:v0.5.18-cu130", "SGLang"
 	}
-	s.Change.Keys, s.Change.Moves, s.Updated, s.Owners = []string{family}, []inferencex.Move{move}, since, []string{"@example/nvidia"}
+	s.Change.Keys, s.Change.Moves, s.Updated, s.Owners = []string{family}, []pin.Move{move}, since, []string{"@example/nvidia"}
 	if strings.HasPrefix(hardware, "mi") {
 		s.Owners = []string{"@example/amd"}
 	}
@@ -107,12 +106,12 @@ func newEntry(s bump.Summary, since time.Time) bump.Entry {
 
 func pinOf(e bump.Entry) bump.PinView {
 	move := e.Change.Moves[0]
-	pin := plan.Pin{
+	pinned := plan.Pin{
 		Key: move.Key, Family: e.Change.Family, Status: plan.Stale, Current: move.From, Candidate: &move.To,
 		DaysBehind: &e.DaysBehind, Expired: e.Expired, Reason: "newest on its line", Engine: move.Engine,
 	}
 	if e.PR == Failed {
-		pin.Warnings = []registry.Warning{{Kind: registry.Expiring, Message: "its publisher will prune it in about 3 days"}}
+		pinned.Warnings = []registry.Warning{{Kind: registry.Expiring, Message: "its publisher will prune it in about 3 days"}}
 	}
-	return bump.PinView{Pin: pin, Hardware: e.Hardware[0], Owners: e.Owners}
+	return bump.PinView{Pin: pinned, Hardware: e.Hardware[0], Owners: e.Owners}
 }

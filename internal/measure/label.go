@@ -1,4 +1,4 @@
-package inferencex
+package measure
 
 import "fmt"
 
@@ -26,16 +26,4 @@ func (id Identity) describe() string {
 		decode.TP = prefill.TP // the generator repeats the only worker
 	}
 	return fmt.Sprintf("%s c%d PTP%dx%d/DTP%dx%d", workload, id.Conc, prefill.TP, prefill.Workers, decode.TP, decode.Workers)
-}
-
-// seqLen returns the generator's name for the lengths, or "" where it has none.
-func (id Identity) seqLen() string {
-	switch [2]int{id.ISL, id.OSL} {
-	case [2]int{1024, 1024}:
-		return "1k1k"
-	case [2]int{8192, 1024}:
-		return "8k1k"
-	default:
-		return ""
-	}
 }

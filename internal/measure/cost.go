@@ -1,4 +1,4 @@
-package inferencex
+package measure
 
 // Assumed durations in hours. Only the agentic one is set by the repository;
 // the others are round guesses, good for comparing one run with another.
@@ -6,18 +6,19 @@ const (
 	singleNodeStartHours = 0.25
 	multiNodeStartHours  = 0.5
 	fixedPointHours      = 0.15
-	agenticPointHours    = agenticSeconds / 3600.0
+	agenticPointHours    = 1.0
 	evalHours            = 0.25
 )
 
-func (r Role) gpusPerWorker() int { return r.TP * max(r.PP, 1) * max(r.PCP, 1) }
+// GPUsPerWorker returns how many GPUs one worker of the role occupies.
+func (r Role) GPUsPerWorker() int { return r.TP * max(r.PP, 1) * max(r.PCP, 1) }
 
 // GPUs returns how many GPUs a measurement occupies.
 func (id Identity) GPUs() int {
 	if !id.Multinode {
-		return id.Prefill.gpusPerWorker()
+		return id.Prefill.GPUsPerWorker()
 	}
-	return id.Prefill.Workers*id.Prefill.gpusPerWorker() + id.Decode.Workers*id.Decode.gpusPerWorker()
+	return id.Prefill.Workers*id.Prefill.GPUsPerWorker() + id.Decode.Workers*id.Decode.GPUsPerWorker()
 }
 
 // Nodes returns the fewest nodes that hold a measurement's GPUs.

@@ -1,4 +1,6 @@
-package inferencex
+// Package measure holds what a run measures: its points and evals, what they
+// cost, and the contract by which a repository starts a run.
+package measure
 
 // Role is the parallelism of one kind of worker. Sizes that a config omits are 1.
 type Role struct {

@@ -1,0 +1,70 @@
+package bump
+
+import (
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// Bump is what is known when a pull request opens.
+type Bump struct {
+	Change   pin.Change
+	Baseline results.Baseline
+	Images   []ImagePair // one per distinct move
+	Smoke    measure.Dispatch
+	Sweep    measure.Selection
+	Files    []string // edited
+
+	Preflight *preflight.Report // nil when it is switched off
+	Repairs   []Repair          // oldest first
+	Culprit   *Culprit          // set once a bisection has ended
+	AskedBy   string            // who asked for the bump, if anyone
+	// Overridden is what would have held the bump, had AskedBy not asked for it.
+	Overridden []preflight.Hold
+}
+
+// RepairSource is where a repair came from.
+type RepairSource string
+
+// The sources.
+const (
+	FromPreflight RepairSource = "preflight"
+	FromMemory    RepairSource = "memory" // it worked for another family
+	FromSignature RepairSource = "signature"
+	FromCommand   RepairSource = "command"
+)
+
+// Repair is one commit that adapts the launch files to the new image.
+type Repair struct {
+	Source  RepairSource
+	Edits   []launch.Edit `json:",omitempty"` // none from the command
+	Files   []string
+	Class   triage.Class `json:",omitempty"` // of the failure that it answers, if one does
+	Summary string       `json:",omitempty"` // the command's own words
+}
+
+// Culprit is what a bisection found.
+type Culprit struct {
+	Candidate string // the image that the bump first proposed
+	// LastGood is the pin itself when Found is false.
+	LastGood, FirstBad           string
+	LastGoodImage, FirstBadImage registry.Image
+	Found                        bool             // a good image newer than the pin
+	Between                      int              // images between the pin and the candidate
+	Probes                       int              // runs that it took
+	Point                        string           // the label of what was measured
+	Diagnosis                    triage.Diagnosis // of the first bad image; zero for a regression
+	Loss                         *results.Delta   // its worst change, for a regression
+	RunURL                       string           // of the run that showed it bad; empty when another family's did
+}
+
+// ImagePair is an old image and its successor. A zero Image is unknown.
+type ImagePair struct {
+	From, To string
+	Old, New registry.Image
+	OldGone  bool // the registry no longer has From
+}

@@ -1,0 +1,72 @@
+package bump
+
+import (
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// OutcomeName is how a bump ended.
+type OutcomeName string
+
+// The outcomes.
+const (
+	Validated          OutcomeName = "validated"
+	Regressed          OutcomeName = "regressed"
+	Failed             OutcomeName = "failed"
+	ClosedByMaintainer OutcomeName = "closed-by-maintainer"
+	Superseded         OutcomeName = "superseded"
+	Deferred           OutcomeName = "deferred" // for a cause that says nothing of the image
+	HandedOff          OutcomeName = "handed-off"
+	// Withdrawn replaces the text of a validated outcome that no longer holds.
+	Withdrawn OutcomeName = "withdrawn"
+	// Merged is the outcome of a bump that a person merged. It is never posted.
+	Merged OutcomeName = "merged"
+)
+
+// Reason is why a bump ended short of review.
+type Reason string
+
+// The reasons.
+const (
+	ReasonRunFailed       Reason = "run-failed"
+	ReasonIncomplete      Reason = "incomplete"
+	ReasonRunNeverStarted Reason = "run-never-started"
+	ReasonRunTimedOut     Reason = "run-timed-out"
+	ReasonImageMoved      Reason = "image-moved"
+	ReasonImageGone       Reason = "image-gone"
+	ReasonMainChanged     Reason = "main-changed" // the family's config or recipe changed on the default branch
+	ReasonForeignCommit   Reason = "foreign-commit"
+	ReasonHandOffLabel    Reason = "hand-off-label" // Detail is the label
+	ReasonConflict        Reason = "conflict"       // Detail is a file that cannot be merged with the default branch
+	ReasonStopped         Reason = "stopped"        // by Actor's command; the bot closes the pull request
+	ReasonPreempted       Reason = "preempted"      // too often
+	ReasonNoCapacity      Reason = "no-capacity"    // for the whole of timing.capacity
+	ReasonInfrastructure  Reason = "infrastructure" // failures outlasted the retries
+	ReasonReopened        Reason = "reopened"       // by Actor
+	ReasonUnlabelled      Reason = "unlabelled"     // a person took off the sweep label, in Detail
+	ReasonError           Reason = "error"          // the agent could not go on; see Outcome.Detail
+)
+
+// Outcome is the end of a bump. Failed, Deferred and Superseded are posted just
+// before the pull request is closed, ClosedByMaintainer after the clean-up.
+type Outcome struct {
+	Name          OutcomeName
+	Reason        Reason
+	Detail        string
+	Actor         string // who closed or pushed
+	Repairs       int
+	Runs          []results.Run // only those that measured something
+	Final         *results.Assessment
+	Reuse         string // such as "/use 123"
+	Cancelled     []results.Run
+	StillRunning  []results.Run
+	BranchDeleted bool
+
+	Runners    []string         // that the runs in StillRunning hold
+	Diagnosis  triage.Diagnosis `json:",omitzero"` // of the failure that ended the bump
+	Retries    int              // reruns after infrastructure failures
+	Refusals   []string         // why repairs were not made
+	AcceptedBy string           // who accepted a regression, so that the gate did not decide
+	Mention    []string         // owners to notify; empty unless configured
+	GPUHours   float64
+}

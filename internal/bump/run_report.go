@@ -1,0 +1,51 @@
+package bump
+
+import (
+	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/results"
+)
+
+// Stage is what a run is for.
+type Stage string
+
+// The stages.
+const (
+	Smoke     Stage = "smoke"
+	Sweep     Stage = "sweep"
+	Remeasure Stage = "remeasure"
+	Retest    Stage = "retest" // the failing point alone, after a repair
+	Probe     Stage = "probe"  // the failing point alone, on an older image
+)
+
+// Failure is a job that did not succeed.
+type Failure struct {
+	Job, URL, Conclusion, Step string
+}
+
+// Next is what the agent does after a report.
+type Next string
+
+// The next steps.
+const (
+	NextSweep     Next = "sweep"
+	NextRemeasure Next = "remeasure"
+	NextReview    Next = "review"
+	NextDecision  Next = "decision"
+	NextStop      Next = "stop"
+	NextRerun     Next = "rerun"  // of the failed jobs
+	NextRepair    Next = "repair" // then the failing point alone
+	NextBisect    Next = "bisect"
+	NextSmoke     Next = "smoke"
+)
+
+// RunReport is a run that has ended.
+type RunReport struct {
+	Stage      Stage
+	Assessment results.Assessment
+	Conclusion string // GitHub's
+	Passed     bool
+	Failures   []Failure
+	Next       Next
+	Diagnosis  triage.Diagnosis `json:",omitzero"` // of a run that failed
+	GPUHours   float64          // that its jobs took
+}

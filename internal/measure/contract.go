@@ -1,0 +1,10 @@
+package measure
+
+// Contract is how runs are started in the repository.
+type Contract struct {
+	SmokeWorkflow string   // a file name
+	SweepWorkflow string   // a file name
+	SmokeInputs   []string // the dispatch inputs declared; GitHub refuses any other
+	DraftsSweep   bool     // a draft can sweep, so it need not be marked ready first
+	ReuseCommand  string   // with a run's ID, lets the merge publish that run
+}
