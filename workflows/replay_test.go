@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
@@ -15,37 +16,44 @@ import (
 // A failure here means that an upgrade would strand a running workflow. The
 // remedy is workflow.GetVersion around the change, never a new recording.
 func TestRecordedHistoriesReplay(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join("testdata", "*", "*.json.gz"))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("found no histories (%v)", err)
-	}
-	for _, path := range paths {
+	for _, path := range historyFiles(t) {
 		t.Run(path, func(t *testing.T) {
-			if err := replay(path); err != nil {
+			replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			register(replayer)
+			quiet := sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))
+			if err := replayer.ReplayWorkflowHistory(quiet, readHistory(t, path)); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 }
 
-func replay(path string) error {
+func historyFiles(t *testing.T) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join("testdata", "*", "*.json.gz"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no histories (%v)", err)
+	}
+	return paths
+}
+
+func readHistory(t *testing.T, path string) *history.History {
+	t.Helper()
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		t.Fatal(err)
 	}
 	defer func() { _ = file.Close() }()
 	text, err := gzip.NewReader(file)
 	if err != nil {
-		return err
+		t.Fatal(path, err)
 	}
-	history, err := client.HistoryFromJSON(text, client.HistoryJSONOptions{})
+	past, err := client.HistoryFromJSON(text, client.HistoryJSONOptions{})
 	if err != nil {
-		return err
+		t.Fatal(path, err)
 	}
-	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
-	if err != nil {
-		return err
-	}
-	register(replayer)
-	return replayer.ReplayWorkflowHistory(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
+	return past
 }
