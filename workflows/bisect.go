@@ -27,7 +27,7 @@ type bisection struct {
 }
 
 // bisect begins the search, unless there is nothing to search or it has been done.
-func (b *ledger) bisect(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, end bump.Outcome, loss *results.Delta) (bool, error) {
+func (b *bumpState) bisect(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, end bump.Outcome, loss *results.Delta) (bool, error) {
 	subjects := bump.Subjects(failing)
 	// A probe rewrites the files, which must not happen to a person's.
 	if !b.Settings.Bisect || len(subjects) == 0 || b.Spec.Culprit != nil || b.Foreign {
@@ -63,7 +63,7 @@ func (b *ledger) bisect(ctx workflow.Context, measured bump.RunReport, failing m
 }
 
 // probe puts the next image on the branch and plans its run, or ends the search.
-func (b *ledger) probe(ctx workflow.Context) error {
+func (b *bumpState) probe(ctx workflow.Context) error {
 	s := b.Bisection
 	if s.Done() || s.Strays > maxStrays {
 		return b.endBisection(ctx)
@@ -84,13 +84,13 @@ func (b *ledger) probe(ctx workflow.Context) error {
 }
 
 // skipProbe goes on without an image that says nothing of the fault.
-func (b *ledger) skipProbe(ctx workflow.Context) error {
+func (b *bumpState) skipProbe(ctx workflow.Context) error {
 	b.Bisection.Search = b.Bisection.Without(b.Bisection.Next())
 	return b.probe(ctx)
 }
 
 // retarget moves the branch to another image, unless that has gone from the registry.
-func (b *ledger) retarget(ctx workflow.Context, option bump.Option, kind bump.CommitKind) (usable bool, err error) {
+func (b *bumpState) retarget(ctx workflow.Context, option bump.Option, kind bump.CommitKind) (usable bool, err error) {
 	change := b.Change
 	change.Moves = option.Moves
 	prepared, err := ask(ctx, do.Prepare, b.proposal(change))
@@ -104,7 +104,7 @@ func (b *ledger) retarget(ctx workflow.Context, option bump.Option, kind bump.Co
 }
 
 // judgeProbe counts an image as good only if it ran soundly and passed the gate.
-func (b *ledger) judgeProbe(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
+func (b *bumpState) judgeProbe(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
 	s, diagnosis := b.Bisection, measured.Diagnosis
 	b.blameCluster(ctx, failing, diagnosis)
 	// A cluster's fault says nothing of the image, unless it is the fault being searched for.
@@ -131,7 +131,7 @@ func (b *ledger) judgeProbe(ctx workflow.Context, measured bump.RunReport, faili
 }
 
 // endBisection goes on with the newest good image, or back to the candidate to end as it would have.
-func (b *ledger) endBisection(ctx workflow.Context) (err error) {
+func (b *bumpState) endBisection(ctx workflow.Context) (err error) {
 	s, subject := b.Bisection, bump.Subjects(b.Bisection.Failing)[0]
 	for _, option := range s.Options[s.Bad:] {
 		if s.End.Name != bump.Deferred || s.Good >= 0 {

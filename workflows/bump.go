@@ -25,8 +25,8 @@ const (
 )
 
 // runBump takes one family from a candidate to a merged or closed pull request.
-func runBump(ctx workflow.Context, b ledger) error {
-	ctx = trying(backingOff(ctx, b.Settings.Timing.Poll), persistently)
+func runBump(ctx workflow.Context, b bumpState) error {
+	ctx = withAttempts(withBackoffFor(ctx, b.Settings.Timing.Poll), retryLong)
 	if err := workflow.SetQueryHandler(ctx, bump.DetailQuery, b.detail); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func runBump(ctx workflow.Context, b ledger) error {
 	for b.Step != finished {
 		if reason := b.advance(ctx); reason != nil {
 			// Clean-up runs even when the workflow is cancelled.
-			cleanup, _ := workflow.NewDisconnectedContext(trying(ctx, tirelessly))
+			cleanup, _ := workflow.NewDisconnectedContext(withAttempts(ctx, retryForever))
 			if failure = errors.Join(b.conclude(cleanup, reason), ctx.Err()); failure != nil {
 				b.Step = finished
 			}
@@ -45,7 +45,7 @@ func runBump(ctx workflow.Context, b ledger) error {
 		}
 	}
 	if failure != nil && b.Detail == "" {
-		b.Detail = cause(failure)
+		b.Detail = messageOf(failure)
 	}
 	b.Reserved = nil
 	b.release()
@@ -56,7 +56,7 @@ func runBump(ctx workflow.Context, b ledger) error {
 }
 
 // clearSignals keeps the commands, which would be lost. Hints and permits come again.
-func (b *ledger) clearSignals(ctx workflow.Context) {
+func (b *bumpState) clearSignals(ctx workflow.Context) {
 	b.receiveCommands(ctx)
 	for _, signal := range []string{bump.ChangedSignal, bump.ClosedSignal, bump.PermitSignal} {
 		drain(workflow.GetSignalChannel(ctx, signal))
@@ -64,7 +64,7 @@ func (b *ledger) clearSignals(ctx workflow.Context) {
 }
 
 // advance takes one step. Any way out of the usual course is an error, for conclude.
-func (b *ledger) advance(ctx workflow.Context) error {
+func (b *bumpState) advance(ctx workflow.Context) error {
 	ctx, stop := workflow.WithCancel(ctx)
 	defer stop()
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -94,7 +94,7 @@ func (b *ledger) advance(ctx workflow.Context) error {
 
 // interrupted waits for a person to stop the bump or close its pull request,
 // so that neither has to wait for a step that is sitting out an outage.
-func (b *ledger) interrupted(ctx workflow.Context) bool {
+func (b *bumpState) interrupted(ctx workflow.Context) bool {
 	closes, commands := workflow.GetSignalChannel(ctx, bump.ClosedSignal), workflow.GetSignalChannel(ctx, bump.CommandSignal)
 	for workflow.Await(ctx, func() bool { return closes.Len()+commands.Len() > 0 }) == nil && ctx.Err() == nil {
 		if b.receiveCommands(ctx); b.asked(bump.Stop) != nil {

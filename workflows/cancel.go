@@ -17,7 +17,7 @@ type stuck struct {
 }
 
 // stopRuns cancels the bump's runs and sees them end.
-func (b *ledger) stopRuns(ctx workflow.Context) (left stuck, err error) {
+func (b *bumpState) stopRuns(ctx workflow.Context) (left stuck, err error) {
 	running, err := b.cancelAll(ctx, false)
 	// Forcing skips the steps that free the nodes, so it is opt-in, and comes last.
 	if err == nil && len(running) > 0 && b.Settings.Bot.ForceCancel {
@@ -41,7 +41,7 @@ func (b *ledger) stopRuns(ctx workflow.Context) (left stuck, err error) {
 }
 
 // cancelAll waits out any run that may not be listed yet, and returns those that outlast the deadline.
-func (b *ledger) cancelAll(ctx workflow.Context, force bool) ([]resource.Run, error) {
+func (b *bumpState) cancelAll(ctx workflow.Context, force bool) ([]resource.Run, error) {
 	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Cancel)
 	for pace := b.pacer(); ; {
 		now, own := workflow.Now(ctx), b.ownership(ctx)
@@ -71,7 +71,7 @@ func (b *ledger) cancelAll(ctx workflow.Context, force bool) ([]resource.Run, er
 }
 
 // account charges what a run took that will never be collected, and frees its clusters.
-func (b *ledger) account(ctx workflow.Context) {
+func (b *bumpState) account(ctx workflow.Context) {
 	defer b.release()
 	t := b.Trial
 	switch {
@@ -80,14 +80,14 @@ func (b *ledger) account(ctx workflow.Context) {
 		b.settle(0)
 	default:
 		// Failing that, the estimate stands.
-		if hours, err := ask(trying(ctx, briefly), do.GPUHours, bump.GPUHoursInput{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}); err == nil {
+		if hours, err := ask(withAttempts(ctx, retryShort), do.GPUHours, bump.GPUHoursInput{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}); err == nil {
 			b.settle(hours)
 		}
 	}
 }
 
 // noteCancelled reports whether the run is news.
-func (b *ledger) noteCancelled(run resource.Run) bool {
+func (b *bumpState) noteCancelled(run resource.Run) bool {
 	if slices.Contains(b.Cancelled, link(run)) {
 		return false
 	}
@@ -99,7 +99,7 @@ func link(run resource.Run) results.Run {
 	return results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL}
 }
 
-func (b *ledger) ownership(ctx workflow.Context) bump.Ownership {
+func (b *bumpState) ownership(ctx workflow.Context) bump.Ownership {
 	// Older runs are known by their IDs, so the search need not go back further.
 	since := workflow.Now(ctx).Add(-b.Settings.Timing.Run)
 	if since.Before(b.Pull.Created) {

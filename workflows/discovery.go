@@ -8,7 +8,7 @@ import (
 
 // discovery finds the stale families and hands them to the fleet.
 func discovery(ctx workflow.Context) error {
-	ctx = trying(ctx, briefly)
+	ctx = withAttempts(ctx, retryShort)
 	began := workflow.Now(ctx)
 	var offer fleet.Offer
 	if err := workflow.ExecuteActivity(ctx, do.Discover).Get(ctx, &offer); err != nil {

@@ -15,7 +15,7 @@ const maxSends = 3
 // dispatch starts one run of the smoke workflow at the head. GitHub has no
 // idempotency key, so after an unclear failure it looks for the run's name for
 // a whole window before it sends again.
-func (b *ledger) dispatch(ctx workflow.Context) error {
+func (b *bumpState) dispatch(ctx workflow.Context) error {
 	request := b.dispatchOfTrial(workflow.Now(ctx))
 	for sends := 1; ; sends++ {
 		var id int64
@@ -49,7 +49,7 @@ func (b *ledger) dispatch(ctx workflow.Context) error {
 }
 
 // dispatchOfTrial names the trial's run by how many like it have ended.
-func (b *ledger) dispatchOfTrial(since time.Time) bump.DispatchInput {
+func (b *bumpState) dispatchOfTrial(since time.Time) bump.DispatchInput {
 	var earlier []int64
 	for _, run := range b.Runs {
 		if run.Stage == b.Trial.Stage && run.Commit == b.Head.SHA && !slices.Contains(earlier, run.ID) {
@@ -62,15 +62,15 @@ func (b *ledger) dispatchOfTrial(since time.Time) bump.DispatchInput {
 	}
 }
 
-func (b *ledger) runPrefix() string { return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number) }
+func (b *bumpState) runPrefix() string { return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number) }
 
 // send waits out whatever certainly started nothing. Then the run exists if
 // GitHub accepted it, and may exist if not.
-func (b *ledger) send(ctx workflow.Context, request bump.DispatchInput) (id int64, accepted bool, err error) {
+func (b *bumpState) send(ctx workflow.Context, request bump.DispatchInput) (id int64, accepted bool, err error) {
 	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
-		answer, err := ask(trying(ctx, once), do.Dispatch, request)
+		answer, err := ask(withAttempts(ctx, noRetry), do.Dispatch, request)
 		switch {
-		case permanent(err):
+		case isPermanent(err):
 			return false, err
 		case answer.Unsent:
 			return false, nil
@@ -85,7 +85,7 @@ func (b *ledger) send(ctx workflow.Context, request bump.DispatchInput) (id int6
 }
 
 // cancelDuplicates stops any dispatched run of the bump's but the one awaited.
-func (b *ledger) cancelDuplicates(ctx workflow.Context) error {
+func (b *bumpState) cancelDuplicates(ctx workflow.Context) error {
 	if !b.Resent {
 		return nil
 	}

@@ -27,14 +27,14 @@ func neverStarted(run string) error {
 }
 
 // conclude does what an ending calls for. It leaves the bump finished, or with people.
-func (b *ledger) conclude(ctx workflow.Context, reason error) error {
+func (b *bumpState) conclude(ctx workflow.Context, reason error) error {
 	var end *ending
 	expected, withPeople := errors.As(reason, &end), b.Outcome != ""
 	if b.Pull.Number == 0 {
 		return b.abandon(ctx, reason)
 	}
 	if !expected {
-		end = &ending{Name: bump.Deferred, Reason: bump.ReasonError, Detail: cause(reason)}
+		end = &ending{Name: bump.Deferred, Reason: bump.ReasonError, Detail: messageOf(reason)}
 	}
 	// People win: a step may have failed just because one of them had acted.
 	if end.Name != bump.ClosedByMaintainer && end.Name != bump.Merged {
@@ -73,7 +73,7 @@ func (b *ledger) conclude(ctx workflow.Context, reason error) error {
 }
 
 // abandon ends a bump that has no pull request.
-func (b *ledger) abandon(ctx workflow.Context, reason error) (err error) {
+func (b *bumpState) abandon(ctx workflow.Context, reason error) (err error) {
 	if b.Step = finished; len(b.Commits) > 0 {
 		_, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
 	}
@@ -90,17 +90,17 @@ func (b *ledger) abandon(ctx workflow.Context, reason error) (err error) {
 }
 
 // persevere keeps an error of ours from costing a pull request that is with people.
-func (b *ledger) persevere(ctx workflow.Context, reason error) error {
+func (b *bumpState) persevere(ctx workflow.Context, reason error) error {
 	if b.Step = reviewing; temporal.IsCanceledError(reason) {
 		return nil
 	}
 	b.Inbox = slices.DeleteFunc(b.Inbox, func(c bump.Command) bool { return c.Verb != bump.Stop })
-	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", cause(reason))
-	return b.sleep(ctx, bump.Awaiting, bump.Wait{Reason: bump.WaitDecision, Detail: cause(reason), Since: b.Review.Since}, bump.ObserveInput{})
+	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", messageOf(reason))
+	return b.sleep(ctx, bump.Awaiting, bump.Wait{Reason: bump.WaitDecision, Detail: messageOf(reason), Since: b.Review.Since}, bump.ObserveInput{})
 }
 
 // acceptMerge cancels nothing: people may want the results of a run under way.
-func (b *ledger) acceptMerge(ctx workflow.Context) (err error) {
+func (b *bumpState) acceptMerge(ctx workflow.Context) (err error) {
 	if b.Outcome == "" {
 		err = b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(bump.Merged)})
 	}
@@ -108,7 +108,7 @@ func (b *ledger) acceptMerge(ctx workflow.Context) (err error) {
 	return errors.Join(err, b.label(ctx, bump.Labels{}, ""))
 }
 
-func (b *ledger) handOver(ctx workflow.Context, outcome bump.Outcome, status string) error {
+func (b *bumpState) handOver(ctx workflow.Context, outcome bump.Outcome, status string) error {
 	if b.Settings.Bot.MentionOwners && outcome.Name != bump.HandedOff {
 		outcome.Mention = b.Spec.Owners
 	}
@@ -123,7 +123,7 @@ func (b *ledger) handOver(ctx workflow.Context, outcome bump.Outcome, status str
 }
 
 // cleanUp follows a person's close, or their command to stop.
-func (b *ledger) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err error) {
+func (b *bumpState) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err error) {
 	stuck, err := b.stopRuns(ctx)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (b *ledger) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err error)
 
 // withdraw closes the pull request. The outcome comes first: its marker is what
 // makes the close ours.
-func (b *ledger) withdraw(ctx workflow.Context, outcome bump.Outcome) error {
+func (b *bumpState) withdraw(ctx workflow.Context, outcome bump.Outcome) error {
 	if err := b.retract(ctx, outcome.Reason, outcome.Detail); err != nil {
 		return err
 	}
@@ -181,14 +181,14 @@ func (b *ledger) withdraw(ctx workflow.Context, outcome bump.Outcome) error {
 }
 
 // toDraft takes the label off too, so that a person's push starts no sweep unasked.
-func (b *ledger) toDraft(ctx workflow.Context) error {
+func (b *bumpState) toDraft(ctx workflow.Context) error {
 	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: true}); err != nil {
 		return err
 	}
 	return b.unlabel(ctx)
 }
 
-func (b *ledger) close(ctx workflow.Context) error {
+func (b *bumpState) close(ctx workflow.Context) error {
 	if err := b.label(ctx, bump.Labels{}, ""); err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (b *ledger) close(ctx workflow.Context) error {
 	return err
 }
 
-func (b *ledger) deleteBranch(ctx workflow.Context) (bool, error) {
+func (b *bumpState) deleteBranch(ctx workflow.Context) (bool, error) {
 	if b.Foreign || b.Pull.HasLabel(b.Settings.Bot.HandOffLabel) {
 		return false, nil
 	}
@@ -207,7 +207,7 @@ func (b *ledger) deleteBranch(ctx workflow.Context) (bool, error) {
 }
 
 // announce closes the timeline and posts the outcome.
-func (b *ledger) announce(ctx workflow.Context, outcome bump.Outcome) error {
+func (b *bumpState) announce(ctx workflow.Context, outcome bump.Outcome) error {
 	if err := b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(outcome.Name)}); err != nil {
 		return err
 	}
@@ -220,7 +220,7 @@ func (b *ledger) announce(ctx workflow.Context, outcome bump.Outcome) error {
 }
 
 // outcome adds the account of the whole bump.
-func (b *ledger) outcome(outcome bump.Outcome) bump.OutcomePost {
+func (b *bumpState) outcome(outcome bump.Outcome) bump.OutcomePost {
 	for _, run := range b.Runs {
 		if run.Measured {
 			// A run is named by its last attempt.

@@ -39,7 +39,7 @@ type inbox struct {
 
 // runFleet tells one repository's fleet what happens, and does what it decides.
 func runFleet(ctx workflow.Context, state fleet.Fleet) error {
-	ctx = trying(ctx, briefly)
+	ctx = withAttempts(ctx, retryShort)
 	s := &steward{state: &state}
 	if err := s.listen(ctx); err != nil {
 		return err
@@ -127,9 +127,9 @@ func (s *steward) obey(ctx workflow.Context, command bump.Command) (*bump.Refusa
 	defer func() { s.stirred = true }()
 	var found fleet.Found
 	if query := s.state.Lookup(command, workflow.Now(ctx)); query != nil {
-		resolution, err := ask(trying(ctx, lookupAttempts), do.Resolve, *query)
+		resolution, err := ask(withAttempts(ctx, lookupAttempts), do.Resolve, *query)
 		if err != nil {
-			return nil, errors.New(cause(err))
+			return nil, errors.New(messageOf(err))
 		}
 		found = resolution.Found[0]
 	}

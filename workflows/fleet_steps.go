@@ -32,7 +32,7 @@ func (s *steward) carryOut(ctx workflow.Context, steps fleet.Steps) {
 	if steps.Reply != nil {
 		s.aside(ctx, func(ctx workflow.Context) {
 			if err := act(ctx, do.PostRefusal, *steps.Reply); err != nil {
-				workflow.GetLogger(ctx).Warn("could not answer a command", "pr", steps.Reply.Command.PR, "error", cause(err))
+				workflow.GetLogger(ctx).Warn("could not answer a command", "pr", steps.Reply.Command.PR, "error", messageOf(err))
 			}
 			s.state.Replied()
 		})
@@ -56,7 +56,7 @@ func inBackground[In, Out any](ctx workflow.Context, s *steward, activity func(c
 		out, err := ask(ctx, activity, in)
 		failure := ""
 		if err != nil {
-			failure = cause(err)
+			failure = messageOf(err)
 			workflow.GetLogger(ctx).Warn("a read of the fleet's failed, and will be tried again", "error", failure)
 		}
 		// A bump that the census finds gone may have sent its last summary first.
@@ -100,7 +100,7 @@ func (s *steward) launch(ctx workflow.Context, starts []bump.Start) {
 	}
 	for i, child := range children {
 		if err := child.GetChildWorkflowExecution().Get(ctx, nil); err != nil {
-			s.state.NotStarted(starts[i], "its workflow could not be started: "+cause(err), workflow.Now(ctx))
+			s.state.NotStarted(starts[i], "its workflow could not be started: "+messageOf(err), workflow.Now(ctx))
 			s.stirred = true
 		}
 	}

@@ -19,7 +19,7 @@ type doubt struct {
 }
 
 // judge reports a run that has ended for good, and chooses the next step.
-func (b *ledger) judge(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
+func (b *bumpState) judge(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
 	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (b *ledger) judge(ctx workflow.Context, measured bump.RunReport, failing me
 	return b.applyGate(ctx, measured, assessment)
 }
 
-func (b *ledger) applyGate(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
+func (b *bumpState) applyGate(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
 	passes := bump.Passes(assessment, b.Accepted)
 	if !passes && b.Doubt == nil {
 		plans, err := ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: assessment.Failing()})
@@ -72,7 +72,7 @@ func (b *ledger) applyGate(ctx workflow.Context, measured bump.RunReport, assess
 }
 
 // regress looks for an older image without the loss, or else leaves the decision to people.
-func (b *ledger) regress(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
+func (b *bumpState) regress(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
 	end := bump.Outcome{Name: bump.Regressed, Final: &assessment}
 	worst, loss := bump.WorstRegression(assessment)
 	if begun, err := b.bisect(ctx, measured, worst, end, loss); begun || err != nil {
@@ -86,7 +86,7 @@ func (b *ledger) regress(ctx workflow.Context, measured bump.RunReport, assessme
 }
 
 // next is what follows the run that has passed the gate.
-func (b *ledger) next() bump.Next {
+func (b *bumpState) next() bump.Next {
 	switch {
 	case b.Gated == bump.Sweep:
 		return bump.NextReview
@@ -98,7 +98,7 @@ func (b *ledger) next() bump.Next {
 }
 
 // proceed goes on from a run that passed, or whose loss a person has accepted.
-func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) error {
+func (b *bumpState) proceed(ctx workflow.Context, assessment results.Assessment) error {
 	if b.Gated != bump.Retest {
 		b.vouch(ctx, assessment)
 	}
@@ -117,7 +117,7 @@ func (b *ledger) proceed(ctx workflow.Context, assessment results.Assessment) er
 }
 
 // vouch tells the other families of the images and repairs that have worked.
-func (b *ledger) vouch(ctx workflow.Context, assessment results.Assessment) {
+func (b *bumpState) vouch(ctx workflow.Context, assessment results.Assessment) {
 	for _, subject := range bump.Subjects(b.Spec.Smoke.Expected) {
 		move, moved := bump.MoveOf(b.Change, subject.Key)
 		if !moved || !assessment.GatePassed {
@@ -137,7 +137,7 @@ func (b *ledger) vouch(ctx workflow.Context, assessment results.Assessment) {
 
 // deliver hands the validated pull request to its reviewers, provided that the
 // default branch has not changed the family during the sweep.
-func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
+func (b *bumpState) deliver(ctx workflow.Context, sweep results.Assessment) error {
 	if err := b.holdImages(ctx, bump.ReasonImageGone); err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (b *ledger) deliver(ctx workflow.Context, sweep results.Assessment) error {
 	return (*ending)(&outcome)
 }
 
-func (b *ledger) post(ctx workflow.Context, measured bump.RunReport, next bump.Next) error {
+func (b *bumpState) post(ctx workflow.Context, measured bump.RunReport, next bump.Next) error {
 	measured.Next, measured.Passed = next, bump.Fault(measured) == "" && measured.Assessment.GatePassed
 	return act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: measured})
 }

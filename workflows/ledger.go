@@ -19,9 +19,9 @@ const (
 	maxCommits = 500
 )
 
-// ledger is a bump's whole state. The fleet fills in Start, and the rest is
+// bumpState is a bump's whole state. The fleet fills in Start, and the rest is
 // carried when the bump continues as new, which it can between any two steps.
-type ledger struct {
+type bumpState struct {
 	bump.Start
 	Step    step
 	Started time.Time
@@ -70,7 +70,7 @@ type ledger struct {
 	told bump.Summary     // what the fleet last heard
 }
 
-func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
+func (b *bumpState) summary(ctx workflow.Context, state bump.State) bump.Summary {
 	s := bump.Summary{
 		Change: b.Change, Started: b.Started, Execution: workflow.GetInfo(ctx).WorkflowExecution.RunID,
 		State: state, Stage: b.Trial.Stage, Outcome: b.Outcome, Reason: b.Reason, Detail: b.Detail,
@@ -94,7 +94,7 @@ func (b *ledger) summary(ctx workflow.Context, state bump.State) bump.Summary {
 }
 
 // tell gives the fleet a summary, if it is news.
-func (b *ledger) tell(ctx workflow.Context, summary bump.Summary) {
+func (b *bumpState) tell(ctx workflow.Context, summary bump.Summary) {
 	if summary.Updated = b.told.Updated; same(summary, b.told) {
 		return
 	}
@@ -104,14 +104,14 @@ func (b *ledger) tell(ctx workflow.Context, summary bump.Summary) {
 	b.told = summary
 }
 
-func (b *ledger) tellWorking(ctx workflow.Context) { b.tell(ctx, b.summary(ctx, bump.Working)) }
+func (b *bumpState) tellWorking(ctx workflow.Context) { b.tell(ctx, b.summary(ctx, bump.Working)) }
 
-func (b *ledger) detail() (bump.Detail, error) {
+func (b *bumpState) detail() (bump.Detail, error) {
 	return bump.Detail{Summary: b.told, Bump: b.Spec.Bump, Timeline: b.Timeline, Runs: b.Runs, Assessment: b.Latest}, nil
 }
 
 // record adds an entry to the timeline, for the next note to show.
-func (b *ledger) record(ctx workflow.Context, event bump.Event) {
+func (b *bumpState) record(ctx workflow.Context, event bump.Event) {
 	event.At = workflow.Now(ctx)
 	if last := len(b.Timeline) - 1; event.Kind == bump.EventKeptCurrent && last >= 0 && b.Timeline[last].Kind == event.Kind {
 		b.Timeline = b.Timeline[:last]
@@ -120,13 +120,13 @@ func (b *ledger) record(ctx workflow.Context, event bump.Event) {
 }
 
 // note records an event and shows it on the pull request.
-func (b *ledger) note(ctx workflow.Context, event bump.Event) error {
+func (b *bumpState) note(ctx workflow.Context, event bump.Event) error {
 	b.record(ctx, event)
 	return act(ctx, do.PostTimeline, bump.TimelinePost{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
 }
 
 // learn keeps a lesson for the fleet. One of an image is kept once.
-func (b *ledger) learn(ctx workflow.Context, lesson bump.Lesson) {
+func (b *bumpState) learn(ctx workflow.Context, lesson bump.Lesson) {
 	known := slices.ContainsFunc(b.Lessons, func(l bump.Lesson) bool {
 		l.At = time.Time{}
 		return same(l, lesson)

@@ -12,12 +12,12 @@ import (
 )
 
 // prepare learns all that can be learnt without a write, and freezes the baseline.
-func (b *ledger) prepare(ctx workflow.Context) error {
+func (b *bumpState) prepare(ctx workflow.Context) error {
 	b.Started = workflow.Now(ctx)
 	if b.Recover != 0 {
 		return b.recover(ctx)
 	}
-	ctx = trying(ctx, briefly)
+	ctx = withAttempts(ctx, retryShort)
 	prepared, err := ask(ctx, do.Prepare, b.proposal(b.Change))
 	if err != nil {
 		return err
@@ -36,14 +36,14 @@ func (b *ledger) prepare(ctx workflow.Context) error {
 	return nil
 }
 
-func (b *ledger) proposal(change pin.Change) bump.PrepareInput {
+func (b *bumpState) proposal(change pin.Change) bump.PrepareInput {
 	return bump.PrepareInput{
 		Change: change, BranchPrefix: b.Settings.Bot.BranchPrefix, Asked: b.AskedBy != "", Preflight: b.Settings.Preflight, Base: b.Head.Synced,
 	}
 }
 
 // respecify takes on what is now to be edited and measured, and keeps what the bump has been through.
-func (b *ledger) respecify(ctx workflow.Context, prepared bump.PrepareResult, newBaseline bool) (err error) {
+func (b *bumpState) respecify(ctx workflow.Context, prepared bump.PrepareResult, newBaseline bool) (err error) {
 	spec, old := prepared.Spec, b.Spec
 	spec.Branch, spec.EarlierPR = cmp.Or(old.Branch, spec.Branch), old.EarlierPR
 	spec.Baseline, spec.Repairs, spec.Culprit = old.Baseline, old.Repairs, old.Culprit
@@ -58,11 +58,11 @@ func (b *ledger) respecify(ctx workflow.Context, prepared bump.PrepareResult, ne
 }
 
 // rest keeps a dry run's place, so that the queue shows what the limits would admit.
-func (b *ledger) rest(ctx workflow.Context) error {
+func (b *bumpState) rest(ctx workflow.Context) error {
 	return b.sleep(ctx, bump.Parked, bump.Wait{Reason: bump.WaitDryRun, Since: b.Started}, bump.ObserveInput{})
 }
 
-func (b *ledger) open(ctx workflow.Context) error {
+func (b *bumpState) open(ctx workflow.Context) error {
 	if err := b.pin(ctx, bump.CommitImage); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (b *ledger) open(ctx workflow.Context) error {
 
 // pin pushes the spec's images over the default branch's files, with the
 // repairs that are known to be needed before any run.
-func (b *ledger) pin(ctx workflow.Context, kind bump.CommitKind) error {
+func (b *bumpState) pin(ctx workflow.Context, kind bump.CommitKind) error {
 	b.Spec.Repairs = nil
 	head, err := ask(ctx, do.CommitImage, b.edit(ctx, kind, b.Head))
 	if err != nil {
@@ -114,12 +114,12 @@ func (b *ledger) pin(ctx workflow.Context, kind bump.CommitKind) error {
 	return b.push(ctx, head)
 }
 
-func (b *ledger) edit(ctx workflow.Context, kind bump.CommitKind, parent bump.Head) bump.CommitInput {
+func (b *bumpState) edit(ctx workflow.Context, kind bump.CommitKind, parent bump.Head) bump.CommitInput {
 	return bump.CommitInput{Spec: b.Spec, Kind: kind, Date: workflow.Now(ctx), Head: parent, Pull: b.Pull, Foreign: b.Foreign}
 }
 
 // push claims the commit first, so that it is known as ours however the push ends.
-func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
+func (b *bumpState) push(ctx workflow.Context, head bump.Head) error {
 	before := b.Head
 	if head.SHA == before.SHA {
 		return nil
@@ -127,20 +127,20 @@ func (b *ledger) push(ctx workflow.Context, head bump.Head) error {
 	forgotten := min(max(len(b.Commits)+1-maxCommits, 0), b.Shown)
 	b.Head, b.Commits, b.Shown = head, append(b.Commits[forgotten:], head.SHA), b.Shown-forgotten
 	err := act(ctx, do.Push, bump.PushInput{Branch: b.Spec.Branch, To: head.SHA, Create: before.SHA == ""})
-	if permanent(err) {
+	if isPermanent(err) {
 		b.Head = before
 	}
 	return err
 }
 
 // describe brings the title and the body in line with the diff.
-func (b *ledger) describe(ctx workflow.Context) (err error) {
+func (b *bumpState) describe(ctx workflow.Context) (err error) {
 	b.Spec.Title, err = ask(ctx, do.Describe, bump.DescribeInput{PR: b.Pull.Number, Bump: b.Spec.Bump})
 	return err
 }
 
 // label makes a change of labels, and sets the status label with it.
-func (b *ledger) label(ctx workflow.Context, labels bump.Labels, status string) error {
+func (b *bumpState) label(ctx workflow.Context, labels bump.Labels, status string) error {
 	if b.Settings.Bot.StatusLabels {
 		labels = labels.WithStatus(status)
 	}
@@ -151,6 +151,6 @@ func (b *ledger) label(ctx workflow.Context, labels bump.Labels, status string) 
 }
 
 // unlabel takes the sweep label off, without which a push starts no sweep.
-func (b *ledger) unlabel(ctx workflow.Context) error {
+func (b *bumpState) unlabel(ctx workflow.Context) error {
 	return act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, Off: []string{b.Settings.Bot.SweepLabel}})
 }

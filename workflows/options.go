@@ -31,16 +31,16 @@ const (
 // while the agent is down.
 const (
 	// Watching and cleaning up wait out any outage: there is nothing better to do.
-	tirelessly = 0
+	retryForever = 0
 	// About a day: an outage must not cost a bump that has spent GPU hours.
-	persistently = 300
+	retryLong = 300
 	// About half a minute: nothing is written yet, and the next discovery tries again.
-	briefly = 6
+	retryShort = 6
 	// A dispatch that seems to have failed may have started a run.
-	once = 1
+	noRetry = 1
 )
 
-func trying(ctx workflow.Context, attempts int32) workflow.Context {
+func withAttempts(ctx workflow.Context, attempts int32) workflow.Context {
 	backoff := longestBackoff
 	if earlier := workflow.GetActivityOptions(ctx).RetryPolicy; earlier != nil {
 		backoff = earlier.MaximumInterval
@@ -54,14 +54,14 @@ func trying(ctx workflow.Context, attempts int32) workflow.Context {
 	})
 }
 
-// backingOff keeps the pause between two tries in proportion to the poll.
-func backingOff(ctx workflow.Context, poll time.Duration) workflow.Context {
+// withBackoffFor keeps the pause between two tries in proportion to the poll.
+func withBackoffFor(ctx workflow.Context, poll time.Duration) workflow.Context {
 	return workflow.WithRetryPolicy(ctx, temporal.RetryPolicy{MaximumInterval: min(max(5*poll, 2*time.Second), longestBackoff)})
 }
 
 // urgently is for what notices a close and frees the GPUs.
-func (b *ledger) urgently(ctx workflow.Context) workflow.Context {
-	return workflow.WithTaskQueue(trying(ctx, tirelessly), bump.UrgentQueue(b.Settings.Repo))
+func (b *bumpState) urgently(ctx workflow.Context) workflow.Context {
+	return workflow.WithTaskQueue(withAttempts(ctx, retryForever), bump.UrgentQueue(b.Settings.Repo))
 }
 
 // ask runs an activity for its result. Unlike ExecuteActivity, it is type-checked.
@@ -75,14 +75,14 @@ func act[In any](ctx workflow.Context, activity func(context.Context, In) error,
 	return workflow.ExecuteActivity(ctx, activity, in).Get(ctx, nil)
 }
 
-// permanent reports whether an activity knew that trying again was useless.
-func permanent(err error) bool {
+// isPermanent reports whether an activity knew that trying again was useless.
+func isPermanent(err error) bool {
 	var failure *temporal.ApplicationError
 	return errors.As(err, &failure) && failure.NonRetryable()
 }
 
-// cause returns an activity's own words, without Temporal's around them.
-func cause(err error) string {
+// messageOf returns an activity's own words, without Temporal's around them.
+func messageOf(err error) string {
 	var failure *temporal.ApplicationError
 	if errors.As(err, &failure) {
 		return failure.Message()

@@ -221,7 +221,7 @@ func succeed(t *testing.T, first *world) *world {
 }
 
 // interruptAt runs a bump until it continues as new at a time, and returns what it carried.
-func interruptAt(t *testing.T, w *world, when time.Duration) (carried ledger) {
+func interruptAt(t *testing.T, w *world, when time.Duration) (carried bumpState) {
 	t.Helper()
 	w.at(when, func() { w.env.SetContinueAsNewSuggested(true) })
 	w.execute(w.start)

@@ -8,7 +8,7 @@ import (
 
 // recover takes up a pull request whose workflow was lost, from what GitHub
 // holds. Its runs and comments are found again by their names, so none repeats.
-func (b *ledger) recover(ctx workflow.Context) error {
+func (b *bumpState) recover(ctx workflow.Context) error {
 	seen, err := ask(ctx, do.Observe, bump.ObserveInput{PR: b.Recover})
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (b *ledger) recover(ctx workflow.Context) error {
 }
 
 // findOrphan returns the trial's run, if the lost workflow had started it.
-func (b *ledger) findOrphan(ctx workflow.Context) (int64, error) {
+func (b *bumpState) findOrphan(ctx workflow.Context) (int64, error) {
 	if b.Trial.Stage != bump.Sweep {
 		return ask(ctx, do.FindRun, b.dispatchOfTrial(b.Pull.Created))
 	}
@@ -81,7 +81,7 @@ func (b *ledger) findOrphan(ctx workflow.Context) (int64, error) {
 }
 
 // adopt validates the branch as a person has left it.
-func (b *ledger) adopt(ctx workflow.Context) error {
+func (b *bumpState) adopt(ctx workflow.Context) error {
 	if _, err := b.stopRuns(ctx); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (b *ledger) adopt(ctx workflow.Context) error {
 }
 
 // reread takes the branch, as it stands at a commit, for the bump's change.
-func (b *ledger) reread(ctx workflow.Context, commit string) error {
+func (b *bumpState) reread(ctx workflow.Context, commit string) error {
 	pull := b.Pull
 	pull.Head = commit
 	branch, err := ask(ctx, do.ReadBranch, bump.ReadBranchInput{Change: b.Change, Pull: pull, Preflight: b.Settings.Preflight})
@@ -119,7 +119,7 @@ func (b *ledger) reread(ctx workflow.Context, commit string) error {
 }
 
 // restart validates from the smoke run on, and takes any of the labels off.
-func (b *ledger) restart(ctx workflow.Context, off ...string) error {
+func (b *bumpState) restart(ctx workflow.Context, off ...string) error {
 	b.Smoke, b.Doubt, b.Accepted, b.AcceptedBy = nil, nil, nil, ""
 	b.resume()
 	b.plan(bump.Smoke, b.Spec.Smoke)
@@ -130,4 +130,4 @@ func (b *ledger) restart(ctx workflow.Context, off ...string) error {
 }
 
 // resume takes the pull request back from people.
-func (b *ledger) resume() { b.Outcome, b.Reason, b.Detail, b.Review = "", "", "", review{} }
+func (b *bumpState) resume() { b.Outcome, b.Reason, b.Detail, b.Review = "", "", "", review{} }

@@ -17,7 +17,7 @@ type mended struct {
 }
 
 // respond answers a failed run with the cheapest remedy that comes to anything, or gives up.
-func (b *ledger) respond(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
+func (b *bumpState) respond(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
 	diagnosis := measured.Diagnosis
 	end := bump.Outcome{Name: bump.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
 	if bump.ClustersFault(diagnosis) {
@@ -51,13 +51,13 @@ func (b *ledger) respond(ctx workflow.Context, measured bump.RunReport, failing 
 	return (*ending)(&end)
 }
 
-func (b *ledger) retry(diagnosis triage.Diagnosis) {
+func (b *bumpState) retry(diagnosis triage.Diagnosis) {
 	b.Attempts.Retried = append(b.Attempts.Retried, diagnosis.Fingerprint)
 	b.planRerun()
 }
 
 // repair commits a repair, if there is one, and tries it on the failing point first.
-func (b *ledger) repair(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, source bump.RepairSource) (bool, error) {
+func (b *bumpState) repair(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, source bump.RepairSource) (bool, error) {
 	diagnosis, failed := measured.Diagnosis, b.Spec.Bump
 	head, err := b.mend(ctx, b.Head, bump.RepairInput{Source: source, Edits: diagnosis.Edits, Diagnosis: diagnosis})
 	if err != nil || head == b.Head {
@@ -85,11 +85,11 @@ func (b *ledger) repair(ctx workflow.Context, measured bump.RunReport, failing m
 }
 
 // planRetest tries what has failed before by itself first, where that can save a larger run.
-func (b *ledger) planRetest(ctx workflow.Context, failing measure.Selection) (err error) {
+func (b *bumpState) planRetest(ctx workflow.Context, failing measure.Selection) (err error) {
 	var plans []measure.Dispatch
 	if len(bump.Subjects(failing)) > 0 {
 		// The config may no longer have that point.
-		if plans, err = ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: failing}); err != nil && !permanent(err) {
+		if plans, err = ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: failing}); err != nil && !isPermanent(err) {
 			return err
 		}
 	}
@@ -103,10 +103,10 @@ func (b *ledger) planRetest(ctx workflow.Context, failing measure.Selection) (er
 }
 
 // mend writes a repair's commit on top of another, which it returns where nothing changes.
-func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.RepairInput) (bump.Head, error) {
+func (b *bumpState) mend(ctx workflow.Context, head bump.Head, mend bump.RepairInput) (bump.Head, error) {
 	mend.CommitInput = b.edit(ctx, bump.CommitRepair, head)
 	if mend.Source == bump.FromCommand {
-		ctx = workflow.WithStartToCloseTimeout(trying(ctx, briefly), activityTimeout+b.Settings.RepairTimeout)
+		ctx = workflow.WithStartToCloseTimeout(withAttempts(ctx, retryShort), activityTimeout+b.Settings.RepairTimeout)
 	}
 	made, err := ask(ctx, do.CommitRepair, mend)
 	// A probe's repairs go when it does, so they are not told.
@@ -126,7 +126,7 @@ func (b *ledger) mend(ctx workflow.Context, head bump.Head, mend bump.RepairInpu
 }
 
 // leaveSweep makes the branch safe to push to: a draft, without the sweep label.
-func (b *ledger) leaveSweep(ctx workflow.Context) error {
+func (b *bumpState) leaveSweep(ctx workflow.Context) error {
 	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil || !b.Head.Logged {
 		return err
 	}
@@ -134,7 +134,7 @@ func (b *ledger) leaveSweep(ctx workflow.Context) error {
 }
 
 // blame tells the other families of an image that this one could not get past.
-func (b *ledger) blame(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
+func (b *bumpState) blame(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
 	for _, subject := range bump.Subjects(failing) {
 		// With a person's edits on the branch, the fault may be theirs.
 		if move, moved := bump.MoveOf(b.Change, subject.Key); moved && !b.Foreign {
@@ -144,7 +144,7 @@ func (b *ledger) blame(ctx workflow.Context, failing measure.Selection, diagnosi
 	}
 }
 
-func (b *ledger) blameCluster(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
+func (b *bumpState) blameCluster(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
 	if subjects := bump.Subjects(failing); len(subjects) > 0 && bump.ClustersFault(diagnosis) {
 		lesson := subjects[0].Lesson(bump.ClusterFault, "", "")
 		lesson.Cause = diagnosis.Signature

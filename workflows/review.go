@@ -24,7 +24,7 @@ type review struct {
 
 // awaitPeople waits, for as long as it takes, for a merge, a close or a
 // command, and meanwhile keeps the pull request true and mergeable.
-func (b *ledger) awaitPeople(ctx workflow.Context) error {
+func (b *bumpState) awaitPeople(ctx workflow.Context) error {
 	tended := b.Outcome != bump.HandedOff
 	target := bump.ObserveInput{Main: tended}
 	if b.Trial.Permitted {
@@ -32,7 +32,7 @@ func (b *ledger) awaitPeople(ctx workflow.Context) error {
 	}
 	seen, err := b.observe(ctx, target)
 	// A run that GitHub will not show has been deleted.
-	if b.Trial.Permitted && (permanent(err) || err == nil && (seen.Run.Ended || target.RunID == 0)) {
+	if b.Trial.Permitted && (isPermanent(err) || err == nil && (seen.Run.Ended || target.RunID == 0)) {
 		b.account(ctx)
 		return nil
 	} else if err != nil {
@@ -61,8 +61,8 @@ func (b *ledger) awaitPeople(ctx workflow.Context) error {
 
 // tend holds a finished pull request to the registry and the default branch.
 // An outage of either leaves it unsettled, and is no reason to give it up.
-func (b *ledger) tend(ctx workflow.Context, seen bump.Observation) (settled bool, err error) {
-	err = b.holdImages(trying(ctx, once), bump.ReasonImageGone, bump.ReasonImageMoved)
+func (b *bumpState) tend(ctx workflow.Context, seen bump.Observation) (settled bool, err error) {
+	err = b.holdImages(withAttempts(ctx, noRetry), bump.ReasonImageGone, bump.ReasonImageMoved)
 	if isEnding(err) {
 		return false, err
 	}
@@ -77,12 +77,12 @@ func (b *ledger) tend(ctx workflow.Context, seen bump.Observation) (settled bool
 	return settled && done, err
 }
 
-func (b *ledger) conflicted() bool {
+func (b *bumpState) conflicted() bool {
 	return b.Pull.Head == b.Head.SHA && b.Pull.Mergeable != nil && !*b.Pull.Mergeable
 }
 
 // sweeps returns those that people could run again.
-func (b *ledger) sweeps() (ids []int64) {
+func (b *bumpState) sweeps() (ids []int64) {
 	for _, run := range b.Runs {
 		if run.Sweep && !slices.Contains(ids, run.ID) {
 			ids = append(ids, run.ID)
@@ -93,10 +93,10 @@ func (b *ledger) sweeps() (ids []int64) {
 
 // upkeep merges the default branch in where that is needed and allowed, and
 // validates again if it has altered the family. It is not done while a sweep runs.
-func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error) {
+func (b *bumpState) upkeep(ctx workflow.Context, asked bool) (done bool, err error) {
 	reading := ctx
 	if b.Outcome != "" {
-		reading = trying(ctx, briefly) // the next look tries again
+		reading = withAttempts(ctx, retryShort) // the next look tries again
 	}
 	wanted := asked || b.conflicted() || b.Outcome == bump.Withdrawn
 	standing, err := ask(reading, do.ReadStanding, bump.ReadStandingInput{
@@ -134,10 +134,10 @@ func (b *ledger) upkeep(ctx workflow.Context, asked bool) (done bool, err error)
 	return true, b.catchUp(ctx, altered)
 }
 
-func (b *ledger) catchUp(ctx workflow.Context, altered string) error {
+func (b *bumpState) catchUp(ctx workflow.Context, altered string) error {
 	before := b.Head.SHA
 	lately, err := b.sync(ctx, bump.CommitUpkeep)
-	if permanent(err) && b.Outcome == "" && cmp.Or(altered, lately) == "" {
+	if isPermanent(err) && b.Outcome == "" && cmp.Or(altered, lately) == "" {
 		return nil // the sweep stands all the same, and the review tries again
 	} else if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (b *ledger) catchUp(ctx workflow.Context, altered string) error {
 }
 
 // retract takes back a validation that no longer holds, if there is a cause.
-func (b *ledger) retract(ctx workflow.Context, reason bump.Reason, cause string) error {
+func (b *bumpState) retract(ctx workflow.Context, reason bump.Reason, cause string) error {
 	if cause == "" || b.Outcome != bump.Validated {
 		return nil
 	}
@@ -170,7 +170,7 @@ func (b *ledger) retract(ctx workflow.Context, reason bump.Reason, cause string)
 }
 
 // obey carries out the oldest command, if it still applies.
-func (b *ledger) obey(ctx workflow.Context) error {
+func (b *bumpState) obey(ctx workflow.Context) error {
 	command := b.Inbox[0]
 	b.Inbox = b.Inbox[1:]
 	if !b.summary(ctx, bump.Awaiting).Allows(command.Verb) {
@@ -194,7 +194,7 @@ func (b *ledger) obey(ctx workflow.Context) error {
 	return err
 }
 
-func (b *ledger) accept(ctx workflow.Context, by string) error {
+func (b *bumpState) accept(ctx workflow.Context, by string) error {
 	if b.Latest == nil {
 		// The measurements went with a lost state. Reading their runs again brings them back.
 		return b.restart(ctx)
@@ -207,7 +207,7 @@ func (b *ledger) accept(ctx workflow.Context, by string) error {
 	return b.proceed(ctx, *b.Latest)
 }
 
-func (b *ledger) receiveCommands(ctx workflow.Context) {
+func (b *bumpState) receiveCommands(ctx workflow.Context) {
 	for commands := workflow.GetSignalChannel(ctx, bump.CommandSignal); ; {
 		var command bump.Command
 		if !commands.ReceiveAsync(&command) {
@@ -220,7 +220,7 @@ func (b *ledger) receiveCommands(ctx workflow.Context) {
 	}
 }
 
-func (b *ledger) asked(verb bump.Verb) *bump.Command {
+func (b *bumpState) asked(verb bump.Verb) *bump.Command {
 	if i := slices.IndexFunc(b.Inbox, func(c bump.Command) bool { return c.Verb == verb }); i >= 0 {
 		return &b.Inbox[i]
 	}

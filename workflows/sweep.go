@@ -19,7 +19,7 @@ const (
 // startSweep finds the run that sweeps the head, or that refused to. A label
 // on a conflicted or unsynced head starts nothing, or a green no-op, so it
 // starts over whenever main has moved in between.
-func (b *ledger) startSweep(ctx workflow.Context) error {
+func (b *bumpState) startSweep(ctx workflow.Context) error {
 	for starts, blanks := 0, 0; starts < maxSweepStarts && blanks < maxBlankStarts; starts++ {
 		if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 			return err
@@ -62,7 +62,7 @@ func (b *ledger) startSweep(ctx workflow.Context) error {
 
 // sync pushes a head that holds main and the changelog entry, and says how
 // main has altered what the bump measures, if it has.
-func (b *ledger) sync(ctx workflow.Context, kind bump.CommitKind) (altered string, err error) {
+func (b *bumpState) sync(ctx workflow.Context, kind bump.CommitKind) (altered string, err error) {
 	// With the label on, the push itself would start a sweep.
 	if kind != bump.CommitUpkeep && (b.Head.Logged || b.Pull.HasLabel(b.Settings.Bot.SweepLabel)) {
 		if err := b.unlabel(ctx); err != nil {
@@ -82,7 +82,7 @@ func (b *ledger) sync(ctx workflow.Context, kind bump.CommitKind) (altered strin
 }
 
 // revalidate starts over on a head that holds what main has altered.
-func (b *ledger) revalidate(ctx workflow.Context, altered string) error {
+func (b *bumpState) revalidate(ctx workflow.Context, altered string) error {
 	b.record(ctx, bump.Event{Kind: bump.EventRestarted, Detail: altered})
 	if err := b.reread(ctx, b.Head.SHA); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (b *ledger) revalidate(ctx workflow.Context, altered string) error {
 	return b.restart(ctx)
 }
 
-func (b *ledger) awaitMergeable(ctx workflow.Context) (mergeable bool, err error) {
+func (b *bumpState) awaitMergeable(ctx workflow.Context) (mergeable bool, err error) {
 	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear), bump.ObserveInput{}, func(seen bump.Observation) (bool, error) {
 		known := seen.Pull.Head == b.Head.SHA && seen.Pull.Mergeable != nil
 		mergeable = known && *seen.Pull.Mergeable
@@ -99,7 +99,7 @@ func (b *ledger) awaitMergeable(ctx workflow.Context) (mergeable bool, err error
 	return mergeable, err
 }
 
-func (b *ledger) requestSweep(ctx workflow.Context) (bump.SweepStart, error) {
+func (b *bumpState) requestSweep(ctx workflow.Context) (bump.SweepStart, error) {
 	if !b.Spec.Contract.DraftsSweep {
 		if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: false}); err != nil {
 			return bump.SweepStart{}, err
@@ -117,12 +117,12 @@ func (b *ledger) requestSweep(ctx workflow.Context) (bump.SweepStart, error) {
 	return b.findSweep(ctx, search)
 }
 
-func (b *ledger) sweepSearch(since time.Time, after int64) bump.SweepSearch {
+func (b *bumpState) sweepSearch(since time.Time, after int64) bump.SweepSearch {
 	return bump.SweepSearch{Workflow: b.Spec.Contract.SweepWorkflow, Branch: b.Spec.Branch, Head: b.Head, Since: since, After: after}
 }
 
 // findSweep waits for a run to plan its jobs, until it is clear that none will.
-func (b *ledger) findSweep(ctx workflow.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
+func (b *bumpState) findSweep(ctx workflow.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
 	b.Unlisted = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
 	_, err = b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
 		allListed := !workflow.Now(ctx).Before(b.Unlisted)

@@ -34,7 +34,7 @@ type trial struct {
 }
 
 // plan makes a new run the next thing to do.
-func (b *ledger) plan(stage bump.Stage, plan measure.Dispatch) {
+func (b *bumpState) plan(stage bump.Stage, plan measure.Dispatch) {
 	b.Trial = trial{Stage: stage, Plan: plan}
 	b.request(plan.Expected)
 	if i := slices.Index(b.Reserved, stage); i >= 0 {
@@ -42,35 +42,35 @@ func (b *ledger) plan(stage bump.Stage, plan measure.Dispatch) {
 	}
 }
 
-func (b *ledger) planSweep() { b.plan(bump.Sweep, measure.Dispatch{Expected: b.Spec.Sweep}) }
+func (b *bumpState) planSweep() { b.plan(bump.Sweep, measure.Dispatch{Expected: b.Spec.Sweep}) }
 
 // planRerun makes the jobs that the trial's run still lacks the next thing to do.
-func (b *ledger) planRerun() { b.request(b.Trial.Missing) }
+func (b *bumpState) planRerun() { b.request(b.Trial.Missing) }
 
-func (b *ledger) request(jobs measure.Selection) {
+func (b *bumpState) request(jobs measure.Selection) {
 	b.Requests++
 	b.Trial.Request, b.Trial.Permitted, b.Trial.Wait = bump.NewRequest(b.Requests, b.Trial.Stage, jobs), false, bump.Wait{}
 	b.Step = queueing
 }
 
 // occupy takes the clusters, and charges the estimate until the true cost is known.
-func (b *ledger) occupy(ctx workflow.Context) {
+func (b *bumpState) occupy(ctx workflow.Context) {
 	b.Trial.Permitted, b.Trial.Wait = true, bump.Wait{}
 	b.Charges = append(b.Charges, bump.Charge{Number: b.Trial.Request.Number, At: workflow.Now(ctx), GPUHours: b.Trial.Request.GPUHours})
 }
 
 // settle corrects the charge for the attempt that holds the clusters.
-func (b *ledger) settle(hours float64) {
+func (b *bumpState) settle(hours float64) {
 	if b.Trial.Permitted {
 		b.Charges[len(b.Charges)-1].GPUHours = hours
 	}
 }
 
-func (b *ledger) release() { b.Trial.Request, b.Trial.Permitted = bump.Request{}, false }
+func (b *bumpState) release() { b.Trial.Request, b.Trial.Permitted = bump.Request{}, false }
 
 // awaitPermit parks until the fleet has room for the run. A lack of room ends
 // the bump only when it has lasted too long to be a passing one.
-func (b *ledger) awaitPermit(ctx workflow.Context) error {
+func (b *bumpState) awaitPermit(ctx workflow.Context) error {
 	t, now := &b.Trial, workflow.Now(ctx)
 	if t.Wait.Reason == "" {
 		t.Wait = bump.Wait{Reason: bump.WaitTurn, Since: now, Until: now.Add(b.Settings.Timing.Capacity)}
@@ -119,7 +119,7 @@ func (b *ledger) awaitPermit(ctx workflow.Context) error {
 }
 
 // start begins the trial's run, or its next attempt.
-func (b *ledger) start(ctx workflow.Context) error {
+func (b *bumpState) start(ctx workflow.Context) error {
 	b.tellWorking(ctx)
 	switch err := b.holdImages(ctx, bump.ReasonImageGone, bump.ReasonImageMoved); {
 	case isEnding(err) && b.Trial.Stage == bump.Probe:
@@ -138,7 +138,7 @@ func (b *ledger) start(ctx workflow.Context) error {
 }
 
 // holdImages ends the bump if a candidate has one of the faults.
-func (b *ledger) holdImages(ctx workflow.Context, fatal ...bump.Reason) error {
+func (b *bumpState) holdImages(ctx workflow.Context, fatal ...bump.Reason) error {
 	fault, err := ask(ctx, do.CheckImages, b.Change.Moves)
 	if slices.Contains(fatal, fault.Reason) {
 		return &ending{Name: bump.Superseded, Reason: fault.Reason, Detail: fault.Image}
@@ -147,7 +147,7 @@ func (b *ledger) holdImages(ctx workflow.Context, fatal ...bump.Reason) error {
 }
 
 // follow makes a run the trial's, and parks on it.
-func (b *ledger) follow(id int64) {
+func (b *bumpState) follow(id int64) {
 	if !slices.Contains(b.RunIDs, id) {
 		b.RunIDs = append(b.RunIDs, id)
 	}
@@ -158,7 +158,7 @@ func (b *ledger) follow(id int64) {
 }
 
 // park waits for the run to end.
-func (b *ledger) park(ctx workflow.Context) error {
+func (b *bumpState) park(ctx workflow.Context) error {
 	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {
@@ -184,12 +184,12 @@ func (b *ledger) park(ctx workflow.Context) error {
 	}
 }
 
-func (b *ledger) runEvent(kind bump.EventKind, run resource.Run) bump.Event {
+func (b *bumpState) runEvent(kind bump.EventKind, run resource.Run) bump.Event {
 	return bump.Event{Kind: kind, Stage: b.Trial.Stage, RunID: run.ID, Attempt: run.Attempt, RunURL: run.URL, Wait: b.Trial.Wait}
 }
 
 // collect gathers an attempt's artifacts at once, as a rerun can drop them.
-func (b *ledger) collect(ctx workflow.Context, run resource.Run) error {
+func (b *bumpState) collect(ctx workflow.Context, run resource.Run) error {
 	t := &b.Trial
 	b.tellWorking(ctx)
 	basis := results.Trial{Commit: b.Head.SHA, Expected: t.Plan.Expected, Evidence: t.Evidence, Baseline: b.Spec.Baseline, Policy: b.Settings.Policy}
@@ -221,7 +221,7 @@ func (b *ledger) collect(ctx workflow.Context, run resource.Run) error {
 	return b.judge(ctx, measured, collected.Failing)
 }
 
-func (b *ledger) recordRun(measured bump.RunReport) {
+func (b *bumpState) recordRun(measured bump.RunReport) {
 	record := bump.RunRecord{
 		Run: measured.Assessment.Run, Stage: measured.Stage, Conclusion: measured.Conclusion, Measured: measured.Assessment.Measured,
 		Passed: bump.Fault(measured) == "" && measured.Assessment.GatePassed, Class: string(measured.Diagnosis.Class), GPUHours: measured.GPUHours,
@@ -233,14 +233,14 @@ func (b *ledger) recordRun(measured bump.RunReport) {
 }
 
 // followRerun parks on an attempt or a sweep that someone else has started in place of ours.
-func (b *ledger) followRerun(ctx workflow.Context, id int64) {
+func (b *bumpState) followRerun(ctx workflow.Context, id int64) {
 	b.planRerun()
 	b.occupy(ctx)
 	b.follow(id)
 }
 
 // yield gives the scheduler time to run a preempted run again by itself.
-func (b *ledger) yield(ctx workflow.Context, run resource.Run) error {
+func (b *bumpState) yield(ctx workflow.Context, run resource.Run) error {
 	t, now := &b.Trial, workflow.Now(ctx)
 	if t.Preemptions++; t.Preemptions > maxPreemptions {
 		return &ending{Name: bump.Deferred, Reason: bump.ReasonPreempted, Detail: t.URL}
@@ -249,7 +249,7 @@ func (b *ledger) yield(ctx workflow.Context, run resource.Run) error {
 	return b.note(ctx, b.runEvent(bump.EventPreempted, run))
 }
 
-func (b *ledger) awaitScheduler(ctx workflow.Context) error {
+func (b *bumpState) awaitScheduler(ctx workflow.Context) error {
 	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {
@@ -270,7 +270,7 @@ func (b *ledger) awaitScheduler(ctx workflow.Context) error {
 
 // replacement returns the run that goes on where the trial's has ended, or 0.
 // A maintainer's label, such as skip_queue, cancels a sweep and starts another.
-func (b *ledger) replacement(ctx workflow.Context, seen bump.Observation) (int64, error) {
+func (b *bumpState) replacement(ctx workflow.Context, seen bump.Observation) (int64, error) {
 	switch {
 	case seen.Run.Attempt > b.Trial.Attempt:
 		return seen.Run.ID, nil
@@ -288,7 +288,7 @@ func (b *ledger) replacement(ctx workflow.Context, seen bump.Observation) (int64
 }
 
 // rerun runs again the jobs that did not succeed. Only a higher attempt proves that it has begun.
-func (b *ledger) rerun(ctx workflow.Context) error {
+func (b *bumpState) rerun(ctx workflow.Context) error {
 	t, target := &b.Trial, bump.ObserveInput{RunID: b.Trial.RunID}
 	seen, err := b.observe(ctx, target)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 // observe reads the pull request, and what else the target names. Every step
 // and every wait goes through it, and so ends as soon as a person has stepped in.
-func (b *ledger) observe(ctx workflow.Context, target bump.ObserveInput) (bump.Observation, error) {
+func (b *bumpState) observe(ctx workflow.Context, target bump.ObserveInput) (bump.Observation, error) {
 	// A hint that came before this read is answered by it.
 	drain(workflow.GetSignalChannel(ctx, bump.ChangedSignal))
 	target.PR = b.Pull.Number
@@ -51,7 +51,7 @@ func drain(hints workflow.ReceiveChannel) (held bool) {
 
 // sleep is the durable wait. The fleet's poll ends it when GitHub no longer
 // shows what was seen, and a slow timer does in case that hint is lost.
-func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput) error {
+func (b *bumpState) sleep(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput) error {
 	longest, now := b.Settings.Timing.Recheck, workflow.Now(ctx)
 	if !wait.Until.IsZero() {
 		longest = min(longest, wait.Until.Sub(now))
@@ -62,7 +62,7 @@ func (b *ledger) sleep(ctx workflow.Context, state bump.State, wait bump.Wait, t
 	return b.nap(ctx, state, wait, target, longest)
 }
 
-func (b *ledger) nap(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput, longest time.Duration) error {
+func (b *bumpState) nap(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput, longest time.Duration) error {
 	summary := b.summary(ctx, state)
 	if summary.Wait = wait; b.Pull.Number != 0 {
 		seen := bump.Observation{Pull: b.Pull}
@@ -96,7 +96,7 @@ type pacer struct {
 	next, widest time.Duration
 }
 
-func (b *ledger) pacer() *pacer {
+func (b *bumpState) pacer() *pacer {
 	poll := b.Settings.Timing.Poll
 	return &pacer{next: min(poll, 2*time.Second), widest: 15 * poll}
 }
@@ -113,7 +113,7 @@ func (p *pacer) wait(ctx workflow.Context, deadline time.Time) error {
 
 // until observes and asks done, until it says so or the time is up. It always
 // looks once more after the deadline, which may have passed while the agent was down.
-func (b *ledger) until(ctx workflow.Context, deadline time.Time, target bump.ObserveInput, done func(bump.Observation) (bool, error)) (bool, error) {
+func (b *bumpState) until(ctx workflow.Context, deadline time.Time, target bump.ObserveInput, done func(bump.Observation) (bool, error)) (bool, error) {
 	for pace := b.pacer(); ; {
 		late := !workflow.Now(ctx).Before(deadline)
 		seen, err := b.observe(ctx, target)
