@@ -75,7 +75,7 @@ func declarations(name string, object types.Object) (lines []string) {
 	for receiver, methods := range map[string]types.Type{"value": of, "pointer": types.NewPointer(of)} {
 		for method := range types.NewMethodSet(methods).Methods() {
 			if method.Obj().Exported() {
-				lines = append(lines, fmt.Sprintf("%s.%s on %s %s", name, method.Obj().Name(), receiver, typeText(method.Type())))
+				lines = append(lines, name+"."+method.Obj().Name()+" on "+receiver+" "+typeText(method.Type()))
 			}
 		}
 	}
@@ -87,7 +87,8 @@ var internalType = regexp.MustCompile(`\binternal\.\w+`)
 // typeText leaves out what no other program can name: parameters, and the types of internal packages.
 func typeText(of types.Type) string {
 	if signature, isFunction := of.(*types.Signature); isFunction {
-		of = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
+		parameters, results := unnamed(signature.Params()), unnamed(signature.Results())
+		of = types.NewSignatureType(nil, nil, nil, parameters, results, signature.Variadic())
 	}
 	text := types.TypeString(of, func(pkg *types.Package) string {
 		if slices.Contains(strings.Split(pkg.Path(), "/"), "internal") {

@@ -18,7 +18,8 @@ import (
 func TestRecordedHistoriesReplay(t *testing.T) {
 	for _, path := range historyFiles(t) {
 		t.Run(path, func(t *testing.T) {
-			replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+			options := worker.WorkflowReplayerOptions{DisableDeadlockDetection: true}
+			replayer, err := worker.NewWorkflowReplayerWithOptions(options)
 			if err != nil {
 				t.Fatal(err)
 			}

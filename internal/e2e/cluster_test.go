@@ -11,7 +11,7 @@ import (
 )
 
 // startCluster runs a Temporal server of its own, with the namespace "bots", and returns its address.
-func startCluster(t *testing.T) string {
+func startCluster(t testing.TB, flags ...string) string {
 	t.Helper()
 	program, err := exec.LookPath("temporal")
 	if err != nil {
@@ -21,8 +21,10 @@ func startCluster(t *testing.T) string {
 	address := free.Addr().String()
 	_, port, _ := net.SplitHostPort(address)
 	_ = free.Close()
-	cluster := start(t, nil, program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--namespace", "bots",
-		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
+	cluster := start(t, nil, program, append([]string{
+		"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--namespace", "bots",
+		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
+	}, flags...)...)
 	cluster.await(t, "the cluster", func() bool { return strings.Contains(cluster.stdout.String(), "Metrics:") })
 	return address
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,7 +18,10 @@ import (
 // patience is only a bound on a test that hangs; none is timed.
 const patience = 3 * time.Minute
 
-var binaryDir string
+var (
+	binaryDir string
+	prebuilt  = flag.String("binary", "", "test the command at this absolute `path`, such as a release, and build none")
+)
 
 func TestMain(m *testing.M) {
 	var err error
@@ -29,6 +33,9 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	if *prebuilt != "" {
+		return *prebuilt, nil
+	}
 	// Looking at every source file makes go test's cache depend on them.
 	for _, dir := range []string{"cmd", "activities", "internal", "registry", "templates", "workflows", "go.mod"} {
 		if err := filepath.Walk(filepath.Join("..", "..", dir), func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
