@@ -169,7 +169,9 @@ func (w *World) build(ctx context.Context, o Options, files seed) error {
 		Git: git, Registry: w.Images, Engines: engines, Imported: rows, Fate: w.population.fates(), SchedulerReruns: o.SchedulerReruns,
 		ControlJob: 80 * time.Millisecond, GPUJob: 750 * time.Millisecond,
 	})
-	return w.serve(git, dashboard.NewHistory(rows, hub.WebURL(repo), commit, now))
+	history := dashboard.NewHistory(rows, hub.WebURL(repo), commit, now)
+	history.Noisy = w.population.scenario.fate.Noisy
+	return w.serve(git, history)
 }
 
 // commitSeed makes the first commit.

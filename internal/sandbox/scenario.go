@@ -19,6 +19,7 @@ type scenario struct {
 	outcome   string // the right one
 	fate      cluster.Fate
 	nightlies []int // the ages in days of those newer than the pin, newest first
+	sameSpeed bool  // they are exactly as fast as the pin
 	// The newest few images have a flaw, which an agent has to repair, step
 	// back from or leave to a person.
 	flawed    int
@@ -52,6 +53,7 @@ var scenarios = []scenario{
 	happy, hold, preempted, mainMoves, partialSweep, regression, removedFlag, badNightly,
 	{name: "slow-nightly", outcome: validated, nightlies: aFortnight[:7], flawed: 2, flaw: slower, stepsBack: true},
 	{name: "out-of-memory", outcome: validated, nightlies: aFew, flawed: 1, flaw: bench.Traits{MemoryCeiling: 0.87}},
+	{name: "noisy", outcome: validated, nightlies: aFew, sameSpeed: true, fate: cluster.Fate{Noisy: true}},
 	{name: fleetName, outcome: validated, nightlies: aFew},
 }
 
@@ -61,7 +63,9 @@ func (s scenario) traits(nth int, speedup float64) bench.Traits {
 	if nth < s.flawed {
 		traits = s.flaw
 	}
-	traits.Speedup = cmp.Or(traits.Speedup, speedup)
+	if !s.sameSpeed {
+		traits.Speedup = cmp.Or(traits.Speedup, speedup)
+	}
 	return traits
 }
 

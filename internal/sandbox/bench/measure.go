@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	noise       = 0.005 // between two runs of one point
+	slightNoise = 0.005 // between two runs of one point
 	imageSpread = 0.008 // among points, in what an image changes
 )
 
@@ -36,16 +36,29 @@ func random(seeds ...any) *rand.Rand {
 	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, seeds...)))) //nolint:gosec // it must be repeatable
 }
 
-// Measure simulates a point. The same run, named by seed, gives the same sample.
-//
-// Each token takes longer as the batch per GPU grows, so throughput flattens out.
-// The constants put DeepSeek V4 on eight MI355X near its published curve.
+// Measure simulates a point with slight noise. The same run, named by seed, gives the same sample.
 func Measure(r Row, conc int, traits Traits, seed string) Sample {
-	point := fmt.Sprint(r.Hash("image", "exp-name", "conc"), conc)
+	rng := random(seed, r.pointName(conc))
+	jitter := func() float64 { return 1 + slightNoise*rng.NormFloat64() }
+	return simulate(r, conc, traits, Noise{Throughput: jitter(), TTFT: jitter(), TPOT: jitter()})
+}
+
+// MeasureNoisily is Measure with RealNoise. All the points of a run must give it the same name.
+func MeasureNoisily(r Row, conc int, traits Traits, run string) Sample {
+	// A row's hash would not do, as a point must be as steady in a smoke run as in a sweep.
+	point := fmt.Sprintln(r.Spec, r.ISL, r.OSL, r.Offloading, r.Prefill, r.Decode, conc)
+	return simulate(r, conc, traits, RealNoise(r.Family(), point, run))
+}
+
+func (r Row) pointName(conc int) string { return fmt.Sprint(r.Hash("image", "exp-name", "conc"), conc) }
+
+// simulate makes each token take longer as the batch per GPU grows, so that throughput
+// flattens out. The constants put DeepSeek V4 on eight MI355X near its published curve.
+func simulate(r Row, conc int, traits Traits, noise Noise) Sample {
 	speed := 1 + traits.Speedup
 	if traits.Speedup != 0 {
 		tag, _, _ := strings.Cut(r.Image, "@")
-		speed *= 1 + imageSpread*random(tag, point).NormFloat64()
+		speed *= 1 + imageSpread*random(tag, r.pointName(conc)).NormFloat64()
 	}
 	fastest := 0.0038 + 0.001*random(r.Prefix, r.Hardware(), r.Framework, r.Precision).Float64()
 	comfortableBatch := 1.6 * float64(r.decodeGPUs())
@@ -61,14 +74,12 @@ func Measure(r Row, conc int, traits Traits, seed string) Sample {
 		decoding, prompt, answer, firstToken = 0.95, float64(r.ISL), float64(r.OSL), 0.05+float64(r.ISL)/30_000
 	}
 
-	rng := random(seed, point)
-	jitter := func() float64 { return 1 + noise*rng.NormFloat64() }
 	tpot := fastest * (1 + math.Pow(float64(conc)/comfortableBatch, 0.95)) / speed
-	output := decoding * float64(conc) / tpot * jitter()
+	output := decoding * float64(conc) / tpot * noise.Throughput
 	return Sample{
 		Conc:   conc,
-		TTFT:   firstToken * (1 + float64(conc)/float64(4*r.Prefill.gpus())) / speed * jitter(),
-		TPOT:   tpot * jitter(),
+		TTFT:   firstToken * (1 + float64(conc)/float64(4*r.Prefill.gpus())) / speed * noise.TTFT,
+		TPOT:   tpot * noise.TPOT,
 		Output: output, Input: output * prompt / answer, perRequest: answer,
 	}
 }

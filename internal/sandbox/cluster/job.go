@@ -127,6 +127,13 @@ func upload(name, file string, data []byte) hub.Upload {
 	return hub.Upload{Name: name, Files: map[string][]byte{file: data}}
 }
 
+func (j gpuJob) measure(conc int, traits bench.Traits, seed string) bench.Sample {
+	if j.fate.Noisy {
+		return bench.MeasureNoisily(j.row, conc, traits, fmt.Sprint(j.attempt.RunID, j.attempt.Number))
+	}
+	return bench.Measure(j.row, conc, traits, seed)
+}
+
 func (j gpuJob) benchmark(traits bench.Traits, seed string) []hub.Upload {
 	row, stem := j.row, j.stem()
 	results := hub.Upload{Name: "bmk_" + stem, Files: map[string][]byte{}}
@@ -142,7 +149,7 @@ func (j gpuJob) benchmark(traits bench.Traits, seed string) []hub.Upload {
 			file = "agg_" + file
 		}
 		if conc != j.loses {
-			results.Files[file+".json"] = encode(row.Result(bench.Measure(row, conc, traits, seed), j.tree.E2E()))
+			results.Files[file+".json"] = encode(row.Result(j.measure(conc, traits, seed), j.tree.E2E()))
 		}
 	}
 	uploads := []hub.Upload{upload("gpu_metrics_"+stem, "gpu_metrics.csv", []byte("timestamp,index,power\n"))}

@@ -14,6 +14,7 @@ type Fate struct {
 	LosesPoint bool // one job of each sweep passes without uploading one of its points
 	Preempted  bool // the first sweep loses half of its throughput jobs
 	MainMoves  bool // other entries land during the world's first such sweep, and one after it
+	Noisy      bool // measurements scatter as those of real GPUs do
 }
 
 // Disruption is a failure of a job that is none of its image's doing.

@@ -30,6 +30,9 @@ type point struct {
 
 // History is all that the dashboard has published.
 type History struct {
+	// Noisy makes its runs scatter as those of real GPUs do. Set it before serving.
+	Noisy bool
+
 	repoURL, commit string
 	dates           [repeats]string // oldest first
 	curves          []*bench.Row    // the first row of each
@@ -84,10 +87,14 @@ func (h *History) benchmark(index, repeat int) bench.Record {
 		offload = "on"
 	}
 	id := strconv.Itoa(rowID(index, repeat))
+	sample := bench.Measure(*p.row, p.conc, bench.Traits{}, id)
+	if h.Noisy {
+		sample = bench.MeasureNoisily(*p.row, p.conc, bench.Traits{}, fmt.Sprint("published ", repeat))
+	}
 	return p.row.Published().With(workload(p.row)).With(bench.Record{
 		"id": id, "conc": p.conc, "offload_mode": offload, "recipe_fingerprint": p.row.Fingerprint,
 		"date": h.dates[repeat], "run_url": h.runURL(p.curve, repeat) + "/attempts/1",
-		"metrics": p.row.Metrics(bench.Measure(*p.row, p.conc, bench.Traits{}, id)),
+		"metrics": p.row.Metrics(sample),
 	})
 }
 
