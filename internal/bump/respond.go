@@ -186,12 +186,11 @@ func Missing(a results.Assessment) (missing measure.Selection) {
 
 // NewRequest describes a run to the fleet.
 func NewRequest(number int, stage Stage, jobs measure.Selection) Request {
-	request := Request{Number: number, Stage: stage, Nodes: 1, GPUHours: jobs.GPUHours()}
+	request := Request{Number: number, Stage: stage, Nodes: max(jobs.Nodes(), 1), GPUHours: jobs.GPUHours()}
 	for _, subject := range Subjects(jobs) {
 		if !slices.Contains(request.Runners, subject.Runner) {
 			request.Runners = append(request.Runners, subject.Runner)
 		}
-		request.Nodes = max(request.Nodes, subject.Nodes())
 	}
 	return request
 }

@@ -1,5 +1,7 @@
 package measure
 
+import "cmp"
+
 // Assumed durations in hours. Only the agentic one is set by the repository;
 // the others are round guesses, good for comparing one run with another.
 const (
@@ -21,8 +23,19 @@ func (id Identity) GPUs() int {
 	return id.Prefill.Workers*id.Prefill.GPUsPerWorker() + id.Decode.Workers*id.Decode.GPUsPerWorker()
 }
 
-// Nodes returns the fewest nodes that hold a measurement's GPUs.
-func (id Identity) Nodes() int {
+// Nodes returns how many nodes the largest job of the selection takes.
+func (s Selection) Nodes() (nodes int) {
+	for _, p := range s.Points {
+		nodes = max(nodes, cmp.Or(p.NodeCount, p.fewestNodes()))
+	}
+	for _, e := range s.Evals {
+		nodes = max(nodes, cmp.Or(e.NodeCount, e.fewestNodes()))
+	}
+	return nodes
+}
+
+// fewestNodes is the guess for a measurement that has no NodeCount.
+func (id Identity) fewestNodes() int {
 	perNode := 8
 	if id.Hardware == "gb200" || id.Hardware == "gb300" {
 		perNode = 4
@@ -42,8 +55,7 @@ func (s Selection) GPUHours() float64 {
 	var total float64
 	var running Point // the previous point, without what varies within a job
 	for _, p := range s.Points {
-		job := p
-		job.Conc, job.Hash = 0, ""
+		job := p.Deployment()
 		hours := p.startHours() + fixedPointHours
 		if p.Agentic {
 			hours = p.startHours() + agenticPointHours

@@ -2,6 +2,8 @@
 // cost, and the contract by which a repository starts a run.
 package measure
 
+import "cmp"
+
 // Role is the parallelism of one kind of worker. Sizes that a config omits are 1.
 type Role struct {
 	Workers     int // 0 on a single node
@@ -42,6 +44,28 @@ type Point struct {
 	Image       string
 	Hash        string // the point key, which survives a change of image
 	Fingerprint string // recipe-fingerprint in a sweep; empty where only the repository can compute it
+
+	// NodeCount is how many nodes its job asks for; 0 where that is not known.
+	NodeCount int `json:",omitempty"`
+	// ReportedAs is how its results describe it, where that is not its Identity.
+	// Its Conc stays 0: see Reported.
+	ReportedAs Identity `json:",omitzero"`
+	// DispatchConc is set where its job measures a list of its own, whatever a
+	// command asks for. It is the concurrency by which a command starts that job.
+	DispatchConc int `json:",omitempty"`
+}
+
+// Reported returns the identity that the point's results are expected to state.
+func (p Point) Reported() Identity {
+	id := cmp.Or(p.ReportedAs, p.Identity)
+	id.Conc = p.Conc
+	return id
+}
+
+// Deployment returns the point without what varies from one concurrency to the next.
+func (p Point) Deployment() Point {
+	p.Conc, p.DispatchConc, p.Hash = 0, 0, ""
+	return p
 }
 
 // Eval is one accuracy measurement that a run must make.
@@ -51,6 +75,16 @@ type Eval struct {
 	Runner string
 	Image  string
 	Suite  string // "gsm8k" or a vendor suite
+
+	// NodeCount is how many nodes its job asks for; 0 where that is not known.
+	NodeCount int `json:",omitempty"`
+}
+
+// Same reports whether two evals are one measurement. It leaves out the size of
+// the job, which a stored eval may lack.
+func (e Eval) Same(other Eval) bool {
+	e.NodeCount, other.NodeCount = 0, 0
+	return e == other
 }
 
 // Selection is everything that one run must measure, in matrix order and with

@@ -114,10 +114,10 @@ func ofLatestRun[T any](rows []T, origin func(T) Origin) []T {
 func baselinePoints(points []measure.Point, rows []Sample, fitOf func(measure.Point, Sample) fit) []BaselinePoint {
 	unique := distinct(points, idOf)
 	pairings, _ := matcher[measure.Point, Sample]{
-		wantKey: func(p measure.Point) identity { return core(p.Identity) },
-		rowKey:  func(s Sample) identity { return core(s.Identity) },
-		fit:     fitOf,
-		same:    func(_, _ measure.Point) bool { return false },
+		wantKeys: shapes,
+		rowKey:   func(s Sample) identity { return core(s.Identity) },
+		fit:      fitOf,
+		same:     func(_, _ measure.Point) bool { return false },
 	}.match(unique, rows)
 	pairingOf := map[pointID]pairing{}
 	for i, p := range unique {
@@ -201,17 +201,19 @@ func dropped(points []measure.Point, current []Sample) []identity {
 	curves := indexBy(points, func(p measure.Point) Curve { return CurveOf(p.Identity) })
 	rows := filter(current, func(s Sample) bool { return len(curves[CurveOf(s.Identity)]) > 0 })
 	pairings, spare := matcher[measure.Point, Sample]{
-		wantKey: func(p measure.Point) identity { return core(p.Identity) },
-		rowKey:  func(s Sample) identity { return core(s.Identity) },
-		fit:     sampleFit,
-		same:    func(_, _ measure.Point) bool { return true },
+		wantKeys: shapes,
+		rowKey:   func(s Sample) identity { return core(s.Identity) },
+		fit:      sampleFit,
+		same:     func(_, _ measure.Point) bool { return true },
 	}.match(points, rows)
 	var gone []identity
 	// Of two rows that suit a point equally, neither can be called the one that goes.
 	rivalled := map[identity][]int{}
 	for i, p := range points {
 		if pairings[i].rivalled {
-			rivalled[core(p.Identity)] = append(rivalled[core(p.Identity)], i)
+			for _, shape := range shapes(p) {
+				rivalled[shape] = append(rivalled[shape], i)
+			}
 		}
 	}
 	for _, r := range spare {

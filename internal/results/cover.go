@@ -20,8 +20,8 @@ type covered struct {
 func coverPoints(expected []measure.Point, uploads []Upload) ([]covered, []Stray) {
 	rows := offer(uploads, func(u Upload) []Sample { return u.Samples }, func(s Sample) Cause { return s.Flaw })
 	pairings, spare := matcher[measure.Point, offered[Sample]]{
-		wantKey: func(p measure.Point) identity { return core(p.Identity) },
-		rowKey:  func(o offered[Sample]) identity { return core(o.row.Identity) },
+		wantKeys: shapes,
+		rowKey:   func(o offered[Sample]) identity { return core(o.row.Identity) },
 		fit: func(p measure.Point, o offered[Sample]) fit {
 			f := sampleFit(p, o.row)
 			return when(f > 0, f+when(registry.SameImage(p.Image, o.row.Image), fitsImage))
@@ -38,7 +38,12 @@ func coverPoints(expected []measure.Point, uploads []Upload) ([]covered, []Stray
 		}
 	}
 	strays := unmaskDuplicates(points)
-	expectedAt := indexBy(expected, func(p measure.Point) identity { return core(p.Identity) })
+	expectedAt := map[identity][]measure.Point{}
+	for _, p := range expected {
+		for _, shape := range shapes(p) {
+			expectedAt[shape] = append(expectedAt[shape], p)
+		}
+	}
 	for _, r := range spare {
 		s := rows[r].row
 		repeats := slices.ContainsFunc(expectedAt[core(s.Identity)], func(p measure.Point) bool {
@@ -90,7 +95,7 @@ func unmaskDuplicates(points []covered) []Stray {
 		}
 	}
 	var strays []Stray
-	for _, group := range groupBy(alike, func(p *covered) identity { return core(p.point.Identity) }) {
+	for _, group := range groupBy(alike, func(p *covered) identity { return core(p.sample.Identity) }) {
 		byRecipe := groupBy(group, func(p *covered) string { return p.sample.Fingerprint })
 		lack := len(groupBy(group, func(p *covered) pointID { return idOf(p.point) })) - len(byRecipe)
 		for _, repeats := range byRecipe {
@@ -130,10 +135,10 @@ func coverEvals(expected []measure.Eval, uploads []Upload) ([]EvalResult, []Stra
 	rows := offer(uploads, func(u Upload) []Score { return u.Scores }, func(s Score) Cause { return s.Flaw })
 	rows, further := splitTasks(rows)
 	pairings, spare := matcher[measure.Eval, offered[Score]]{
-		wantKey: func(e measure.Eval) identity { return jobKey(e.Identity) },
-		rowKey:  func(o offered[Score]) identity { return jobKey(o.row.Identity) },
-		fit:     func(e measure.Eval, o offered[Score]) fit { return scoreFit(e, o.row) },
-		same:    func(a, b measure.Eval) bool { return a == b },
+		wantKeys: func(e measure.Eval) []identity { return []identity{jobKey(e.Identity)} },
+		rowKey:   func(o offered[Score]) identity { return jobKey(o.row.Identity) },
+		fit:      func(e measure.Eval, o offered[Score]) fit { return scoreFit(e, o.row) },
+		same:     func(a, b measure.Eval) bool { return a == b },
 	}.match(expected, rows)
 
 	var strays []Stray

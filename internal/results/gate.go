@@ -92,7 +92,7 @@ func (a Assessment) Confirm(again ...Assessment) Assessment {
 	for i, e := range a.Evals {
 		var second []Standing
 		for _, f := range evals {
-			if f.Eval == e.Eval && f.Task == e.Task && f.Verified() && (f.Compared() || !e.Compared()) {
+			if f.Same(e.Eval) && f.Task == e.Task && f.Verified() && (f.Compared() || !e.Compared()) {
 				second = append(second, f.Standing)
 			}
 		}

@@ -74,6 +74,12 @@ func core(id identity) identity {
 	}
 }
 
+// shapes returns the cores that a row of the point may have. The configured one
+// stays good beside the reported one: a baseline may be older than its recipe.
+func shapes(p measure.Point) []identity {
+	return slices.Compact([]identity{core(p.Reported()), core(p.Identity)})
+}
+
 // evalCore is the part of an identity that every eval row states, and rightly.
 func evalCore(id identity) identity {
 	id = core(id)
@@ -116,6 +122,7 @@ const (
 	_
 	_
 	_
+	fitsReportedShape
 	fitsFingerprint
 	fitsImage
 )
@@ -129,8 +136,13 @@ func when(holds bool, weight fit) fit {
 
 // sampleFit weighs all but the image, on which callers differ.
 func sampleFit(p measure.Point, s Sample) fit {
-	equal, ok := agree(p.Identity, s.Identity)
-	return when(ok, fitsAtAll+fit(equal)*fitsDetail+
+	want := p.Reported()
+	asReported := p.ReportedAs == identity{} || core(want) == core(s.Identity)
+	if !asReported {
+		want = p.Identity
+	}
+	equal, ok := agree(want, s.Identity)
+	return when(ok, fitsAtAll+fit(equal)*fitsDetail+when(asReported, fitsReportedShape)+
 		when(s.Runner != "" && strings.EqualFold(p.Runner, s.Runner), fitsRunner)+
 		when(s.Model != "" && p.Model == s.Model, fitsModel)+
 		when(s.Fingerprint != "" && p.Fingerprint == s.Fingerprint, fitsFingerprint))
@@ -138,10 +150,10 @@ func sampleFit(p measure.Point, s Sample) fit {
 
 // matcher pairs what is wanted with the rows at hand, one to one.
 type matcher[W, R any] struct {
-	wantKey func(W) identity
-	rowKey  func(R) identity
-	fit     func(W, R) fit    // asked only where the keys are equal
-	same    func(a, b W) bool // whether it cannot matter which of the two gets a row
+	wantKeys func(W) []identity
+	rowKey   func(R) identity
+	fit      func(W, R) fit    // asked only where the row has a wanted key
+	same     func(a, b W) bool // whether it cannot matter which of the two gets a row
 }
 
 // pairing is what one wanted item got.
@@ -166,9 +178,11 @@ func (m matcher[W, R]) match(wanted []W, rows []R) (pairings []pairing, spare []
 	pairings = make([]pairing, len(wanted))
 	for w, want := range wanted {
 		pairings[w].row = -1
-		for _, r := range rowsAt[m.wantKey(want)] {
-			if f := m.fit(want, rows[r]); f > 0 {
-				candidates = append(candidates, candidate{w, r, f})
+		for _, key := range m.wantKeys(want) {
+			for _, r := range rowsAt[key] {
+				if f := m.fit(want, rows[r]); f > 0 {
+					candidates = append(candidates, candidate{w, r, f})
+				}
 			}
 		}
 	}

@@ -81,6 +81,7 @@ func (r Row) setRole(prefix string, role measure.Role) {
 
 // Result returns the row that a sweep's job uploads for a point.
 func Result(p measure.Point, speed Speed) Row {
+	p.Identity = p.Reported()
 	row := Row{
 		"hw": p.Runner, "conc": p.Conc, "image": p.Image, "model": p.Model, "infmax_model_prefix": p.ModelPrefix,
 		"framework": p.Framework, "precision": p.Precision, "spec_decoding": p.SpecDecoding,
@@ -165,6 +166,7 @@ func (pub Publication) row(id measure.Identity) Row {
 
 // Result returns a point's row of the route benchmarks.
 func (pub Publication) Result(p measure.Point, speed Speed) Row {
+	p.Identity = p.Reported()
 	row := pub.row(p.Identity)
 	maps.Copy(row, Row{
 		"image": strings.ReplaceAll(p.Image, "#", "/"), "recipe_fingerprint": p.Fingerprint, "metrics": speed.flat(),

@@ -82,7 +82,7 @@ func (r Row) Metrics(s Sample) Record {
 // layout, e2e, has a few more fields.
 func (r Row) Result(s Sample, e2e bool) Record {
 	if r.Agentic() {
-		return r.agenticResult(s, e2e)
+		return r.AsReported().agenticResult(s, e2e)
 	}
 	record := r.identity(s.Conc).With(r.Metrics(s)).With(Record{"isl": r.ISL, "osl": r.OSL})
 	if e2e {
@@ -184,6 +184,7 @@ func (r Row) EvalResult(s Score, source string, e2e bool) Record {
 
 // Published returns a row's identity as the dashboard gives it.
 func (r Row) Published() Record {
+	r = r.AsReported()
 	prefill, decode := r.Prefill, r.Decode
 	switch {
 	case decode.Count > 0:

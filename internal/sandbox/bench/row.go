@@ -65,6 +65,7 @@ type Row struct {
 	Suite      string     `json:"eval-suite"`
 
 	Multinode   bool           `json:"-"`
+	Client      Client         `json:"-"` // from its recipe
 	Fingerprint string         `json:"-"` // only in a sweep's throughput rows
 	Fields      map[string]any `json:"-"` // all of the generator's
 }

@@ -104,6 +104,7 @@ func (t *Tree) generate(keys []string, filter inferencex.Filter) (throughput, ev
 	if throughput, err = bench.Rows(matrix.Throughput); err != nil {
 		return nil, nil, err
 	}
+	t.attachClients(throughput)
 	evals, err = bench.Rows(matrix.Evals)
 	return throughput, evals, err
 }

@@ -140,7 +140,7 @@ func (j gpuJob) benchmark(traits bench.Traits, seed string) []hub.Upload {
 	if row.Agentic() {
 		results.Name = "bmk_agentic_" + stem
 	}
-	for _, conc := range row.Concs {
+	for _, conc := range row.MeasuredConcs() {
 		file := stem
 		if row.Multinode {
 			file += fmt.Sprintf("_conc%d", conc)

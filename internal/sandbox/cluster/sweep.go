@@ -161,7 +161,7 @@ func (x *sweeping) narrow(rows []bench.Row) []bench.Row {
 func (x *sweeping) losePoint() {
 	var points [][2]int
 	for i, j := range x.jobs {
-		for _, conc := range j.row.Concs {
+		for _, conc := range j.row.MeasuredConcs() {
 			if isThroughput(j) {
 				points = append(points, [2]int{i, conc})
 			}

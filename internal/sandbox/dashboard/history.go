@@ -57,7 +57,7 @@ func NewHistory(rows []bench.Row, repoURL, commit string, now time.Time) *Histor
 			h.evals = append(h.evals, point{row, row.EvalConc, curves[key]})
 			continue
 		}
-		for _, conc := range row.Concs {
+		for _, conc := range row.MeasuredConcs() {
 			h.points = append(h.points, point{row, conc, curves[key]})
 		}
 	}
@@ -83,7 +83,7 @@ func workload(row *bench.Row) bench.Record {
 // benchmark gives its ID as a string, as the database driver does a bigint.
 func (h *History) benchmark(index, repeat int) bench.Record {
 	p, offload := h.points[index], "off"
-	if p.row.Offloading == "dram" {
+	if p.row.AsReported().Offloading == "dram" {
 		offload = "on"
 	}
 	id := strconv.Itoa(rowID(index, repeat))
@@ -94,7 +94,7 @@ func (h *History) benchmark(index, repeat int) bench.Record {
 	return p.row.Published().With(workload(p.row)).With(bench.Record{
 		"id": id, "conc": p.conc, "offload_mode": offload, "recipe_fingerprint": p.row.Fingerprint,
 		"date": h.dates[repeat], "run_url": h.runURL(p.curve, repeat) + "/attempts/1",
-		"metrics": p.row.Metrics(sample),
+		"metrics": p.row.AsReported().Metrics(sample),
 	})
 }
 

@@ -54,11 +54,8 @@ func (r *Repo) Clusters() map[string][]string {
 // Demand returns the runner labels of a matrix's jobs, and the nodes that the largest takes.
 func (r *Repo) Demand(m Matrix) (labels []string, nodes int) {
 	for _, row := range slices.Concat(m.Throughput, m.Evals) {
-		count, stated := row.fields["node-count"].(int)
-		if perNode := r.runners.gpusPerNode(row.base.Runner); !stated {
-			count = (row.base.GPUs() + perNode - 1) / perNode
-		}
-		labels, nodes = append(labels, row.base.Runner), max(nodes, count)
+		labels = append(labels, row.base.Runner)
+		nodes = max(nodes, row.base.NodeCount)
 	}
 	return sortedSet(labels), nodes
 }

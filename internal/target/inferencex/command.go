@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,12 +89,27 @@ type target struct {
 	measure.Identity
 }
 
+// dispatchConcs returns the concurrencies by which a command asks for the
+// target: its own, unless only a recipe lists that.
+func (t target) dispatchConcs(points []measure.Point) (concs []int) {
+	for i := range points {
+		if p := &points[i]; p.Conc == t.Conc && p.Key == t.key && p.Identity == t.Identity {
+			concs = append(concs, cmp.Or(p.DispatchConc, p.Conc))
+		}
+	}
+	if concs == nil {
+		return []int{t.Conc}
+	}
+	return concs
+}
+
 // covering returns the tightest command that admits the targets. It leaves out
 // a filter that would exclude none of the other points.
 func covering(targets []target, points []measure.Point, m mode) command {
 	c := command{mode: m}
 	for _, t := range targets {
-		c.keys, c.Concs = append(c.keys, t.key), append(c.Concs, t.Conc)
+		c.keys = append(c.keys, t.key)
+		c.Concs = append(c.Concs, t.dispatchConcs(points)...)
 		if !t.Agentic {
 			c.SeqLens = append(c.SeqLens, seqLen(t.Identity))
 		}
@@ -107,15 +123,26 @@ func covering(targets []target, points []measure.Point, m mode) command {
 	return c
 }
 
-// among returns the points that a command's filters admit.
+// among returns the points that a command measures: those that its filters
+// admit, and the rest of each list that a recipe runs whole.
 func (c command) among(points []measure.Point) []measure.Point {
-	var admitted []measure.Point
+	asksFor := func(p measure.Point) bool {
+		p.Conc = cmp.Or(p.DispatchConc, p.Conc)
+		return slices.Contains(c.keys, p.Key) && c.admits(p.Identity)
+	}
+	runWhole := map[measure.Point]bool{}
 	for _, p := range points {
-		if slices.Contains(c.keys, p.Key) && c.admits(p.Identity) {
-			admitted = append(admitted, p)
+		if p.DispatchConc != 0 && asksFor(p) {
+			runWhole[p.Deployment()] = true
 		}
 	}
-	return admitted
+	var measured []measure.Point
+	for _, p := range points {
+		if asksFor(p) || p.DispatchConc != 0 && runWhole[p.Deployment()] {
+			measured = append(measured, p)
+		}
+	}
+	return measured
 }
 
 // seqLen returns the generator's name for the lengths, or "" where it has none.

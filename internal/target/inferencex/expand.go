@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"gopkg.in/yaml.v3"
@@ -63,6 +64,7 @@ func (r *Repo) expand(e *entry, f Filter) ([]Row, error) {
 		if x.err != nil {
 			break
 		}
+		row.configConcs = slices.Clone(concs)
 		rows = append(rows, spread(row, f.keep(row.base.Identity, concs))...)
 	}
 	return rows, x.err
@@ -128,6 +130,10 @@ func (x expansion) template(it item) Row {
 	} else {
 		x.addFixed(&row, it)
 	}
+	if e.multinode {
+		x.addClient(&row, it)
+	}
+	row.base.NodeCount = x.nodesOf(row)
 	return row
 }
 

@@ -19,16 +19,23 @@ import (
 type file struct {
 	data  []byte
 	parse func() (*yaml.Node, error)
+	plain func() (object, error) // a mapping's values, which callers share and must not change
 }
 
 func newFile(path string, data []byte) *file {
-	return &file{data, sync.OnceValues(func() (*yaml.Node, error) {
+	parse := sync.OnceValues(func() (*yaml.Node, error) {
 		if strings.Contains(path, "benchmarks/") {
 			// Real recipes repeat engine flags. Only the way to an image must be unambiguous.
 			return yamledit.ParseLastWins(path, data, "base", "model", "identity", "container", "image")
 		}
 		return input.ParseYAML(path, data)
-	})}
+	})
+	plain := sync.OnceValues(func() (object, error) {
+		root, err := parse()
+		document, _ := plainValue(root).(object)
+		return document, err
+	})
+	return &file{data, parse, plain}
 }
 
 // tree is a file system under some replaced files. Reading may cost a network

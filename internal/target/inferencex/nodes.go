@@ -2,7 +2,6 @@ package inferencex
 
 import (
 	"cmp"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -10,19 +9,28 @@ import (
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
+// nodesOf returns how many nodes a row's job takes: as the row tells the
+// scheduler, else the fewest of its runner's that hold its GPUs.
+func (x expansion) nodesOf(row Row) int {
+	if count, stated := row.fields["node-count"].(int); stated {
+		return count
+	}
+	perNode := x.repo.runners.gpusPerNode(row.base.Runner)
+	return (row.base.GPUs() + perNode - 1) / perNode
+}
+
 // nodeCount is how many nodes a multi-node row asks the scheduler for: as the
 // item says, else as its recipe says, else as its topology needs.
 func (x expansion) nodeCount(row Row, it item) int {
 	if yamledit.Get(it.node, "num-nodes") != nil {
 		return x.size(it.node, "num-nodes")
 	}
-	if recipes := x.repo.recipesOf(x.entry, it); len(recipes) > 0 {
-		root, err := x.repo.files.yaml(recipes[0].path)
-		if err != nil && !absent(err) {
-			x.err = cmp.Or(x.err, err)
-		}
-		document, _ := plainValue(root).(object)
-		if nodes := recipeNodes(variantOf(document, recipes[0].selector)); nodes > 0 {
+	// The generator takes no count from a zip group, even where one member is selected.
+	recipes := x.repo.recipesOf(x.entry, it)
+	if len(recipes) > 0 {
+		recipe, err := x.repo.selectedVariant(recipes[0])
+		x.err = cmp.Or(x.err, err)
+		if nodes := recipeNodes(recipe); nodes > 0 && !strings.HasPrefix(recipes[0].selector, "zip_") {
 			return nodes
 		}
 	}
@@ -43,49 +51,6 @@ func (x expansion) roleNodes(row Row, name string, role measure.Role) int {
 	hardware, _ := worker["hardware"].(string)
 	perNode := x.repo.runners.gpusPerNode(cmp.Or(hardware, x.entry.Runner))
 	return (role.Workers*role.GPUsPerWorker()*row.dwdp(name) + perNode - 1) / perNode
-}
-
-type object = map[string]any
-
-// variantOf returns the one deployment that a selector picks from a recipe
-// file, or nil where it picks a group of them.
-func variantOf(document object, selector string) object {
-	base, layered := document["base"].(object)
-	switch {
-	case !layered:
-		return document
-	case selector == "base":
-		return base
-	case strings.HasPrefix(selector, "override_"):
-		override, _ := document[selector].(object)
-		return overlay(base, override)
-	default:
-		return nil
-	}
-}
-
-// overlay merges maps at every depth. A null deletes.
-func overlay(base, over object) object {
-	merged := maps.Clone(base)
-	for name, value := range over {
-		under, wasMap := base[name].(object)
-		if above, isMap := value.(object); isMap && wasMap {
-			merged[name] = overlay(under, above)
-		} else if value == nil {
-			delete(merged, name)
-		} else {
-			merged[name] = value
-		}
-	}
-	return merged
-}
-
-func dig(value any, path ...string) any {
-	for _, name := range path {
-		fields, _ := value.(object)
-		value = fields[name]
-	}
-	return value
 }
 
 // recipeNodes adds up a recipe's roles, services and dedicated nodes. It is 0

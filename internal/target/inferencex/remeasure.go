@@ -75,7 +75,7 @@ func (r *Repo) runsHolding(wanted measure.Selection, all []measure.Point, m mode
 		return nil, err
 	}
 	rest := slices.DeleteFunc(slices.Clone(wanted.Evals[half:]), func(e measure.Eval) bool {
-		return slices.ContainsFunc(first, func(run measure.Dispatch) bool { return slices.Contains(run.Expected.Evals, e) })
+		return slices.ContainsFunc(first, func(run measure.Dispatch) bool { return slices.ContainsFunc(run.Expected.Evals, e.Same) })
 	})
 	second, err := r.runsHolding(measure.Selection{Evals: rest}, all, m)
 	return append(first, second...), err
@@ -100,5 +100,6 @@ func includes(s, other measure.Selection) bool {
 		}
 		return list
 	}
-	return containsAll(hashes(s.Points), hashes(other.Points)) && containsAll(s.Evals, other.Evals)
+	lacks := func(e measure.Eval) bool { return !slices.ContainsFunc(s.Evals, e.Same) }
+	return containsAll(hashes(s.Points), hashes(other.Points)) && !slices.ContainsFunc(other.Evals, lacks)
 }

@@ -14,6 +14,9 @@ type Row struct {
 	base   measure.Point  // all that the row's points share
 	concs  []int
 	e2e    bool
+
+	configConcs []int // all that its item lists, before any filter
+	recipeConcs []int // what its recipe measures instead of concs, or nil
 }
 
 // Key returns the config key that the row comes from.
@@ -34,13 +37,31 @@ func (r Row) Points() []measure.Point {
 		point.Fingerprint = hashOf(r.without("conc", "exp-name"))
 	}
 	fields := r.without("image", "exp-name")
-	points := make([]measure.Point, len(r.concs))
-	for i, conc := range r.concs {
+	concs := r.concs
+	if r.recipeConcs != nil {
+		concs = r.recipeConcs
+	}
+	points := make([]measure.Point, len(concs))
+	for i, conc := range concs {
 		fields["conc"] = conc
 		point.Conc, point.Hash = conc, hashOf(fields)
+		point.DispatchConc = r.dispatchConc(conc)
 		points[i] = point
 	}
 	return points
+}
+
+// dispatchConc returns a point's measure.Point.DispatchConc. The generator
+// knows only the item's list, so a point outside it is asked for by another.
+func (r Row) dispatchConc(conc int) int {
+	switch {
+	case r.recipeConcs == nil:
+		return 0
+	case slices.Contains(r.configConcs, conc):
+		return conc
+	default:
+		return slices.Min(r.configConcs)
+	}
 }
 
 // Eval returns what an eval row measures.
@@ -48,7 +69,7 @@ func (r Row) Eval() measure.Eval {
 	suite, _ := r.fields["eval-suite"].(string)
 	eval := measure.Eval{
 		Identity: r.base.Identity, Key: r.base.Key, Runner: r.base.Runner, Image: r.base.Image,
-		Suite: cmp.Or(suite, "gsm8k"),
+		Suite: cmp.Or(suite, "gsm8k"), NodeCount: r.base.NodeCount,
 	}
 	eval.Conc = r.highestConc()
 	return eval
