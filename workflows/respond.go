@@ -42,7 +42,7 @@ func (b *bumpState) respond(ctx workflow.Context, measured bump.RunReport, faili
 			return err
 		}
 	}
-	if diagnosis.Class != triage.Infrastructure {
+	if bump.ImagesFault(diagnosis) {
 		b.blame(ctx, failing, diagnosis)
 	}
 	if err := b.post(ctx, measured, bump.NextStop); err != nil {

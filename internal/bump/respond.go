@@ -41,7 +41,7 @@ func Remedies(d triage.Diagnosis, located bool, done Attempts, s Settings) (reme
 	}
 	// The same failure twice ends repairing, unless the repair is one that goes in steps.
 	repaired := count(done.Repaired, d.Fingerprint)
-	if d.Class != triage.Infrastructure && done.Repairs < s.Limits.Repairs {
+	if ImagesFault(d) && done.Repairs < s.Limits.Repairs {
 		if len(d.Edits) > 0 && repaired <= d.Repeats {
 			remedies = append(remedies, RemedyEdit)
 		}
@@ -68,6 +68,11 @@ func count(list []string, value string) (n int) {
 // The candidate is looked up before each run, so a missing image is another, and stays missing.
 func ClustersFault(d triage.Diagnosis) bool {
 	return d.Class == triage.Infrastructure && d.Signature != triage.ImageMissing
+}
+
+// ImagesFault reports whether a failure may be repaired, or held against the image.
+func ImagesFault(d triage.Diagnosis) bool {
+	return d.Class != triage.Infrastructure && d.Class != triage.ModelAccess
 }
 
 // BackwardCompatibleEdits returns the edits that suit an older image too, which may not know a flag's new name.
@@ -156,7 +161,8 @@ func (s Subject) Lesson(kind LessonKind, image, digest string) Lesson {
 // Blame returns the lesson that an image is bad at one point or eval. A zero diagnosis is a regression.
 func Blame(failing measure.Selection, image, digest string, d triage.Diagnosis) Lesson {
 	lesson := Subjects(failing)[0].Lesson(BadImage, image, digest)
-	lesson.ModelOnly, lesson.Cause = d.Class != triage.ImageBug, cmp.Or(d.Signature, string(d.Class), "regression")
+	anyModel := d.Class == triage.Incompatible || d.Class == triage.ImageBug && d.Signature != triage.UnsupportedModel
+	lesson.ModelOnly, lesson.Cause = !anyModel, cmp.Or(d.Signature, string(d.Class), "regression")
 	return lesson
 }
 

@@ -157,8 +157,8 @@ func (p *pass) brief(start *bump.Start, entry *queued) {
 // carriesOver reports whether an edit that worked is likely to be needed on
 // another image: the same one, or the newest of the same line.
 func carriesOver(l *bump.Lesson, edit launch.Edit, s Subject, image, digest string) bool {
-	// A lowered number suits one model on one GPU.
-	if (l.ModelOnly || edit.Op == launch.Lower) && (l.Hardware != s.Hardware || l.ModelPrefix != s.ModelPrefix) {
+	// A lowered or raised number suits one model on one GPU.
+	if (l.ModelOnly || edit.Op == launch.Lower || edit.Op == launch.Raise) && (l.Hardware != s.Hardware || l.ModelPrefix != s.ModelPrefix) {
 		return false
 	}
 	return l.Digest == digest || !s.Older && l.Image != "" && lineOf(l.Image) == lineOf(image)

@@ -16,7 +16,7 @@ const maxSteps = 1000
 // it. An edit is made at all its places or at none: it is left out if it is
 // malformed, has nothing to do, or cannot be written without changing another
 // setting. Values are written as text, which no shell expands. Every edit but
-// Lower changes nothing the second time.
+// Lower and Raise changes nothing the second time.
 func Apply(path string, data []byte, edits []Edit) (edited []byte, applied []Edit, err error) {
 	doc, err := parse(path, data)
 	if err != nil {
@@ -45,7 +45,7 @@ func (e Edit) wellFormed() bool {
 	case Rename, Copy:
 		_, same := site{kind: e.Kind, name: e.NewName}.under(e.Kind, e.Name)
 		return named(e.NewName) && !same
-	case Lower:
+	case Lower, Raise:
 		return number.MatchString(e.Value)
 	default:
 		return e.Op == Remove || e.Op == Set
@@ -55,8 +55,8 @@ func (e Edit) wellFormed() bool {
 // run makes one patch at a time and parses again, so that each sees the file
 // as the last one left it, and none can leave it invalid.
 func (e Edit) run(path string, data []byte, doc document) (_ []byte, _ document, fits bool) {
-	if e.Op == Lower {
-		data, fits = e.lower(data, doc)
+	if e.Op == Lower || e.Op == Raise {
+		data, fits = e.shift(data, doc)
 		doc, err := parse(path, data)
 		return data, doc, fits && err == nil
 	}
@@ -139,8 +139,8 @@ func (e Edit) bystanders(doc document) (others []Setting) {
 	return others
 }
 
-// lower subtracts in decimal, so 0.9 less 0.05 is 0.85. No result may be 0 or less.
-func (e Edit) lower(data source, doc document) (_ []byte, fits bool) {
+// shift lowers or raises a number in decimal, so 0.9 less 0.05 is 0.85.
+func (e Edit) shift(data source, doc document) (_ []byte, fits bool) {
 	var numbers []span
 	for _, s := range doc.sites {
 		if s.is(e.Kind, e.Name) {
@@ -156,10 +156,26 @@ func (e Edit) lower(data source, doc document) (_ []byte, fits bool) {
 	for _, at := range slices.Compact(numbers) {
 		old := data.text(at)
 		value, valid := new(big.Rat).SetString(old)
-		if !valid || by == nil || value.Sub(value, by).Sign() <= 0 {
+		if !valid || by == nil {
+			return data, false
+		}
+		value, inRange := e.shifted(value, by)
+		if !inRange {
 			return data, false
 		}
 		data = patch{at, value.FloatString(max(decimals(old), decimals(e.Value)))}.apply(data)
 	}
 	return data, true
+}
+
+// shifted returns a number after Lower or Raise. It must stay above 0, and a fraction below 1.
+func (e Edit) shifted(old, by *big.Rat) (value *big.Rat, inRange bool) {
+	if e.Op == Lower {
+		value = new(big.Rat).Sub(old, by)
+		return value, value.Sign() > 0
+	}
+	one := big.NewRat(1, 1)
+	value = new(big.Rat).Add(old, by)
+	isFraction := old.Cmp(one) <= 0 && !by.IsInt()
+	return value, value.Sign() > 0 && (!isFraction || value.Cmp(one) < 0)
 }

@@ -68,6 +68,9 @@ var applyCases = []struct {
 		"M=0.85\nif a; then M=\"${M:-0.775}\"; fi\necho $M\nvllm serve m --x $M\nvllm serve m --x=0.90\n"},
 	{"lower spares a variable that the client shares", "a.sh", edit(launch.Lower, "--x", "", "1"),
 		"N=8\nvllm serve m --x $N\nbench --conc $N\n", leftOut},
+	{"raise", "a.sh", edit(launch.Raise, "--x", "", "0.03"), "vllm serve m --x 0.9\n", "vllm serve m --x 0.93\n"},
+	{"raise keeps a fraction below 1", "a.sh", edit(launch.Raise, "--x", "", "0.02"), "vllm serve m --x 0.98\n", leftOut},
+	{"raise a count", "a.sh", edit(launch.Raise, "--x", "", "8"), "vllm serve m --x 1\n", "vllm serve m --x 9\n"},
 	{"lower stops above zero", "a.sh", edit(launch.Lower, "--x", "", "0.05"), "vllm serve m --x 0.05\n", leftOut},
 
 	{"remove from a recipe", "a.yaml", edit(launch.Remove, "--x", "", ""),

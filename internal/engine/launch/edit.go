@@ -21,6 +21,7 @@ const (
 	Set    Op = "set"   // to Value, adding the setting if it is missing
 	Copy   Op = "copy"  // sets NewName as well, to the same value
 	Lower  Op = "lower" // a number, by Value
+	Raise  Op = "raise" // a number, by Value; a fraction stays below 1
 )
 
 // Edit is one mechanical change to a setting, wherever a family's files make it.

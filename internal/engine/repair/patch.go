@@ -63,6 +63,8 @@ func describe(e launch.Edit) string {
 		return "Set " + e.NewName + " like " + e.Name + "."
 	case launch.Lower:
 		return "Lower " + e.Name + " by " + e.Value + "."
+	case launch.Raise:
+		return "Raise " + e.Name + " by " + e.Value + "."
 	case launch.Remove:
 		return "Remove " + e.Name + "."
 	default:

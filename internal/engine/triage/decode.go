@@ -89,7 +89,7 @@ func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 }
 
 func (d *decoder) signature(node *yaml.Node, base *Signatures) *signature {
-	f := d.fields(node, "name", "class", "match", "after", "symptom", "disabled", "retries", "edits", "repeats", "bisect")
+	f := d.fields(node, "name", "class", "match", "after", "symptom", "disabled", "retries", "edits", "repeats", "bisect", "advice")
 	sig := &signature{name: d.text(f, "name"), disabled: d.boolean(f, "disabled", false)}
 	if !signatureName.MatchString(sig.name) {
 		d.fail(node, "a signature needs a name of up to 64 letters, digits and dashes")
@@ -104,7 +104,7 @@ func (d *decoder) signature(node *yaml.Node, base *Signatures) *signature {
 		}
 		return sig
 	}
-	sig.class = oneOf(d, f, "class", Infrastructure, Preemption, Drift, OutOfMemory, ImageBug, Accuracy, Unknown)
+	sig.class = oneOf(d, f, "class", Infrastructure, Preemption, Drift, OutOfMemory, ImageBug, Incompatible, ModelAccess, Accuracy, Unknown)
 	sig.match, sig.after = d.patterns(f.get("match")), d.patterns(f.get("after"))
 	if sig.match == nil {
 		d.fail(node, "%s needs match: a regular expression for a line of the log", sig.name)
@@ -113,8 +113,9 @@ func (d *decoder) signature(node *yaml.Node, base *Signatures) *signature {
 		sig.retries = infrastructureRetries
 	}
 	sig.retries, sig.repeats = d.count(f, "retries", sig.retries), d.count(f, "repeats", 0)
+	sig.advice = d.text(f, "advice")
 	sig.symptom = d.boolean(f, "symptom", false)
-	sig.bisect = d.boolean(f, "bisect", sig.class == ImageBug || sig.class == Accuracy)
+	sig.bisect = d.boolean(f, "bisect", sig.class == ImageBug || sig.class == Incompatible || sig.class == Accuracy)
 	for _, item := range d.items(f.get("edits")) {
 		sig.edits = append(sig.edits, d.edit(item))
 	}
@@ -124,7 +125,7 @@ func (d *decoder) signature(node *yaml.Node, base *Signatures) *signature {
 func (d *decoder) edit(node *yaml.Node) launch.Edit {
 	f := d.fields(node, "op", "kind", "name", "new-name", "value")
 	edit := launch.Edit{Kind: launch.Variable, Name: d.text(f, "name"), NewName: d.text(f, "new-name"), Value: d.text(f, "value")}
-	edit.Op = oneOf(d, f, "op", launch.Rename, launch.Remove, launch.Set, launch.Copy, launch.Lower)
+	edit.Op = oneOf(d, f, "op", launch.Rename, launch.Remove, launch.Set, launch.Copy, launch.Lower, launch.Raise)
 	if f.get("kind") != nil {
 		edit.Kind = oneOf(d, f, "kind", launch.Flag, launch.Variable)
 	} else if strings.HasPrefix(edit.Name, "-") {
@@ -138,8 +139,8 @@ func (d *decoder) edit(node *yaml.Node) launch.Edit {
 		d.fail(node, "%s needs new-name: the name of a %s", edit.Op, edit.Kind)
 	case !needsNewName && edit.NewName != "":
 		d.fail(node, "%s takes no new-name; remove it", edit.Op)
-	case edit.Op == launch.Lower && !(step > 0):
-		d.fail(node, "lower needs value: a number above 0, such as 0.05")
+	case (edit.Op == launch.Lower || edit.Op == launch.Raise) && !(step > 0):
+		d.fail(node, "%s needs value: a number above 0, such as 0.05", edit.Op)
 	}
 	return edit
 }

@@ -13,12 +13,17 @@ const (
 	Drift          Class = "drift" // of a flag or a variable
 	OutOfMemory    Class = "out-of-memory"
 	ImageBug       Class = "image-bug"
+	Incompatible   Class = "incompatible" // the image, with this driver or GPU
+	ModelAccess    Class = "model-access" // the model could not be fetched or read
 	Accuracy       Class = "accuracy"
 	Unknown        Class = "unknown"
 )
 
-// ImageMissing names the one infrastructure failure that is the registry's, and no cluster's.
-const ImageMissing = "image-missing"
+// Signatures that are blamed more narrowly than the rest of their class.
+const (
+	ImageMissing     = "image-missing"     // the registry's fault, and no cluster's
+	UnsupportedModel = "unsupported-model" // a bug of the image that other models do not meet
+)
 
 // Diagnosis is why a run failed, and what is known to help. It is zero for a
 // run in which nothing failed.

@@ -32,6 +32,7 @@ type signature struct {
 	retries, repeats int
 	edits            []launch.Edit
 	bisect           bool
+	advice           string // for a person; "" where that of the class will do
 }
 
 // Signatures is all that is known of failures. It is safe for concurrent use.

@@ -168,6 +168,7 @@ edit:
   set-valued: set $name to $value
   copy: set $new as well as $name
   lower: lower $name by $value
+  raise: raise $name by $value
 source:
   preflight: pre-flight
   memory: another family
@@ -189,6 +190,8 @@ class:
   drift: flag or variable drift
   out-of-memory: out of memory
   image-bug: image bug
+  incompatible: incompatible driver or GPU
+  model-access: model access
   accuracy: accuracy
   unknown: unknown cause
   regression: regression

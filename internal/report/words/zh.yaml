@@ -168,6 +168,7 @@ edit:
   set-valued: 将 $name 设为 $value
   copy: 在 $name 之外同时设置 $new
   lower: 将 $name 降低 $value
+  raise: 将 $name 提高 $value
 source:
   preflight: 预检
   memory: 其他配置族
@@ -189,6 +190,8 @@ class:
   drift: 参数或环境变量变更
   out-of-memory: 内存不足
   image-bug: 镜像缺陷
+  incompatible: 驱动或 GPU 不兼容
+  model-access: 模型无法获取
   accuracy: 准确率问题
   unknown: 原因未知
   regression: 性能退化
