@@ -2,6 +2,8 @@
 // that launch scripts and recipes set.
 package launch
 
+import "strings"
+
 // Kind tells a flag from a variable.
 type Kind string
 
@@ -31,4 +33,22 @@ type Edit struct {
 	Name    string `json:"name" yaml:"name"`
 	NewName string `json:"new_name,omitempty" yaml:"new-name"`
 	Value   string `json:"value,omitempty" yaml:"value"`
+}
+
+// Sentence says in English what the edit does.
+func (e Edit) Sentence() string {
+	switch e.Op {
+	case Rename:
+		return "Replace " + e.Name + " with " + strings.TrimSpace(e.NewName+" "+e.Value) + "."
+	case Copy:
+		return "Set " + e.NewName + " like " + e.Name + "."
+	case Lower:
+		return "Lower " + e.Name + " by " + e.Value + "."
+	case Raise:
+		return "Raise " + e.Name + " by " + e.Value + "."
+	case Remove:
+		return "Remove " + e.Name + "."
+	default:
+		return strings.TrimSuffix("Set "+e.Name+" to "+e.Value, " to ") + "."
+	}
 }

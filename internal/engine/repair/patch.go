@@ -47,29 +47,12 @@ func Mechanical(repo *inferencex.Repo, change pin.Change, edits []launch.Edit) (
 		for _, edit := range applied {
 			patch.Files[path] = edited
 			if !slices.Contains(patch.Edits, edit) {
-				patch.Edits, sentences = append(patch.Edits, edit), append(sentences, describe(edit))
+				patch.Edits, sentences = append(patch.Edits, edit), append(sentences, edit.Sentence())
 			}
 		}
 	}
 	patch.Summary = strings.Join(sentences, " ")
 	return guarded(repo, change, patch, nil)
-}
-
-func describe(e launch.Edit) string {
-	switch e.Op {
-	case launch.Rename:
-		return "Replace " + e.Name + " with " + strings.TrimSpace(e.NewName+" "+e.Value) + "."
-	case launch.Copy:
-		return "Set " + e.NewName + " like " + e.Name + "."
-	case launch.Lower:
-		return "Lower " + e.Name + " by " + e.Value + "."
-	case launch.Raise:
-		return "Raise " + e.Name + " by " + e.Value + "."
-	case launch.Remove:
-		return "Remove " + e.Name + "."
-	default:
-		return strings.TrimSuffix("Set "+e.Name+" to "+e.Value, " to ") + "."
-	}
 }
 
 // guarded returns the patch, or a refusal that names its first violations.

@@ -18,6 +18,15 @@ var lessMemory = []launch.Edit{
 	{Op: launch.Lower, Kind: launch.Flag, Name: "--mem-fraction-static", Value: "0.05"},
 }
 
+func TestTheGuardPassesAHigherMemoryFraction(t *testing.T) {
+	repo, change := bumped(t, tree().Set(scriptPath, script), scriptKey)
+	more := launch.Edit{Op: launch.Raise, Kind: launch.Flag, Name: "--mem-fraction-static", Value: "0.03"}
+	patch := repotest.Must(Mechanical(repo, change, []launch.Edit{more}))(t)
+	if string(patch.Files[scriptPath]) != strings.Replace(script, "0.85", "0.88", 1) {
+		t.Errorf("got %+v", patch)
+	}
+}
+
 func TestMechanicalAppliesTheEditsThatFit(t *testing.T) {
 	for _, newline := range []string{"\n", "\r\n"} {
 		saved := strings.ReplaceAll(script, "\n", newline)

@@ -6,11 +6,14 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Limits on one artifact. What lies beyond them is not read.
@@ -21,6 +24,8 @@ const (
 	maxMembers        = 2000
 	maxDepth          = 3 // zip, gzip, tar
 )
+
+var errTooLarge = errors.New("it is over the limit of 2 GiB, unpacked")
 
 // unpacker walks the logs in an artifact. It goes by content, because an upload need not be zipped.
 type unpacker struct {
@@ -37,7 +42,7 @@ type counted struct {
 
 func (c counted) Read(p []byte) (int, error) {
 	if *c.left <= 0 {
-		return 0, io.ErrUnexpectedEOF
+		return 0, errTooLarge
 	}
 	n, err := c.Reader.Read(p[:min(int64(len(p)), *c.left)])
 	*c.left -= int64(n)
@@ -61,6 +66,8 @@ func (u *unpacker) open(content io.Reader, depth int) {
 		if depth < maxDepth {
 			u.untar(tar.NewReader(reader), depth+1)
 		}
+	case bytes.HasPrefix(head, []byte{0xff, 0xfe}), bytes.HasPrefix(head, []byte{0xfe, 0xff}): // as PowerShell saves
+		u.visit(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(reader))
 	default:
 		u.visit(reader)
 	}

@@ -108,10 +108,17 @@ func (s *Signatures) scanJob(run Run, job resource.Job) finding {
 }
 
 func (s *Signatures) scanServer(run Run, job resource.Job) finding {
-	if artifact, ok := serverLogsOf(job, run.Artifacts); ok && onGPU(job) {
-		return s.scanArtifact(artifact)
+	artifact, ok := serverLogsOf(job, run.Artifacts)
+	if !ok || !onGPU(job) {
+		return finding{}
 	}
-	return finding{}
+	content, err := artifact.Open()
+	if err != nil {
+		return finding{}
+	}
+	defer func() { _ = content.Close() }()
+	found, _ := s.scanArchive(content) // what could be read is better than nothing
+	return found
 }
 
 // examine reads a failed job's log and, unless that settles it, its server's.
@@ -121,12 +128,12 @@ func (s *Signatures) examine(run Run, job resource.Job) finding {
 		return found
 	}
 	server := s.scanServer(run, job)
-	died := found.died || server.died
+	died, served := found.died || server.died, found.served || server.served
 	// The errors of a server that lived on are not why the job failed.
 	if server.weight() > found.weight() && (died || server.signature != nil || found.weight() == 0) {
 		found = server
 	}
-	found.died = died
+	found.died, found.served = died, served
 	switch {
 	case found.signature != nil, found.crashed():
 	case job.Conclusion == "timed_out" && job.Runner != "":
@@ -152,7 +159,20 @@ func (s *Signatures) engineError(run Run, job resource.Job) (finding, bool) {
 }
 
 func (s *Signatures) diagnosis(job resource.Job, found finding) Diagnosis {
-	d := Diagnosis{Class: Unknown, Job: job.Name, JobURL: job.URL, Runner: job.Runner}
+	d := s.explain(found, job.FailedStep)
+	d.Job, d.JobURL, d.Runner = job.Name, job.URL, job.Runner
+	if !onGPU(job) {
+		d.Edits, d.Repeats, d.Bisect = nil, 0, false // it ran no image
+		if found.signature == nil {
+			d.Retries = 0 // nor was it to start a server
+		}
+	}
+	return d
+}
+
+// explain turns a finding into a diagnosis. step tells apart the failures that left no line.
+func (s *Signatures) explain(found finding, step string) Diagnosis {
+	d := Diagnosis{Class: Unknown}
 	var identity []string
 	if sig := found.signature; sig != nil {
 		rejected := flagsIn(found.rejected)
@@ -163,16 +183,16 @@ func (s *Signatures) diagnosis(job resource.Job, found finding) Diagnosis {
 		identity = append([]string{sig.name, found.subject}, names...)
 	} else {
 		d.Lines, d.Bisect = found.firstErrors(), found.died
-		identity = []string{job.FailedStep}
+		if found.beforeServer() {
+			d.Retries = 1
+		}
+		identity = []string{step}
 		if d.Lines != nil {
 			identity = []string{gistOf(d.Lines[0])}
 		}
 		if found.exceptions == nil && found.complaints == nil && found.died {
 			identity = []string{"died"} // the echoes name the runner and the point
 		}
-	}
-	if !onGPU(job) {
-		d.Edits, d.Repeats, d.Bisect = nil, 0, false // it ran no image
 	}
 	d.Fingerprint = fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(identity, "\n"))))
 	return d

@@ -10,11 +10,12 @@ import (
 )
 
 const (
-	novel    = "(Worker_TP0 pid=911) ERROR 08-22 10:15:30 [core.py:708] TypeError: forward() got an unexpected keyword 'scale'"
-	gpuFault = "Memory access fault by GPU node-2"
-	faulted  = "image-bug gpu-fault, retry 1, bisect"
-	timedOut = "infrastructure time-limit, retry 1, bisect"
-	sibling  = "single-node 8k1k / p3 | fox fp8 mi355x sgl TP4    c6"
+	novel      = "(Worker_TP0 pid=911) ERROR 08-22 10:15:30 [core.py:708] TypeError: forward() got an unexpected keyword 'scale'"
+	gpuFault   = "Memory access fault by GPU node-2"
+	faulted    = "image-bug gpu-fault, retry 1, bisect"
+	timedOut   = "infrastructure time-limit, retry 1, bisect"
+	diedUnseen = "unknown, retry 1, bisect" // no log shows what the server died of
+	sibling    = "single-node 8k1k / p3 | fox fp8 mi355x sgl TP4    c6"
 )
 
 func TestTheFirstRealErrorOfALog(t *testing.T) {
@@ -24,18 +25,20 @@ func TestTheFirstRealErrorOfALog(t *testing.T) {
 		want  string
 		lines []string
 	}{
-		"an unknown crash":           {[]string{"ERROR [core.py:708] Traceback (most recent call last):", novel, otherRank, diedLine}, "unknown, bisect", []string{novel}},
-		"the server lived":           {[]string{"KeyError: 'ttft'"}, "unknown", []string{"KeyError: 'ttft'"}},
-		"no exception":               {[]string{"fatal: could not read from remote"}, "unknown", []string{"fatal: could not read from remote"}},
-		"clearing up fails too":      {[]string{novel, diedLine, "rm: No space left on device"}, "unknown, bisect", []string{novel}},
-		"the log follows the echo":   {[]string{diedLine, gpuFault}, faulted, []string{gpuFault}},
-		"two known errors":           {[]string{gpuFault, "srun: Node failure"}, faulted, []string{gpuFault}},
-		"an error that it survived":  {[]string{"429 Client Error", "ImportError: x", "INFO: Application startup complete.", novel, diedLine}, "unknown, bisect", []string{novel}},
-		"a hang after a crash":       {[]string{"Scheduler hit an exception", novel, "Watchdog timeout"}, "unknown, bisect", []string{novel}},
-		"a cause after its symptom":  {[]string{"Watchdog timeout", gpuFault}, faulted, []string{gpuFault}},
-		"a frame with its exception": {[]string{badArch}, "image-bug unsupported-architecture, bisect", strings.Split(strings.TrimSpace(badArch), "\n")},
+		"an unknown crash":                {[]string{"ERROR [core.py:708] Traceback (most recent call last):", novel, otherRank, diedLine}, "unknown, bisect", []string{novel}},
+		"the server lived":                {[]string{"Application startup complete.", "KeyError: 'ttft'"}, "unknown", []string{"KeyError: 'ttft'"}},
+		"no exception":                    {[]string{"fatal: could not read from remote"}, "unknown, retry 1", []string{"fatal: could not read from remote"}},
+		"clearing up fails too":           {[]string{novel, diedLine, "rm: No space left on device"}, "unknown, bisect", []string{novel}},
+		"the log follows the echo":        {[]string{diedLine, gpuFault}, faulted, []string{gpuFault}},
+		"two known errors":                {[]string{gpuFault, "srun: Node failure"}, faulted, []string{gpuFault}},
+		"an error that it survived":       {[]string{"429 Client Error", "ImportError: x", "INFO: Application startup complete.", novel, diedLine}, "unknown, bisect", []string{novel}},
+		"a hang after a crash":            {[]string{"Scheduler hit an exception", novel, "Watchdog timeout"}, "unknown, bisect", []string{novel}},
+		"a cause after its symptom":       {[]string{"Watchdog timeout", gpuFault}, faulted, []string{gpuFault}},
+		"a frame with its exception":      {[]string{badArch}, "image-bug unsupported-architecture, bisect", strings.Split(strings.TrimSpace(badArch), "\n")},
+		"srtctl's word of a death":        {[]string{novel, "[ERROR] Critical process 'decode_0' exited with code 1"}, "unknown, bisect", []string{novel}},
+		"a death under load is not rerun": {[]string{"Server process 7 died during benchmark"}, "unknown, bisect", []string{"Server process 7 died during benchmark", "srun: error: node-7: task 0: Exited with exit code 1", "Run failed: Benchmark result x.json not found.", "Process completed with exit code 1."}},
 		"a secret": {
-			[]string{"OSError: \x1b[31mHF_TOKEN=abc123 was refused\x1b[0m\u202e"}, "unknown", []string{"OSError: HF_TOKEN=*** was refused"},
+			[]string{"OSError: \x1b[31mHF_TOKEN=abc123 was refused\x1b[0m\u202e"}, "unknown, retry 1", []string{"OSError: HF_TOKEN=*** was refused"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,11 +116,11 @@ func TestWhichServerLogIsRead(t *testing.T) {
 		want      string
 	}{
 		"its own":              {append(slices.Clone(strangers), renamed("tp4", "tp8"), artifact(logsName+"_recipe-0123", 28, own)), faulted},
-		"only those of others": {strangers, "unknown, bisect"},
+		"only those of others": {strangers, diedUnseen},
 		"a hashed name":        {[]results.Artifact{artifact("server_logs_9f2c", 29, own), artifact("server_logs_77aa", 32, other)}, faulted},
-		"two hashed names":     {[]results.Artifact{artifact("server_logs_9f2c", 29, own), artifact("server_logs_77aa", 29, other)}, "unknown, bisect"},
+		"two hashed names":     {[]results.Artifact{artifact("server_logs_9f2c", 29, own), artifact("server_logs_77aa", 29, other)}, diedUnseen},
 		"not zipped":           {[]results.Artifact{artifact(logsName, 29, gpuFault)}, faulted},
-		"damaged":              {[]results.Artifact{artifact(logsName, 29, own[:len(own)-9])}, "unknown, bisect"},
+		"damaged":              {[]results.Artifact{artifact(logsName, 29, own[:len(own)-9])}, diedUnseen},
 		"the cause, not the workers that waited for it": {[]results.Artifact{artifact(logsName, 29, zipped("logs.tar.gz", tarball(
 			"logs/decode_0.out", "Watchdog timeout", "logs/trace.json", outOfMemory, "logs/prefill_1.out", gpuFault, "logs/router.log", novel,
 		)))}, faulted},

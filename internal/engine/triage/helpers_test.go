@@ -44,6 +44,10 @@ var decoys = []string{
 	`/usr/lib/python3/torch/cuda.py:63: UserWarning: No space left on device for the cache`,
 	`ERROR: pip's dependency resolver does not currently take into account all the packages`,
 	`    raise RuntimeError("q2k_indices must be contiguous")`,
+	`node-7:912:912 [3] NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file: No such file or directory`,
+	`| GPU  Name        Persistence-M | Bus-Id     Disp.A | Volatile Uncorr. ECC |`,
+	`Failed to import deep_ep (ImportError: libnvshmem.so: cannot open shared object file), ignoring`,
+	`[rank1]:[W822 10:15:30.1 socket.cpp:75] [c10d] no address for node-7 (gai error: -2 - Name or service not known)`,
 	`PASS: gsm8k exact_match,strict-match = 0.9704 (>= 0.9 from default)`,
 }
 

@@ -57,15 +57,29 @@ func splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	}
 }
 
+// withoutTimestamp also drops the job and the step that `gh run view --log` puts before a timestamp.
 func withoutTimestamp(line []byte) []byte {
-	line = bytes.TrimPrefix(line, []byte("\ufeff"))
-	if len(line) < len("2006-01-02T15:04:05Z") || line[4] != '-' || line[10] != 'T' {
-		return line
+	text, stamped := cutTimestamp(line)
+	if stamped {
+		return text
 	}
-	if stamp, rest, _ := bytes.Cut(line, []byte(" ")); bytes.HasSuffix(stamp, []byte("Z")) {
+	_, afterJob, _ := bytes.Cut(line, []byte("\t"))
+	_, afterStep, _ := bytes.Cut(afterJob, []byte("\t"))
+	if rest, stamped := cutTimestamp(afterStep); stamped {
 		return rest
 	}
-	return line
+	return text
+}
+
+func cutTimestamp(line []byte) (rest []byte, found bool) {
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if len(line) < len("2006-01-02T15:04:05Z") || line[4] != '-' || line[10] != 'T' {
+		return line, false
+	}
+	if stamp, rest, _ := bytes.Cut(line, []byte(" ")); bytes.HasSuffix(stamp, []byte("Z")) {
+		return rest, true
+	}
+	return line, false
 }
 
 func appendWithoutColours(into, line []byte) []byte {

@@ -17,20 +17,24 @@ const (
 
 var (
 	// ready shows that the server lived through whatever came before.
-	ready = mustCompile(`Application startup complete|The server is fired up`)
+	ready = mustCompile(`Application startup complete|The server is fired up|starting the main loop`)
+	// underLoad shows, where a log lacks the server's own lines, that it had been ready.
+	underLoad = mustCompile(`Server process .*died during|Serving Benchmark Result|Starting main benchmark run`)
 	// echo only says that something failed earlier.
 	echo = mustCompile(`Process died before |Server process .*died during|Run failed: |Exited with exit code|` +
-		`Process completed with exit code|The operation was canceled|EngineDeadError|See root cause above|\*\*\* .* CANCELLED AT `)
+		`Process completed with exit code|The operation was canceled|EngineDeadError|See root cause above|\*\*\* .* CANCELLED AT |` +
+		`Critical process .*exited with code`)
 	// death is the server's, as the launcher or the engine tells it.
 	death = mustCompile(`Process died before |Server process .*died during|EngineCore (failed to start|encountered a fatal error)|` +
-		`EngineDeadError|Engine core initialization failed|Scheduler hit an exception|Received sigquit|Segmentation fault`)
+		`EngineDeadError|Engine core initialization failed|Scheduler hit an exception|Received sigquit|Segmentation fault|` +
+		`WorkerProc (failed to start|hit an exception)|Critical process .*exited with code`)
 	// gaveUp is the launcher's word that the server is gone. Then it clears up.
 	gaveUp    = mustCompile(`Process died before |Server process .*died during|Run failed: `)
 	exception = mustCompile(`Error(: |$)|\w(Exception)(: |$)|^Exception: |Segmentation fault|Fatal Python error`)
 	complaint = mustCompile(`(?i:\berror)\]?:|\bERROR\b|##\[error\]|(?i:\bfatal)\]?:|\bFAIL:|command not found`)
 	usage     = mustCompile(`\[-h\]`) // starts the list of flags in a usage text
 
-	markers = []*pattern{ready, echo, death, gaveUp, exception, complaint, usage}
+	markers = []*pattern{ready, underLoad, echo, death, gaveUp, exception, complaint, usage}
 
 	stepStart, groupEnd = []byte("##[group]Run "), []byte("##[endgroup]")
 	stepFailures        = [][]byte{[]byte("##[error]Process completed with exit code"), []byte("##[error]The operation was canceled")}
@@ -46,12 +50,23 @@ type finding struct {
 
 	exceptions, complaints, echoes []string
 	died                           bool
+	served                         bool // the server was ready at some time
 }
 
 func (f finding) certain() bool { return f.signature != nil && !f.signature.symptom }
 
 // crashed reports whether the server died of an error that no signature knows.
 func (f finding) crashed() bool { return f.signature == nil && f.died && f.exceptions != nil }
+
+// beforeServer reports a failure that came before the server was ready, and was not
+// its own crash. Such a failure is more often of a download or a node than of the image.
+func (f finding) beforeServer() bool { return f.weight() > 0 && !f.served && !f.crashed() }
+
+// weight orders findings by how much they tell of the cause.
+func (f finding) weight() int {
+	telling := []bool{f.certain(), f.crashed(), f.signature != nil, f.exceptions != nil, f.complaints != nil, f.echoes != nil, true}
+	return len(telling) - 1 - slices.Index(telling, true)
+}
 
 // scanner reads one log.
 type scanner struct {
@@ -95,7 +110,7 @@ func (s *Signatures) scan(log io.Reader) finding {
 
 // forget drops errors that turned out to do no harm.
 func (sc *scanner) forget() {
-	sc.finding, sc.settled = finding{}, false
+	sc.finding, sc.settled = finding{served: sc.served}, false
 	clear(sc.lastSeen)
 	clear(sc.shapes[:])
 }
@@ -110,9 +125,11 @@ func (sc *scanner) read() {
 		return
 	}
 	if !sc.died && sc.fits(ready) {
+		sc.served = true
 		sc.forget()
 		return
 	}
+	sc.served = sc.served || sc.fits(underLoad)
 	if sc.certain() {
 		if sc.number-sc.matchedAt <= trailingLines && sc.fits(exception) && !sc.fits(echo) && !sc.ignored() {
 			sc.matched = sc.quoteIn(sc.matched)

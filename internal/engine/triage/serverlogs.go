@@ -2,7 +2,6 @@ package triage
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -66,29 +65,4 @@ func (n jobName) partsIn(artifact string) (count int) {
 		count++
 	}
 	return count
-}
-
-// scanArtifact returns the most telling of its logs' findings. The logs of
-// several workers have no common clock, so none of them is known to be first.
-func (s *Signatures) scanArtifact(artifact results.Artifact) (best finding) {
-	content, err := artifact.Open()
-	if err != nil {
-		return best
-	}
-	defer func() { _ = content.Close() }()
-	walk := unpacker{bytesLeft: maxUnpackedBytes, membersLeft: maxMembers, visit: func(log io.Reader) {
-		found := s.scan(log)
-		precedes := found.certain() && best.certain() && slices.Index(s.list, found.signature) < slices.Index(s.list, best.signature)
-		if found.weight() > best.weight() || precedes {
-			best = found
-		}
-	}}
-	walk.open(content, 0)
-	return best
-}
-
-// weight orders findings by how much they tell of the cause.
-func (f finding) weight() int {
-	telling := []bool{f.certain(), f.crashed(), f.signature != nil, f.exceptions != nil, f.complaints != nil, f.echoes != nil, true}
-	return len(telling) - 1 - slices.Index(telling, true)
 }

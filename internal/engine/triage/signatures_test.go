@@ -18,6 +18,7 @@ const (
 	lowered     = "out-of-memory gpu-memory, lower --gpu-memory-utilization 0.05, lower --mem-fraction-static 0.05, repeat 1"
 	sglangFrame = `  File "/sgl-workspace/sglang/python/sglang/srt/model_runner.py", line 9, in capture` + "\n"
 	illegal     = "RuntimeError: CUDA driver error (/DeepGEMM/csrc/handle.hpp:84): 700 (CUDA_ERROR_ILLEGAL_ADDRESS)"
+	cudaInit    = "RuntimeError: Unexpected error from cudaGetDeviceCount(). Error "
 	badArch     = "    assert Arch.sm_100 <= arch <= Arch.sm_110f\nAssertionError: Only SM 10.x and 11.x are supported"
 )
 
@@ -41,10 +42,10 @@ var knownFailures = map[string]string{
 
 	"(Worker pid=4) ERROR 08-22 10:15:30 [core.py:7] " + outOfMemory:                      lowered,
 	"Callback: Queue 0x7f aborting with error : HSA_STATUS_ERROR_OUT_OF_RESOURCES":        lowered,
-	`  File "kv.py", line 6, in _check_enough_kv_cache_memory` + "\nValueError: -3.1 GiB": "out-of-memory kv-cache-too-small, set VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS 0",
+	`  File "kv.py", line 6, in _check_enough_kv_cache_memory` + "\nValueError: -3.1 GiB": "out-of-memory kv-cache-too-small, set VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS 0, raise --gpu-memory-utilization 0.02, repeat 1",
 	"    super().capture_end()\ntorch.AcceleratorError: CUDA error: out of memory":        "out-of-memory graph-capture-memory",
 	`  File "fp8.py", line 6, in create_weights` + "\n" + outOfMemory:                     "out-of-memory weights-do-not-fit",
-	"RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.":      "out-of-memory static-memory-too-small",
+	"RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.":      "out-of-memory static-memory-too-small, raise --mem-fraction-static 0.03, repeat 1",
 
 	sglangFrame + illegal: "image-bug sglang-deepgemm, set SGLANG_ENABLE_JIT_DEEPGEMM 0, bisect",
 	illegal:               "image-bug illegal-address, bisect",
@@ -55,6 +56,35 @@ var knownFailures = map[string]string{
 	"Memory access fault by GPU node-2 (Agent handle: 0x55) on address 0x7f":           "image-bug gpu-fault, retry 1, bisect",
 	"Queue 0x7f aborting with error : HSA_STATUS_ERROR_EXCEPTION: An HSAIL operation":  "image-bug gpu-fault, retry 1, bisect",
 	"[2026-08-22 10:15:30 TP0] Watchdog timeout (self.watchdog_timeout=300)":           "image-bug hang, retry 1, bisect",
+
+	"enroot-aufs2ovlfs: failed to set capabilities: Operation not permitted":              "infrastructure container-filesystem, retry 2",
+	"torch.AcceleratorError: CUDA error: uncorrectable ECC error encountered":             "infrastructure gpu-hardware, retry 2",
+	cudaInit + "802: system not yet initialized":                                          "infrastructure gpu-not-ready, retry 2",
+	"ImportError: libcuda.so.1: cannot open shared object file":                           "infrastructure gpu-not-ready, retry 2",
+	"ValueError: Free memory on device cuda:0 (9/80 GiB) on startup is less than desired": "infrastructure gpu-in-use, retry 2",
+	"Error while creating shared memory segment /dev/shm/nccl-a (size 9)":                 "infrastructure shared-memory, retry 2",
+	"[rank3]: RuntimeError: NCCL error: unhandled system error":                           "infrastructure collective-failure, retry 2",
+	"curl: (6) Could not resolve host: registry.test":                                     "infrastructure network, retry 2",
+	"  × Failed to download `aiperf==1.0`":                                                "infrastructure package-install, retry 1",
+
+	"vllm: error: unrecognized arguments: serve /fox --disable-log-requests": "drift doubled-entrypoint",
+	"error: invalid argument: --old-flag":                                    "drift unrecognized-flag",
+	`error while handling argument "--flash-attn": expected value`:           "drift invalid-argument",
+
+	cudaInit + "804: forward compatibility was attempted on non supported HW":         "incompatible old-driver, bisect",
+	"ImportError: /opt/_C.so: undefined symbol: cuTensorMapEncodeTiled":               "incompatible old-driver, bisect",
+	cudaInit + "803: system has unsupported display driver / cuda driver combination": "incompatible driver-mismatch, bisect",
+	"RuntimeError: HIP error: invalid device function":                                "incompatible missing-kernel, bisect",
+	"ValueError: Unsupported compute capability: 10.3":                                "incompatible unsupported-gpu, bisect",
+
+	"huggingface_hub.errors.GatedRepoError: 403 Client Error.":                    "model-access model-refused",
+	"OSError: acme/fox is not a local folder and is not a valid model identifier": "model-access model-missing",
+	"huggingface_hub.errors.LocalEntryNotFoundError: no snapshot":                 "model-access model-unreachable, retry 1",
+
+	"slurmstepd: error: Detected 1 oom_kill event in StepId=7.0":         "out-of-memory host-memory",
+	"RuntimeError: Expected strides[leading_dim] == 1":                   "image-bug kernel-fault, bisect",
+	"ImportError: /opt/sm100/ops.so: undefined symbol: _ZN3c104cuda":     "image-bug import-error, bisect",
+	"ValueError: Model architectures ['Fox'] are not supported for now.": "image-bug unsupported-model, bisect",
 
 	"FAIL: gsm8k exact_match,strict-match = 0.3200 (< 0.9 from default)":        "accuracy eval-below-threshold, bisect",
 	"ValueError: Deletions are not allowed in /work/perf-changelog.yaml":        "unknown changelog",
@@ -145,10 +175,10 @@ func TestAUsersFileExtendsAndOverrides(t *testing.T) {
 			"FABRIC Link 3 down":         "infrastructure fabric, retry 2",
 			"Memory access fault by GPU": "infrastructure gpu-fault, retry 1",
 			"E7":                         "infrastructure gpu-fault, retry 1",
-			"OSError: [Errno 98] Address already in use": "unknown",
+			"OSError: [Errno 98] Address already in use": "unknown, retry 1",
 			"sampler.py\n" + outOfMemory:                 "out-of-memory big-batch, lower --max-num-seqs 64",
 			outOfMemory:                                  lowered,
-			"probe: " + outOfMemory + "\n" + exitLine:    "unknown",
+			"probe: " + outOfMemory + "\n" + exitLine:    "unknown, retry 1",
 			"error: unrecognized arguments: --old-flag":  "drift unrecognized-flag, remove --old-flag",
 		} {
 			wantResponse(t, s.Diagnose(failedRun(stamped(failure))), want)
