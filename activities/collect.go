@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/triage"
@@ -42,7 +43,8 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 		// GitHub shows main's commit for a dispatch; the one measured is the one it was given.
 		trial.Run.Commit = trial.Commit
 	}
-	measured := bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, GPUHours: spent(run, jobs, trial.Expected)}
+	measured := bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion}
+	measured.GPUHours = spent(run, jobs, trial.Expected, measured.Assessment.Measured)
 	failed := bump.FailedJobs(jobs)
 	for _, job := range failed[:min(len(failed), reportedFailures)] {
 		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep})
@@ -136,10 +138,22 @@ func (a *Activities) GPUHours(ctx context.Context, usage bump.GPUHoursInput) (fl
 		return 0, err
 	}
 	jobs, err := a.GitHub.Jobs(ctx, run.ID)
-	return spent(run, jobs, usage.Expected), err
+	return spent(run, jobs, usage.Expected, false), err
 }
 
-// spent leaves out the passed jobs of an earlier attempt, which a rerun lists again.
-func spent(run resource.Run, jobs []resource.Job, expected measure.Selection) float64 {
-	return triage.GPUHours(slices.DeleteFunc(slices.Clone(jobs), func(job resource.Job) bool { return job.Started.Before(run.Started) }), expected)
+// longestControlJob is far more than a job takes that only plans or gathers.
+const longestControlJob = 15 * time.Minute
+
+// spent returns the GPU hours of a run's latest attempt. When the run did work
+// but no job's name shows its GPUs, the estimate stands, so that the budget still binds.
+func spent(run resource.Run, jobs []resource.Job, expected measure.Selection, measured bool) float64 {
+	// A rerun lists the passed jobs of earlier attempts again.
+	latest := slices.DeleteFunc(slices.Clone(jobs), func(job resource.Job) bool { return job.Started.Before(run.Started) })
+	ranLong := slices.ContainsFunc(latest, func(job resource.Job) bool {
+		return job.Runner != "" && job.Ended.Sub(job.Started) > longestControlJob
+	})
+	if triage.GPUHours(jobs, expected) == 0 && (measured || ranLong) {
+		return expected.GPUHours()
+	}
+	return triage.GPUHours(latest, expected)
 }

@@ -51,6 +51,9 @@ func (b *bumpState) bisect(ctx workflow.Context, measured bump.RunReport, failin
 		return false, err
 	}
 	s := &bisection{Search: bump.NewSearch(options, b.Good, b.Bad), Failing: failing, Spec: b.Spec, Commit: b.Head.SHA, End: end}
+	if s.Likely != "" && !probeSiblingsImage.applies(ctx) {
+		s.Search = s.With(true)
+	}
 	s.Culprit = bump.Culprit{
 		Candidate: move.To, LastGood: move.From, Between: len(options) - 1, Point: subjects[0].Label, Diagnosis: end.Diagnosis, Loss: loss,
 	}

@@ -62,7 +62,9 @@ func (b *bumpState) dispatchOfTrial(since time.Time) bump.DispatchInput {
 	}
 }
 
-func (b *bumpState) runPrefix() string { return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number) }
+func (b *bumpState) runPrefix() string {
+	return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number)
+}
 
 // send waits out whatever certainly started nothing. Then the run exists if
 // GitHub accepted it, and may exist if not.

@@ -125,13 +125,21 @@ func (b *bumpState) note(ctx workflow.Context, event bump.Event) error {
 	return act(ctx, do.PostTimeline, bump.TimelinePost{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
 }
 
-// learn keeps a lesson for the fleet. One of an image is kept once.
+// learn keeps a lesson for the fleet, unless it only repeats what the bump last said of that image.
 func (b *bumpState) learn(ctx workflow.Context, lesson bump.Lesson) {
-	known := slices.ContainsFunc(b.Lessons, func(l bump.Lesson) bool {
+	standing := b.Lessons
+	if lesson.Kind != bump.ClusterFault && revisableLessons.applies(ctx) {
+		if lesson.Kind != bump.GoodRepair {
+			lesson.Stage = b.Gated
+		}
+		standing = bump.SinceLastReversal(standing, lesson)
+	}
+	known := slices.ContainsFunc(standing, func(l bump.Lesson) bool {
 		l.At = time.Time{}
 		return same(l, lesson)
 	})
-	if lesson.At = workflow.Now(ctx); !known || lesson.Kind == bump.ClusterFault {
+	lesson.At = workflow.Now(ctx)
+	if !known || lesson.Kind == bump.ClusterFault {
 		b.Lessons = append(b.Lessons, lesson)
 	}
 }

@@ -182,8 +182,38 @@ func TestBisectionUsesWhatOthersFound(t *testing.T) {
 	w.nightlies, w.start.Good, w.start.Bad = 13, []string{nightly(9)}, []string{nightly(10)}
 	failing(func(r *fakeRun) bool { return r.commit.image == newImage }, crash)(w)
 	w.bump(t)
-	if len(w.runs) != 3 || w.title != nightly(9) {
+	if len(w.runs) != 4 || w.title != nightly(9) {
 		t.Errorf("%d runs, and titled %s", len(w.runs), w.title)
+	}
+}
+
+func TestBisectionProbesAnImageThatOnlyPassedASiblingsSmokeRun(t *testing.T) {
+	w := newWorld(t)
+	w.nightlies, w.start.Good = 3, []string{nightly(3)}
+	failing(func(r *fakeRun) bool {
+		return r.ID > 1 && (r.commit.image == newImage || r.commit.image == nightly(3))
+	}, crash, 4, 8)(w)
+	w.bump(t)
+	if got := w.bumps[0].Culprit; w.outcomes[0].Name != bump.Validated || got.FirstBad != nightly(3) || w.title != nightly(2) {
+		t.Errorf("%s on %s, and %s is called the first bad image", w.outcomes[0].Name, w.title, got.FirstBad)
+	}
+}
+
+func TestASuccessfulRetryOverturnsTheBlame(t *testing.T) {
+	w := newWorld(t)
+	w.shape = func(r *fakeRun) {
+		if r.ID == 2 || r.ID == 3 { // the sweep and its second measurement
+			slow(r)
+		}
+	}
+	w.command(afterwards, bump.Retry)
+	w.bump(t)
+	var said []string
+	for _, lesson := range w.last().Lessons {
+		said = append(said, string(lesson.Kind)+" in "+string(lesson.Stage))
+	}
+	if want := []string{"good-image in smoke", "bad-image in sweep", "good-image in smoke", "good-image in sweep"}; !slices.Equal(said, want) {
+		t.Errorf("the fleet heard %q, want %q", said, want)
 	}
 }
 

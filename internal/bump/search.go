@@ -50,6 +50,9 @@ type Search struct {
 	Options []Option // oldest first
 	Good    int      // the newest known to be good; -1 is the pin
 	Bad     int      // the oldest known to be bad
+	// Likely is the digest of the newest image that another family found good. It is
+	// probed first, and not trusted: that family may not have run the failing point.
+	Likely string `json:",omitempty"`
 }
 
 // NewSearch starts from what other families have found of the same images.
@@ -61,7 +64,7 @@ func NewSearch(options []Option, good, bad []string) Search {
 			break
 		}
 		if slices.Contains(good, option.Digest) {
-			s.Good = i
+			s.Likely = option.Digest
 		}
 	}
 	return s
@@ -71,7 +74,14 @@ func NewSearch(options []Option, good, bad []string) Search {
 func (s Search) Done() bool { return s.Bad-s.Good <= 1 }
 
 // Next returns the index to probe. It leans to the newer half, as a fault is mostly recent.
-func (s Search) Next() int { return (s.Good + s.Bad + 1) / 2 }
+func (s Search) Next() int {
+	for i := s.Good + 1; i < s.Bad; i++ {
+		if s.Likely != "" && s.Options[i].Digest == s.Likely {
+			return i
+		}
+	}
+	return (s.Good + s.Bad + 1) / 2
+}
 
 // With returns the search after a probe of Next.
 func (s Search) With(good bool) Search {

@@ -2,6 +2,7 @@ package bump
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/config"
@@ -147,10 +148,31 @@ type Lesson struct {
 	Digest string `json:",omitempty"`
 	// The point on which it was learnt.
 	Hardware, Runner, ModelPrefix string
+	// Stage is the kind of run that showed an image to be good or bad.
+	Stage Stage `json:",omitempty"`
 	// ModelOnly is set where other models may be unharmed, as after a regression.
 	ModelOnly bool          `json:",omitempty"`
 	Cause     string        `json:",omitempty"` // a signature's name, a class, or "regression"
 	Edits     []launch.Edit `json:",omitempty"`
+}
+
+// Overturns reports whether a lesson replaces an earlier one on the same image,
+// hardware and model. A smoke run leaves out most points, so it cannot clear an
+// image that failed in another kind of run.
+func (l Lesson) Overturns(earlier Lesson) bool {
+	failedElsewhere := earlier.Kind == BadImage && earlier.Stage != "" && earlier.Stage != Smoke
+	return l.Kind != GoodImage || l.Stage != Smoke || !failedElsewhere
+}
+
+// SinceLastReversal returns the lessons that came after the last one that said the opposite of next.
+func SinceLastReversal(lessons []Lesson, next Lesson) []Lesson {
+	for i, l := range slices.Backward(lessons) {
+		opposite := l.Kind == BadImage && next.Kind == GoodImage || l.Kind == GoodImage && next.Kind == BadImage
+		if opposite && l.Digest == next.Digest && l.Hardware == next.Hardware && l.ModelPrefix == next.ModelPrefix {
+			return lessons[i+1:]
+		}
+	}
+	return lessons
 }
 
 // Detail is a bump as its own page shows it.

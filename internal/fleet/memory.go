@@ -23,6 +23,8 @@ func (f *Fleet) learn(b *live, summary bump.Summary) {
 		f.remember(bump.Memory{ID: memoryID(lesson, b.name()), Lesson: lesson, Family: b.name(), PR: summary.PR})
 		if lesson.Kind == bump.BadImage {
 			f.noteSuspect(summary, lesson.At)
+		} else if lesson.Stage == bump.Sweep && !blames(f.Memory, b.name()) {
+			f.dropSuspect(b.name()) // a retry has overturned the family's last bad image
 		}
 	}
 	f.acquit(b, summary)
@@ -67,6 +69,9 @@ func memoryID(l bump.Lesson, family string) string {
 }
 
 func (f *Fleet) remember(m bump.Memory) {
+	if slices.ContainsFunc(f.Memory, func(old bump.Memory) bool { return old.ID == m.ID && !m.Overturns(old.Lesson) }) {
+		return
+	}
 	timing := f.Setup.Settings.Timing
 	if m.Expires = m.At.Add(timing.Memory); m.Kind == bump.ClusterFault {
 		m.Expires = m.At.Add(min(timing.Memory, faultWindow+timing.RestCluster))

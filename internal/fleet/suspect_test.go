@@ -99,3 +99,17 @@ func TestFailedPointIsKeptOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyASweepClearsAnImageThatFailedOne(t *testing.T) {
+	for stage, stillBad := range map[bump.Stage]bool{bump.Smoke: true, bump.Sweep: false} {
+		r := newRig(t)
+		r.offer(proposal("a", 1))
+		lesson := bump.Lesson{Kind: bump.BadImage, Digest: "sha256:n", Hardware: "h200", Stage: bump.Sweep}
+		r.tell("a", r.failsAt("high"), r.learns(lesson))
+		lesson.Kind, lesson.Stage = bump.GoodImage, stage
+		r.tell("a", r.learns(lesson))
+		if bad, suspected := blames(r.fleet.Memory, "a"), len(r.fleet.Suspects) > 0; bad != stillBad || suspected != stillBad {
+			t.Errorf("after a good %s run, the image is bad: %t, and its point suspected: %t", stage, bad, suspected)
+		}
+	}
+}

@@ -1,0 +1,19 @@
+package workflows
+
+import "go.temporal.io/sdk/workflow"
+
+// A revision is a change to what a bump does, made after bumps were already
+// running. Temporal stores the names, and the code keeps both branches.
+type revision string
+
+const (
+	// A bisection probes an image that a sibling found good, and no longer trusts it.
+	probeSiblingsImage revision = "probe-siblings-image"
+	// Lessons carry their stage, and a later one may overturn an earlier one.
+	revisableLessons revision = "revisable-lessons"
+)
+
+// applies is false only in a run that had passed this point before the revision existed.
+func (r revision) applies(ctx workflow.Context) bool {
+	return workflow.GetVersion(ctx, string(r), workflow.DefaultVersion, 1) == 1
+}
