@@ -85,8 +85,8 @@ func (y *yard) edited(path, old, text string) map[string]string {
 	return map[string]string{path: strings.Replace(content, old, text, 1)}
 }
 
-func (y *yard) resolve(wish fleet.Wish, lessons ...bump.Lesson) fleet.Found {
-	return must(y.Resolve(y.t.Context(), fleet.Query{Wishes: []fleet.Wish{wish}, Lessons: lessons}))(y.t).Found[0]
+func (y *yard) resolve(wish fleet.ResolveItem, lessons ...bump.Lesson) fleet.Found {
+	return must(y.Resolve(y.t.Context(), fleet.ResolveQuery{Items: []fleet.ResolveItem{wish}, Lessons: lessons}))(y.t).Found[0]
 }
 
 func TestDiscoveryPricesWhatTheBumpWillRun(t *testing.T) {
@@ -120,7 +120,7 @@ func TestChangelogTellsOfRollbacks(t *testing.T) {
 
 func TestResolveStepsBackFromBadImages(t *testing.T) {
 	y := newYard(t)
-	wish, newest := fleet.Wish{Family: y.stale.Change.Family}, y.stale.Change.Moves[0].Digest
+	wish, newest := fleet.ResolveItem{Family: y.stale.Change.Family}, y.stale.Change.Moves[0].Digest
 	var lessons []bump.Lesson
 	for digest := newest; len(lessons) < 3; {
 		lessons = append(lessons, bump.Lesson{Kind: bump.BadImage, Digest: digest, Hardware: "mi355x"})
@@ -133,7 +133,7 @@ func TestResolveStepsBackFromBadImages(t *testing.T) {
 			t.Fatalf("with %d bad, got %+v", len(lessons), p)
 		}
 	}
-	wish.Ask = fleet.Ask{By: "ops", Retry: true}
+	wish.Manual = fleet.ManualRequest{By: "ops", Retry: true}
 	if got := y.resolve(wish, lessons[0]).Proposal.Change.Moves[0].Digest; got != newest {
 		t.Errorf("a retry took %s", got)
 	}
@@ -142,20 +142,20 @@ func TestResolveStepsBackFromBadImages(t *testing.T) {
 func TestResolveWhatPeopleAskFor(t *testing.T) {
 	y := newYard(t)
 	y.Config.Rules = []config.Rule{{Keys: []string{"*"}, Ignore: new(true)}}
-	asked := func(ask fleet.Ask) fleet.Found {
+	asked := func(ask fleet.ManualRequest) fleet.Found {
 		ask.By = "ops"
-		return y.resolve(fleet.Wish{Ask: ask})
+		return y.resolve(fleet.ResolveItem{Manual: ask})
 	}
-	if found := asked(fleet.Ask{Keys: []string{"dsv4-*", currentKey}}); found.Proposal == nil || found.Proposal.Change.Family != y.stale.Change.Family {
+	if found := asked(fleet.ManualRequest{Keys: []string{"dsv4-*", currentKey}}); found.Proposal == nil || found.Proposal.Change.Family != y.stale.Change.Family {
 		t.Errorf("an ignored key and a current one gave %+v", found)
 	}
 	const image = "vllm/vllm-openai:v0.27.1"
-	joint := asked(fleet.Ask{Keys: []string{staleKey, "kimik3-*"}, Image: image}).Proposal
+	joint := asked(fleet.ManualRequest{Keys: []string{staleKey, "kimik3-*"}, Image: image}).Proposal
 	if c := joint.Change; len(c.Moves) != 2 || c.Moves[1].To != image || c.Moves[1].Digest == "" || !strings.Contains(c.Family, "-joint-") || len(joint.Runners) != 2 {
 		t.Errorf("two families gave %+v", joint)
 	}
 	y.Config.Keys = []string{staleKey, currentKey}
-	for want, ask := range map[string]fleet.Ask{
+	for want, ask := range map[string]fleet.ManualRequest{
 		"did you mean":     {Keys: []string{staleKey + "x"}},
 		"nothing to bump":  {Keys: []string{currentKey}},
 		"configured for":   {Keys: []string{"kimik3-*"}},
@@ -165,7 +165,7 @@ func TestResolveWhatPeopleAskFor(t *testing.T) {
 		"not both":         {Keys: []string{staleKey}, Channel: "release", Image: image},
 		"is not newer":     {Keys: []string{staleKey}, Channel: "Release"},
 	} {
-		if found := asked(ask); found.Proposal != nil || found.Passing || !strings.Contains(found.Detail, want) {
+		if found := asked(ask); found.Proposal != nil || found.Transient || !strings.Contains(found.Detail, want) {
 			t.Errorf("%+v gave %+v, want %q", ask, found, want)
 		}
 	}
@@ -250,7 +250,7 @@ func TestRecallTrustsOnlyOurOwnWords(t *testing.T) {
 	}
 	y.openOwn("nightbump/open", y.stale.Change)
 	y.openOwn("a-person-copied-the-body", y.stale.Change)
-	found := must(y.Recall(t.Context(), fleet.RecallQuery{Since: time.Now().Add(-time.Hour)}))(t)
+	found := must(y.Recall(t.Context(), fleet.PullsQuery{Since: time.Now().Add(-time.Hour)}))(t)
 	var got []string
 	for _, pull := range found.Pulls {
 		got = append(got, fmt.Sprintf("%d %t %s", pull.PR, pull.Closed.IsZero(), pull.Outcome))

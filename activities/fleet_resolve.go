@@ -17,7 +17,7 @@ import (
 )
 
 // Resolve says what some bumps would be now, and whose pull requests are in their way.
-func (a *Activities) Resolve(ctx context.Context, query fleet.Query) (resolution fleet.Resolution, err error) {
+func (a *Activities) Resolve(ctx context.Context, query fleet.ResolveQuery) (resolution fleet.Resolution, err error) {
 	_, repo, err := a.tip(ctx)
 	if err != nil {
 		return resolution, err
@@ -27,11 +27,11 @@ func (a *Activities) Resolve(ctx context.Context, query fleet.Query) (resolution
 		return resolution, err
 	}
 	r := resolver{a: a, appraiser: appraiser, lessons: query.Lessons}
-	for _, wish := range query.Wishes {
-		proposal, err := r.resolve(ctx, wish)
+	for _, item := range query.Items {
+		proposal, err := r.resolve(ctx, item)
 		found := fleet.Found{Proposal: &proposal}
 		if err != nil {
-			found = fleet.Found{Detail: err.Error(), Passing: !input.IsError(err)}
+			found = fleet.Found{Detail: err.Error(), Transient: !input.IsError(err)}
 		}
 		resolution.Found = append(resolution.Found, found)
 	}
@@ -49,8 +49,8 @@ type resolver struct {
 }
 
 // resolve gives an *input.Error where there is nothing to bump.
-func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal, error) {
-	pins, err := r.plan(ctx, wish)
+func (r resolver) resolve(ctx context.Context, item fleet.ResolveItem) (fleet.Proposal, error) {
+	pins, err := r.plan(ctx, item)
 	if err != nil {
 		return fleet.Proposal{}, err
 	}
@@ -58,7 +58,7 @@ func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal,
 	var moves []pin.Move
 	var families, older []string
 	for _, pinned := range pins {
-		move, err := r.move(ctx, pinned, wish.Ask)
+		move, err := r.move(ctx, pinned, item.Manual)
 		if err != nil {
 			return fleet.Proposal{}, err
 		}
@@ -77,7 +77,7 @@ func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal,
 		moves, found.Expired = append(moves, move), found.Expired || pinned.Expired
 	}
 	if moves == nil {
-		return fleet.Proposal{}, nothingToMove(pins, wish.Ask)
+		return fleet.Proposal{}, nothingToMove(pins, item.Manual)
 	}
 	if found.Change, err = r.repo.NewJointChange(moves); err != nil {
 		return fleet.Proposal{}, err
@@ -89,13 +89,13 @@ func (r resolver) resolve(ctx context.Context, wish fleet.Wish) (fleet.Proposal,
 	for i := range proposal.Subjects {
 		proposal.Subjects[i].Older = slices.Contains(older, proposal.Subjects[i].Key)
 	}
-	if err == nil && proposal.Problem != "" && wish.Ask.By != "" {
+	if err == nil && proposal.Problem != "" && item.Manual.By != "" {
 		err = input.Errorf("%s", proposal.Problem)
 	}
 	return proposal, err
 }
 
-func nothingToMove(pins []plan.Pin, ask fleet.Ask) error {
+func nothingToMove(pins []plan.Pin, ask fleet.ManualRequest) error {
 	if i := slices.IndexFunc(pins, func(pinned plan.Pin) bool { return pinned.Error != nil }); i >= 0 && ask.Image == "" {
 		return fmt.Errorf("%s: %s", pins[i].Key, *pins[i].Error)
 	}
@@ -105,17 +105,17 @@ func nothingToMove(pins []plan.Pin, ask fleet.Ask) error {
 	return input.Errorf("there is nothing to bump; %s: %s", pins[0].Key, pins[0].Reason)
 }
 
-// plan resolves a wish's keys, of which there is at least one.
-func (r resolver) plan(ctx context.Context, wish fleet.Wish) ([]plan.Pin, error) {
+// plan resolves an item's keys, of which there is at least one.
+func (r resolver) plan(ctx context.Context, item fleet.ResolveItem) ([]plan.Pin, error) {
 	settings := r.config
 	globs, _ := bump.LiveKeys(r.repo, settings.Keys) // discovery warns of the others
 	configured, err := r.repo.Select(globs)
 	if err != nil {
 		return nil, err
 	}
-	wanted := func(pinned pin.Pin) bool { return pinned.Family == wish.Family }
-	if wish.Ask.Keys != nil {
-		asked, err := r.repo.Select(wish.Ask.Keys)
+	wanted := func(pinned pin.Pin) bool { return pinned.Family == item.Family }
+	if item.Manual.Keys != nil {
+		asked, err := r.repo.Select(item.Manual.Keys)
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +130,7 @@ func (r resolver) plan(ctx context.Context, wish fleet.Wish) ([]plan.Pin, error)
 	if settings.Keys == nil {
 		return nil, input.Errorf("none of these keys is among those that the agent is configured for; add them to `keys`")
 	}
-	if ask := wish.Ask; ask.By != "" {
+	if ask := item.Manual; ask.By != "" {
 		var channel config.Channel
 		if ask.Channel != "" && ask.Image != "" {
 			return nil, input.Errorf("give an image or a channel, not both")
@@ -144,7 +144,7 @@ func (r resolver) plan(ctx context.Context, wish fleet.Wish) ([]plan.Pin, error)
 }
 
 // move returns where a pin goes, or the zero Move where it stays.
-func (r resolver) move(ctx context.Context, pinned plan.Pin, ask fleet.Ask) (pin.Move, error) {
+func (r resolver) move(ctx context.Context, pinned plan.Pin, ask fleet.ManualRequest) (pin.Move, error) {
 	source, _ := r.repo.Pin(pinned.Key)
 	switch {
 	case ask.Image != "":
@@ -199,7 +199,7 @@ func (r resolver) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move) (
 	for _, build := range builds {
 		digests = append(digests, build.Ref.Digest())
 	}
-	if i := fleet.NewestSound(r.lessons, subject, append(digests, move.Digest)); i >= 0 {
+	if i := fleet.NewestUsable(r.lessons, subject, append(digests, move.Digest)); i >= 0 {
 		written := builds[i].Ref
 		if to.Digest() == "" {
 			written = written.WithDigest("")

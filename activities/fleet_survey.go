@@ -19,7 +19,7 @@ import (
 const queryTimeout = 10 * time.Second
 
 // Recall reads our pull requests from GitHub, which outlives the state directory.
-func (a *Activities) Recall(ctx context.Context, query fleet.RecallQuery) (found fleet.Recollection, err error) {
+func (a *Activities) Recall(ctx context.Context, query fleet.PullsQuery) (found fleet.PullList, err error) {
 	open, err := a.GitHub.OpenPulls(ctx)
 	if err != nil {
 		return found, err
@@ -74,33 +74,33 @@ func (a *Activities) outcomeOf(ctx context.Context, pull resource.Pull) (bump.Ou
 }
 
 // Census compares the bumps that the fleet knows with the workflows that run.
-func (a *Activities) Census(ctx context.Context, roll fleet.Roll) (census fleet.Census, err error) {
+func (a *Activities) Census(ctx context.Context, query fleet.WorkflowsQuery) (list fleet.WorkflowList, err error) {
 	listed, err := a.listBumps(ctx)
 	if err != nil {
-		return census, err
+		return list, err
 	}
 	// The list lags, so it only says where to look.
-	for _, name := range roll.Names {
+	for _, name := range query.Names {
 		if slices.Contains(listed, name) {
 			continue
 		}
 		if running, err := a.bumpRuns(ctx, name); err != nil {
-			return census, err
+			return list, err
 		} else if !running {
-			census.Stopped = append(census.Stopped, name)
+			list.Stopped = append(list.Stopped, name)
 		}
 	}
 	for _, name := range listed {
-		if slices.Contains(roll.Names, name) {
+		if slices.Contains(query.Names, name) {
 			continue
 		}
 		if running, err := a.bumpRuns(ctx, name); err != nil {
-			return census, err
+			return list, err
 		} else if running {
-			census.Unknown = append(census.Unknown, a.summaryOf(ctx, name))
+			list.Unknown = append(list.Unknown, a.summaryOf(ctx, name))
 		}
 	}
-	return census, nil
+	return list, nil
 }
 
 func (a *Activities) listBumps(ctx context.Context) (names []string, err error) {

@@ -147,7 +147,7 @@ func (w *Watcher) signalIfNew(ctx context.Context, b fleet.Watched, signal strin
 	}
 	err := w.a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(w.a.GitHub.Repo(), b.Family), "", signal, nil)
 	if notFound(err) {
-		return nil // the census frees its slot
+		return nil // the next listing of workflows frees its slot
 	}
 	return err
 }

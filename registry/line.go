@@ -190,6 +190,20 @@ func newTable(lines []Line) (table, error) {
 	return all, nil
 }
 
+// SameLine reports whether newer has the product, channel and flavour of older, by the
+// built-in lines. known is false unless both are references that fit such a line.
+func SameLine(older, newer string) (same, known bool) {
+	var tags [2]tag
+	for i, image := range []string{older, newer} {
+		ref, err := ParseRef(image)
+		tags[i], known = table(builtIn()).classify(ref)
+		if err != nil || !known {
+			return false, false
+		}
+	}
+	return tags[0].row.sameLine(tags[1].row) && tags[0].taste(Same).matches(tags[1]), true
+}
+
 // classify reads a reference's tag by the first row that it fits.
 func (t table) classify(ref Ref) (tag, bool) {
 	repo := ref.repository()

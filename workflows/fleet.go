@@ -18,20 +18,22 @@ const (
 	longestFleetHistory = 2000
 	// lookupAttempts is few, as a person waits for the answer.
 	lookupAttempts = 3
+	// rulesChangeID names the version of the fleet's rules in a history.
+	rulesChangeID = "fleet-rules"
 )
 
-// steward is one run of the fleet workflow.
-type steward struct {
-	state    *fleet.Fleet
-	inboxes  []inbox
-	stirred  bool      // something has happened since the last plan
-	alarm    time.Time // of the timer that is set
-	unset    workflow.CancelFunc
-	watching bool
-	reads    int // under way
+// fleetRun is one run of the fleet workflow.
+type fleetRun struct {
+	state       *fleet.Fleet
+	inboxes     []inbox
+	needsPlan   bool      // something has happened since the last plan
+	timerAt     time.Time // when the pending timer fires; zero without one
+	cancelTimer workflow.CancelFunc
+	watching    bool
+	reads       int // background activities under way
 }
 
-// inbox is a signal channel, and what takes one signal from it.
+// inbox is a signal channel, with a function that hands its next signal to the fleet.
 type inbox struct {
 	channel workflow.ReceiveChannel
 	take    func() bool
@@ -40,18 +42,20 @@ type inbox struct {
 // runFleet tells one repository's fleet what happens, and does what it decides.
 func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 	ctx = withAttempts(ctx, retryShort)
-	s := &steward{state: &state}
+	// A history from before the rules had versions gives DefaultVersion, which is -1.
+	state.Rules = max(0, int(workflow.GetVersion(ctx, rulesChangeID, workflow.DefaultVersion, fleet.LatestRules)))
+	s := &fleetRun{state: &state}
 	if err := s.listen(ctx); err != nil {
 		return err
 	}
 	for {
 		s.readInboxes()
-		s.stirred = false
+		s.needsPlan = false
 		// Nothing has blocked since the signals were drained, so none is lost. The next run plans afresh.
 		if s.mayContinue(ctx) {
 			return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, state)
 		}
-		s.watch(ctx)
+		s.startWatch(ctx)
 		s.carryOut(ctx, state.Plan(workflow.Now(ctx)))
 		if err := workflow.Await(ctx, s.hasNews); err != nil {
 			return err
@@ -59,7 +63,7 @@ func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 	}
 }
 
-func (s *steward) listen(ctx workflow.Context) error {
+func (s *fleetRun) listen(ctx workflow.Context) error {
 	// Summaries go first: a bump that has ended frees its family for the offer.
 	s.inboxes = []inbox{
 		receive(ctx, bump.SummarySignal, s.state.Record),
@@ -69,9 +73,13 @@ func (s *steward) listen(ctx workflow.Context) error {
 		receive(ctx, fleet.CursorSignal, func(id int64, _ time.Time) { s.state.SetCursor(id) }),
 	}
 	return errors.Join(
-		workflow.SetQueryHandler(ctx, fleet.OverviewQuery, func() (bump.Overview, error) { return s.state.Overview(workflow.Now(ctx)), nil }),
-		workflow.SetQueryHandler(ctx, fleet.WatchlistQuery, func() (fleet.Watchlist, error) { return s.state.Watchlist(), nil }),
-		workflow.SetUpdateHandler(ctx, fleet.CommandUpdate, s.obey),
+		workflow.SetQueryHandler(ctx, fleet.OverviewQuery, func() (bump.Overview, error) {
+			return s.state.Overview(workflow.Now(ctx)), nil
+		}),
+		workflow.SetQueryHandler(ctx, fleet.WatchlistQuery, func() (fleet.Watchlist, error) {
+			return s.state.Watchlist(), nil
+		}),
+		workflow.SetUpdateHandler(ctx, fleet.CommandUpdate, s.handleCommand),
 	)
 }
 
@@ -87,31 +95,31 @@ func receive[T any](ctx workflow.Context, signal string, handle func(T, time.Tim
 	}}
 }
 
-func (s *steward) readInboxes() {
+func (s *fleetRun) readInboxes() {
 	for _, box := range s.inboxes {
 		for box.take() {
-			s.stirred = true
+			s.needsPlan = true
 		}
 	}
 }
 
-func (s *steward) hasNews() bool {
+func (s *fleetRun) hasNews() bool {
 	for _, box := range s.inboxes {
 		if box.channel.Len() > 0 {
 			return true
 		}
 	}
-	return s.stirred
+	return s.needsPlan
 }
 
-func (s *steward) mayContinue(ctx workflow.Context) bool {
+func (s *fleetRun) mayContinue(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	long := info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > longestFleetHistory && s.reads == 0
 	return long && s.watching && workflow.AllHandlersFinished(ctx) && !s.state.Replying()
 }
 
-// watch starts the one poll of GitHub, which ends with this run.
-func (s *steward) watch(ctx workflow.Context) {
+// startWatch starts the one poll of GitHub, which ends with this run.
+func (s *fleetRun) startWatch(ctx workflow.Context) {
 	if s.watching || s.state.Repo() == "" {
 		return
 	}
@@ -123,8 +131,8 @@ func (s *steward) watch(ctx workflow.Context) {
 	}), do.Watch)
 }
 
-func (s *steward) obey(ctx workflow.Context, command bump.Command) (*bump.Refusal, error) {
-	defer func() { s.stirred = true }()
+func (s *fleetRun) handleCommand(ctx workflow.Context, command bump.Command) (*bump.Refusal, error) {
+	defer func() { s.needsPlan = true }()
 	var found fleet.Found
 	if query := s.state.Lookup(command, workflow.Now(ctx)); query != nil {
 		resolution, err := ask(withAttempts(ctx, lookupAttempts), do.Resolve, *query)
@@ -134,5 +142,5 @@ func (s *steward) obey(ctx workflow.Context, command bump.Command) (*bump.Refusa
 		found = resolution.Found[0]
 	}
 	s.readInboxes()
-	return s.state.Obey(command, found, workflow.Now(ctx)), nil
+	return s.state.Execute(command, found, workflow.Now(ctx)), nil
 }

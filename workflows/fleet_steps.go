@@ -11,81 +11,85 @@ import (
 	"github.com/nightbump/nightbump/internal/fleet"
 )
 
-// carryOut waits only for Temporal itself. Reads go on beside the loop, which hears of their answers.
-func (s *steward) carryOut(ctx workflow.Context, steps fleet.Steps) {
-	if steps.Census != nil {
-		inBackground(ctx, s, do.Census, *steps.Census, s.state.Counted)
+// carryOut waits only for Temporal itself. Activities run in the background, and wake the loop when they end.
+func (s *fleetRun) carryOut(ctx workflow.Context, steps fleet.Steps) {
+	if steps.ListWorkflows != nil {
+		readInBackground(ctx, s, do.Census, *steps.ListWorkflows, s.state.WorkflowsListed)
 	}
-	if steps.Recall != nil {
-		inBackground(ctx, s, do.Recall, *steps.Recall, s.state.Recalled)
+	if steps.ListPulls != nil {
+		readInBackground(ctx, s, do.Recall, *steps.ListPulls, s.state.PullsListed)
 	}
 	if steps.Resolve != nil {
-		inBackground(ctx, s, do.Resolve, *steps.Resolve, s.state.Resolved)
+		readInBackground(ctx, s, do.Resolve, *steps.Resolve, s.state.Resolved)
 	}
 	if steps.ReadCapacity {
-		s.aside(ctx, func(ctx workflow.Context) {
+		s.inBackground(ctx, func(ctx workflow.Context) {
 			var capacity fleet.Capacity // without a reading, no cluster has room
 			_ = workflow.ExecuteActivity(ctx, do.ReadCapacity).Get(ctx, &capacity)
 			s.state.CapacityRead(capacity, workflow.Now(ctx))
 		})
 	}
 	if steps.Reply != nil {
-		s.aside(ctx, func(ctx workflow.Context) {
+		s.inBackground(ctx, func(ctx workflow.Context) {
 			if err := act(ctx, do.PostRefusal, *steps.Reply); err != nil {
 				workflow.GetLogger(ctx).Warn("could not answer a command", "pr", steps.Reply.Command.PR, "error", messageOf(err))
 			}
 			s.state.Replied()
 		})
 	}
-	s.setAlarm(ctx, steps.Wake)
-	s.launch(ctx, steps.Starts)
-	s.signal(ctx, steps.Signals)
+	s.setTimer(ctx, steps.Wake)
+	s.startBumps(ctx, steps.Starts)
+	s.sendSignals(ctx, steps.Signals)
 }
 
-func (s *steward) aside(ctx workflow.Context, work func(workflow.Context)) {
+func (s *fleetRun) inBackground(ctx workflow.Context, work func(workflow.Context)) {
 	s.reads++
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		work(ctx)
 		s.reads--
-		s.stirred = true
+		s.needsPlan = true
 	})
 }
 
-func inBackground[In, Out any](ctx workflow.Context, s *steward, activity func(context.Context, In) (Out, error), in In, take func(In, Out, string, time.Time)) {
-	s.aside(ctx, func(ctx workflow.Context) {
+// readInBackground runs an activity, and gives take its input with its result or the cause of its failure.
+func readInBackground[In, Out any](
+	ctx workflow.Context, s *fleetRun,
+	activity func(context.Context, In) (Out, error), in In, take func(In, Out, string, time.Time),
+) {
+	s.inBackground(ctx, func(ctx workflow.Context) {
 		out, err := ask(ctx, activity, in)
 		failure := ""
 		if err != nil {
 			failure = messageOf(err)
 			workflow.GetLogger(ctx).Warn("a read of the fleet's failed, and will be tried again", "error", failure)
 		}
-		// A bump that the census finds gone may have sent its last summary first.
+		// A bump that a listing finds gone may have sent its last summary first.
 		s.readInboxes()
 		take(in, out, failure, workflow.Now(ctx))
 	})
 }
 
-// setAlarm leaves a timer that is too early, as waking for nothing is cheaper than a new one at each event.
-func (s *steward) setAlarm(ctx workflow.Context, wake time.Time) {
-	if wake.IsZero() || !s.alarm.IsZero() && !wake.Before(s.alarm) {
+// setTimer keeps a pending timer that fires earlier: waking for nothing is cheaper than a new timer at each event.
+func (s *fleetRun) setTimer(ctx workflow.Context, wake time.Time) {
+	if wake.IsZero() || !s.timerAt.IsZero() && !wake.Before(s.timerAt) {
 		return
 	}
-	if s.unset != nil {
-		s.unset()
+	if s.cancelTimer != nil {
+		s.cancelTimer()
 	}
 	timing, unset := workflow.WithCancel(ctx)
 	timer := workflow.NewTimer(timing, max(wake.Sub(workflow.Now(ctx)), time.Millisecond))
-	s.alarm, s.unset = wake, unset
+	s.timerAt, s.cancelTimer = wake, unset
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		_ = timer.Get(ctx, nil) // it fails only when it is unset
-		if s.alarm.Equal(wake) {
-			s.alarm, s.stirred = time.Time{}, true
+		_ = timer.Get(ctx, nil) // it fails only when it is cancelled
+		if s.timerAt.Equal(wake) {
+			s.timerAt, s.needsPlan = time.Time{}, true
 		}
 	})
 }
 
-// launch starts bumps that outlive this run of the fleet.
-func (s *steward) launch(ctx workflow.Context, starts []bump.Start) {
+// startBumps starts bumps that outlive this run of the fleet.
+func (s *fleetRun) startBumps(ctx workflow.Context, starts []bump.Start) {
 	if len(starts) == 0 {
 		return
 	}
@@ -101,12 +105,12 @@ func (s *steward) launch(ctx workflow.Context, starts []bump.Start) {
 	for i, child := range children {
 		if err := child.GetChildWorkflowExecution().Get(ctx, nil); err != nil {
 			s.state.NotStarted(starts[i], "its workflow could not be started: "+messageOf(err), workflow.Now(ctx))
-			s.stirred = true
+			s.needsPlan = true
 		}
 	}
 }
 
-func (s *steward) signal(ctx workflow.Context, signals []fleet.Signal) {
+func (s *fleetRun) sendSignals(ctx workflow.Context, signals []fleet.Signal) {
 	sent := make([]workflow.Future, len(signals))
 	for i, signal := range signals {
 		id := bump.WorkflowID(s.state.Repo(), signal.Family)
@@ -119,7 +123,7 @@ func (s *steward) signal(ctx workflow.Context, signals []fleet.Signal) {
 	for _, future := range sent {
 		if future.Get(ctx, nil) != nil {
 			s.state.Unreachable()
-			s.stirred = true
+			s.needsPlan = true
 		}
 	}
 }

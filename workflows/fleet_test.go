@@ -51,20 +51,22 @@ func newHarbour(t *testing.T) *harbour {
 		return workflow.Sleep(ctx, h.lingers)
 	}, workflow.RegisterOptions{Name: bumpWorkflow})
 	for name, fake := range map[string]any{
-		"Watch":       func(context.Context) error { return nil },
-		"Census":      func(context.Context, fleet.Roll) (fleet.Census, error) { return fleet.Census{}, nil },
+		"Watch": func(context.Context) error { return nil },
+		"Census": func(context.Context, fleet.WorkflowsQuery) (fleet.WorkflowList, error) {
+			return fleet.WorkflowList{}, nil
+		},
 		"PostRefusal": func(context.Context, fleet.Reply) error { h.replies.Add(1); return nil },
-		"Recall": func(context.Context, fleet.RecallQuery) (found fleet.Recollection, err error) {
+		"Recall": func(context.Context, fleet.PullsQuery) (found fleet.PullList, err error) {
 			if h.down.Load() {
 				err = errors.New("502")
 			}
 			return found, err
 		},
-		"Resolve": func(_ context.Context, query fleet.Query) (resolution fleet.Resolution, _ error) {
-			for _, wish := range query.Wishes {
+		"Resolve": func(_ context.Context, query fleet.ResolveQuery) (resolution fleet.Resolution, _ error) {
+			for _, wish := range query.Items {
 				name := wish.Family
 				if name == "" {
-					name = wish.Ask.Keys[0]
+					name = wish.Manual.Keys[0]
 				}
 				resolution.Found = append(resolution.Found, fleet.Found{Proposal: new(familyNamed(name))})
 			}

@@ -8,80 +8,93 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// applicant is a queued bump within one pass.
+// applicant is a queued bump while one plan considers it.
 type applicant struct {
 	*queued
-	moves   []pin.Move // those that may be made
-	dodges  bool       // one of them is known to be bad, and an older image may not be
-	wait    bump.Wait
-	decided bool
+	moves          []pin.Move // the moves that nobody has rejected
+	avoidsBadImage bool       // a move's image is known to be bad, and an older image may work
+	decided        bool
+	started        bool
 }
 
-// admission is the part of a pass that takes bumps off the queue.
+// admission is the part of a plan that takes bumps off the queue.
 type admission struct {
-	*pass
-	canaries
+	fleet    *Fleet
+	plan     *planner
+	canaries canaries
+
 	claims           map[string]Claim // by key
 	active, awaiting int
 	bumps            load
-	stalled          map[string]bool // clusters
-	headed           bool            // the first in line has had its share set aside
+	stalled          map[string]bool // by cluster: a bump there waits for something that may take days
+	firstIsReserved  bool            // budget has been set aside for the first bump that a limit holds back
 
-	wishes   []Wish
-	hardware []string
+	// The bumps whose images must be resolved again before they start, and their GPUs.
+	toResolve []ResolveItem
+	hardware  []string
 }
 
-func (p *pass) admit() {
-	if len(p.Queue) == 0 {
+func (p *planner) admit() {
+	if len(p.fleet.Queue) == 0 {
 		return
 	}
-	a := &admission{pass: p, canaries: p.canaries(), claims: map[string]Claim{}, bumps: load{}, stalled: map[string]bool{}}
-	for _, claim := range p.Claims {
+	a := &admission{
+		fleet: p.fleet, plan: p, canaries: p.canaries(),
+		claims: map[string]Claim{}, bumps: load{}, stalled: map[string]bool{},
+	}
+	for _, claim := range p.fleet.Claims {
 		a.claims[claim.Key] = claim
 	}
-	for _, b := range p.Live {
+	for _, b := range p.fleet.Live {
 		a.count(b)
 	}
-	applicants := make([]applicant, len(p.Queue))
-	for i, q := range p.Queue {
+	applicants := make([]applicant, len(p.fleet.Queue))
+	for i, q := range p.fleet.Queue {
 		applicants[i].queued = q
 		if wait := a.obstacle(&applicants[i]); wait.Reason != "" {
-			a.hold(&applicants[i], wait)
+			a.keepQueued(&applicants[i], wait)
 		} else {
-			a.volunteer(&applicants[i])
+			a.canaries.addCandidate(&applicants[i])
 		}
 	}
 	for i := range applicants {
 		a.decide(&applicants[i])
 	}
-	if a.wishes != nil && !p.resolving {
-		p.steps.Resolve, p.resolving = p.query(a.wishes, a.hardware), true
+	if a.toResolve != nil && !p.fleet.resolving {
+		p.steps.Resolve = p.fleet.resolveQuery(a.toResolve, a.hardware)
+		p.fleet.resolving = true
 	}
 }
 
+// count adds a live bump to the totals that the limits apply to.
 func (a *admission) count(b *live) {
 	if b.active() {
 		a.active++
-	} else if a.awaiting++; !b.holdsClusters() {
+	} else {
+		a.awaiting++
+	}
+	if !b.active() && !b.holdsClusters() {
 		return
 	}
-	clusters := a.clusters(slices.Concat(b.Entry.Runners, b.Summary.Run.Runners))
+	clusters := a.fleet.clusters(slices.Concat(b.Entry.Runners, b.Summary.Run.Runners))
 	a.bumps.add(clusters)
 	for _, cluster := range clusters {
 		a.stalled[cluster] = a.stalled[cluster] || b.stalled()
 	}
 }
 
-func (a *admission) hold(c *applicant, wait bump.Wait) {
-	c.decided, c.wait, c.Wait = true, wait, since(wait, c.Wait, a.now)
-	a.wakeAt(wait.Until)
+// keepQueued records why a bump does not start in this plan.
+func (a *admission) keepQueued(c *applicant, wait bump.Wait) {
+	c.decided = true
+	c.Wait = withSince(wait, c.Wait, a.plan.now)
+	a.plan.wakeAt(wait.Until)
 }
 
 // obstacle returns what would keep a bump in the queue even if the fleet were idle.
 func (a *admission) obstacle(c *applicant) bump.Wait {
 	c.moves = c.Change.Moves
-	if !c.asked() {
-		if wait := a.unlessAsked(c); wait.Reason != "" {
+	if !c.isManual() {
+		if wait := a.overridableObstacle(c); wait.Reason != "" {
 			return wait
 		}
 	}
@@ -91,52 +104,53 @@ func (a *admission) obstacle(c *applicant) bump.Wait {
 		}
 	}
 	switch {
-	case a.Paused != nil:
-		return a.pause()
-	case c.Setback.Until.After(a.now):
-		return c.Setback
+	case a.fleet.Paused != nil:
+		return a.plan.pauseWait()
+	case c.Backoff.Until.After(a.plan.now):
+		return c.Backoff
 	default:
-		return a.unsurveyed()
+		return a.fleet.reconcileWait()
 	}
 }
 
-// unlessAsked returns an obstacle that a person can wave aside.
-func (a *admission) unlessAsked(c *applicant) bump.Wait {
+// overridableObstacle returns an obstacle that does not apply to a bump that a person asked for.
+func (a *admission) overridableObstacle(c *applicant) bump.Wait {
 	if c.Problem != "" {
 		return bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(c.Problem)}
 	}
-	if wait := a.rest(c.Change.Keys, a.now); wait.Reason != "" {
+	if wait := a.fleet.keyCooldown(c.Change.Keys, a.plan.now); wait.Reason != "" {
 		return wait
 	}
-	if wait := a.sift(c); wait.Reason != "" {
+	if wait := a.filterMoves(c); wait.Reason != "" {
 		return wait
 	}
 	switch {
 	case len(c.Holds) > 0:
 		return bump.Wait{Reason: bump.WaitHeld, Detail: clip(c.Holds[0].Detail)}
-	case c.estimate() > a.limits.GPUHoursPerDay:
+	case c.estimate() > a.plan.limits.GPUHoursPerDay:
 		return bump.Wait{Reason: bump.WaitTooLarge}
-	case a.Halt.Reason != "":
-		return a.Halt
+	case a.fleet.Halt.Reason != "":
+		return a.fleet.Halt
 	default:
-		return a.clusterRest(a.clusters(c.Runners))
+		return a.plan.clusterCooldown(a.fleet.clusters(c.Runners))
 	}
 }
 
-// sift leaves out the moves to images that people have turned down or that are
-// known to be bad. It returns a wait if that leaves none.
-func (a *admission) sift(c *applicant) (wait bump.Wait) {
+// filterMoves leaves out the moves to images that people have turned down, or that
+// are known to be bad and have no substitute. It returns a wait if no move is left.
+func (a *admission) filterMoves(c *applicant) (wait bump.Wait) {
 	c.moves = nil
 	for _, move := range c.Change.Moves {
 		subject := c.subject(move.Key)
-		bad := KnownBad(a.lessons[move.Digest], subject, move.Digest)
+		bad := KnownBad(a.plan.lessons[move.Digest], subject, move.Digest)
 		switch {
-		case a.rejected(move, subject):
+		case a.fleet.rejected(move, subject):
 			wait = bump.Wait{Reason: bump.WaitRejected, Detail: move.To}
 		case bad && slices.Contains(c.Unavoidable, move.Digest):
 			wait = bump.Wait{Reason: bump.WaitBadImage, Detail: move.To}
 		default:
-			c.moves, c.dodges = append(c.moves, move), c.dodges || bad
+			c.moves = append(c.moves, move)
+			c.avoidsBadImage = c.avoidsBadImage || bad
 		}
 	}
 	if c.moves != nil {
@@ -151,55 +165,59 @@ func (a *admission) decide(c *applicant) {
 		return
 	}
 	c.decided = true
-	// A canary goes in the turn of the first that waits for it.
-	if canary := a.cheaper(c); canary != nil {
-		if a.decide(canary); canary.wait.Reason != bump.WaitCapacity {
-			a.hold(c, bump.Wait{Reason: bump.WaitCanary, Detail: canary.name()})
+	// The canary takes the queue position of the first family that waits for it.
+	if canary := a.canaries.queuedCanary(c); canary != nil {
+		a.decide(canary)
+		if canary.started || canary.Wait.Reason != bump.WaitCapacity {
+			a.keepQueued(c, bump.Wait{Reason: bump.WaitCanary, Detail: canary.name()})
 			return
 		}
 	}
-	if name := a.flying(c); name != "" {
-		a.hold(c, bump.Wait{Reason: bump.WaitCanary, Detail: name})
+	if name := a.canaries.runningCanary(c); name != "" {
+		a.keepQueued(c, bump.Wait{Reason: bump.WaitCanary, Detail: name})
 		return
 	}
-	clusters := a.clusters(c.Runners)
-	wait := a.limit(c, clusters)
+	clusters := a.fleet.clusters(c.Runners)
+	wait := a.exceededLimit(c, clusters)
 	if wait.Reason == "" {
-		wait = a.room(c.Runners, c.Nodes, c.Wait)
+		wait = a.plan.capacityWait(c.Runners, c.Nodes, c.Wait)
 	}
-	if wait.Reason == "" && (c.dodges || a.now.Sub(c.Resolved) > freshFor) {
-		a.wishes, wait.Reason = append(a.wishes, Wish{Family: c.name(), Ask: c.Ask}), bump.WaitTurn
+	if wait.Reason == "" && (c.avoidsBadImage || a.plan.now.Sub(c.Resolved) > freshFor) {
+		wait.Reason = bump.WaitTurn
+		a.toResolve = append(a.toResolve, ResolveItem{Family: c.name(), Manual: c.Manual})
 		a.hardware = append(a.hardware, c.facts().Hardware...)
 	}
 	if wait.Reason == "" || wait.Reason == bump.WaitTurn {
-		// One that only awaits a read keeps its place meanwhile.
+		// A bump that waits only for a read keeps its slot and its budget meanwhile.
 		a.active++
 		a.bumps.add(clusters)
-		a.budget.reserved += c.estimate()
+		a.plan.budget.reserved += c.estimate()
 	}
 	if wait.Reason != "" {
-		a.hold(c, wait)
+		a.keepQueued(c, wait)
 		return
 	}
 	a.start(c)
 }
 
-// limit returns the limit that a bump would pass.
-func (a *admission) limit(c *applicant, clusters []string) bump.Wait {
+// exceededLimit returns the limit that starting a bump would exceed, if any.
+func (a *admission) exceededLimit(c *applicant, clusters []string) bump.Wait {
 	switch {
-	case a.active >= a.limits.ActiveBumps:
+	case a.active >= a.plan.limits.ActiveBumps:
 		return bump.Wait{Reason: bump.WaitSlot}
-	case a.active+a.awaiting >= a.limits.AwaitingPeople: // an active bump will await people too
+	case a.active+a.awaiting >= a.plan.limits.AwaitingPeople: // an active bump will await people too
 		return bump.Wait{Reason: bump.WaitReviewers}
 	}
-	wait, affordable := a.bumps.full(clusters, a.limits.RunsPerCluster), c.asked() || a.affords(c.estimate())
+	wait := a.bumps.full(clusters, a.plan.limits.RunsPerCluster)
+	affordable := c.isManual() || a.plan.affords(c.estimate())
 	if wait.Reason == "" && !affordable {
 		wait.Reason = bump.WaitBudget
 	}
-	// Those behind the first in line get only what it leaves, so small bumps
-	// cannot starve a large one. It keeps no cluster idle while it saves up.
-	if wait.Reason != "" && !a.headed && !a.stalled[wait.Detail] {
-		a.headed, a.setAside = true, a.setAside+c.estimate()
+	// Later bumps get only what the first in line leaves, so small bumps cannot starve
+	// a large one. While that bump waits for budget, it keeps no cluster idle.
+	if wait.Reason != "" && !a.firstIsReserved && !a.stalled[wait.Detail] {
+		a.firstIsReserved = true
+		a.plan.setAside += c.estimate()
 		if affordable {
 			a.bumps.add(clusters)
 		}
@@ -210,13 +228,15 @@ func (a *admission) limit(c *applicant, clusters []string) bump.Wait {
 func (a *admission) start(c *applicant) {
 	change := c.Change
 	change.Moves = c.moves
-	start := bump.Start{Settings: a.Setup.Settings, Change: change, AskedBy: c.Ask.By, Overridden: c.Holds}
-	a.brief(&start, c.queued)
-	a.countTime(bump.Queued, c.Since, a.now)
-	a.launch(a.enlist(bump.Summary{Change: change, State: bump.Working, Owners: c.Owners, Updated: a.now}, *c.queued, a.now))
-	a.steps.Starts = append(a.steps.Starts, start)
+	start := bump.Start{Settings: a.fleet.Setup.Settings, Change: change, AskedBy: c.Manual.By, Overridden: c.Holds}
+	a.plan.addLessons(&start, c.queued)
+	a.fleet.countTime(bump.Queued, c.Since, a.plan.now)
+	summary := bump.Summary{Change: change, State: bump.Working, Owners: c.Owners, Updated: a.plan.now}
+	a.canaries.addLive(a.fleet.addLive(summary, *c.queued, a.plan.now))
+	c.started = true
+	a.plan.steps.Starts = append(a.plan.steps.Starts, start)
 }
 
-func cheapest(a, b *applicant) int {
+func compareCost(a, b *applicant) int {
 	return cmp.Or(cmp.Compare(a.Smoke, b.Smoke), cmp.Compare(a.Sweep, b.Sweep), cmp.Compare(a.name(), b.name()))
 }

@@ -168,11 +168,11 @@ func TestResolvesAgainOnlyWhatHasWaited(t *testing.T) {
 	if r.resolved != nil {
 		t.Errorf("resolved %q before any was due", r.resolved)
 	}
-	r.resolve = func(wish Wish, _ []bump.Lesson) Found {
+	r.resolve = func(wish ResolveItem, _ []bump.Lesson) Found {
 		if wish.Family == "moved" {
 			return Found{Proposal: new(proposal("moved", 1, to("next")))}
 		}
-		return Found{Detail: "no answer", Passing: wish.Family == "down"}
+		return Found{Detail: "no answer", Transient: wish.Family == "down"}
 	}
 	r.tell("a", awaits(bump.Validated))
 	r.expect("a moved | down:unresolved later:slot")

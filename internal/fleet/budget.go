@@ -10,7 +10,7 @@ import (
 // budget is the last day's GPU hours.
 type budget struct {
 	spent, reserved float64
-	eases           time.Time // when the oldest charge drops out
+	nextExpiry      time.Time // when the oldest charge drops out
 }
 
 func (f *Fleet) budget(now time.Time) (total budget) {
@@ -18,7 +18,7 @@ func (f *Fleet) budget(now time.Time) (total budget) {
 		for _, charge := range charges {
 			if ends := charge.At.Add(day); ends.After(now) && charge.GPUHours > 0 {
 				total.spent += charge.GPUHours
-				total.eases = sooner(total.eases, ends)
+				total.nextExpiry = sooner(total.nextExpiry, ends)
 			}
 		}
 	}
@@ -30,7 +30,7 @@ func (f *Fleet) budget(now time.Time) (total budget) {
 	return total
 }
 
-// reserved is what a bump has been promised and has not been charged for.
+// reserved returns the GPU hours that a bump has been promised and not yet charged.
 func (b *live) reserved() float64 {
 	if !b.Costed {
 		return b.Entry.estimate()
@@ -45,20 +45,20 @@ func (b *live) reserved() float64 {
 
 // affords reports whether hours fit beside all that is spent, reserved or set
 // aside for something that has waited longer.
-func (p *pass) affords(hours float64) bool {
+func (p *planner) affords(hours float64) bool {
 	const rounding = 1e-6
 	return p.budget.spent+p.budget.reserved+p.setAside+hours <= p.limits.GPUHoursPerDay+rounding
 }
 
 // deadlocked reports whether no wait can make room in the budget: nothing has
 // been spent for a day, and each reservation is of a bump that waits for a permit.
-func (p *pass) deadlocked() bool {
-	return p.budget.spent == 0 && !slices.ContainsFunc(p.Live, func(b *live) bool {
+func (p *planner) deadlocked() bool {
+	return p.budget.spent == 0 && !slices.ContainsFunc(p.fleet.Live, func(b *live) bool {
 		return b.reserved() > 0 && b.active() && (!b.wantsPermit() || b.Summary.Run.Reserved && !b.stalled())
 	})
 }
 
-// sooner takes the zero time for never.
+// sooner returns the earlier of two times, where the zero time means never.
 func sooner(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b

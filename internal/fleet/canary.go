@@ -7,53 +7,57 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// trial is a new image on one kind of GPU.
-type trial struct{ digest, hardware string }
+// imageOnGPU is what a canary tries: a new image on one kind of GPU.
+type imageOnGPU struct{ digest, hardware string }
 
-// canaries says who tries each image first. Its maps stay empty when canaries are off.
+// canaries chooses the bump that tries each image first, while the others wait.
+// Its maps stay empty when canaries are off.
 type canaries struct {
 	on         bool
-	tried      map[trial]bool
-	underWay   map[trial]string // the bump's name
-	volunteers map[trial]*applicant
+	tried      map[imageOnGPU]bool
+	underWay   map[imageOnGPU]string // the bump's name
+	candidates map[imageOnGPU]*applicant
 }
 
-func (p *pass) canaries() canaries {
-	c := canaries{on: p.Setup.Settings.Canary, tried: map[trial]bool{}, underWay: map[trial]string{}, volunteers: map[trial]*applicant{}}
+func (p *planner) canaries() canaries {
+	c := canaries{
+		on:    p.fleet.Setup.Settings.Canary,
+		tried: map[imageOnGPU]bool{}, underWay: map[imageOnGPU]string{}, candidates: map[imageOnGPU]*applicant{},
+	}
 	if !c.on {
 		return c
 	}
-	for i := range p.Memory {
-		if m := &p.Memory[i]; m.Kind == bump.GoodImage {
-			c.tried[trial{m.Digest, m.Hardware}] = true
+	for i := range p.fleet.Memory {
+		if m := &p.fleet.Memory[i]; m.Kind == bump.GoodImage {
+			c.tried[imageOnGPU{m.Digest, m.Hardware}] = true
 		}
 	}
-	for _, b := range p.Live {
-		c.launch(b)
+	for _, b := range p.fleet.Live {
+		c.addLive(b)
 	}
 	return c
 }
 
-func trials(proposal *Proposal, moves []pin.Move) []trial {
-	all := make([]trial, len(moves))
+func imagesOnGPUs(proposal *Proposal, moves []pin.Move) []imageOnGPU {
+	all := make([]imageOnGPU, len(moves))
 	for i, move := range moves {
-		all[i] = trial{move.Digest, proposal.subject(move.Key).Hardware}
+		all[i] = imageOnGPU{move.Digest, proposal.subject(move.Key).Hardware}
 	}
 	return all
 }
 
-// launch notes a bump under way. While it bisects it is still the canary of
-// its first image, as the others do best to wait for what it settles on.
-func (c canaries) launch(b *live) {
+// addLive notes the images that a live bump tries. A bump that bisects stays the
+// canary of its first image, as the others do best to wait for the image that it finds.
+func (c canaries) addLive(b *live) {
 	if !c.on {
 		return
 	}
 	done := b.Summary.Smoked || !b.active()
-	for _, t := range trials(&b.Entry.Proposal, b.Summary.Change.Moves) {
+	for _, t := range imagesOnGPUs(&b.Entry.Proposal, b.Summary.Change.Moves) {
 		c.tried[t] = c.tried[t] || done
 	}
 	if !done {
-		for _, t := range trials(&b.Entry.Proposal, slices.Concat(b.Summary.Change.Moves, b.Entry.Change.Moves)) {
+		for _, t := range imagesOnGPUs(&b.Entry.Proposal, slices.Concat(b.Summary.Change.Moves, b.Entry.Change.Moves)) {
 			if c.underWay[t] == "" {
 				c.underWay[t] = b.name()
 			}
@@ -61,37 +65,38 @@ func (c canaries) launch(b *live) {
 	}
 }
 
-// volunteer notes a bump that could start.
-func (c canaries) volunteer(a *applicant) {
-	if !c.on || a.dodges {
+// addCandidate notes a bump that could start. A manual bump is the preferred canary, then the cheapest.
+func (c canaries) addCandidate(a *applicant) {
+	if !c.on || a.avoidsBadImage {
 		return
 	}
-	for _, t := range trials(&a.Proposal, a.moves) {
-		if other := c.volunteers[t]; other == nil || !other.asked() && (a.asked() || cheapest(a, other) < 0) {
-			c.volunteers[t] = a
+	for _, t := range imagesOnGPUs(&a.Proposal, a.moves) {
+		other := c.candidates[t]
+		if other == nil || !other.isManual() && (a.isManual() || compareCost(a, other) < 0) {
+			c.candidates[t] = a
 		}
 	}
 }
 
-// cheaper returns a queued bump that should try one of a's images before it does.
-func (c canaries) cheaper(a *applicant) *applicant {
-	if !c.on || a.asked() || a.dodges {
+// queuedCanary returns another queued bump that should try one of a's images first, or nil.
+func (c canaries) queuedCanary(a *applicant) *applicant {
+	if !c.on || a.isManual() || a.avoidsBadImage {
 		return nil
 	}
-	for _, t := range trials(&a.Proposal, a.moves) {
-		if other := c.volunteers[t]; other != a && !c.tried[t] && c.underWay[t] == "" {
+	for _, t := range imagesOnGPUs(&a.Proposal, a.moves) {
+		if other := c.candidates[t]; other != a && !c.tried[t] && c.underWay[t] == "" {
 			return other
 		}
 	}
 	return nil
 }
 
-// flying returns the name of a bump that is trying one of a's images.
-func (c canaries) flying(a *applicant) string {
-	if !c.on || a.asked() {
+// runningCanary returns the name of a live bump that is trying one of a's images, or "".
+func (c canaries) runningCanary(a *applicant) string {
+	if !c.on || a.isManual() {
 		return ""
 	}
-	for _, t := range trials(&a.Proposal, a.moves) {
+	for _, t := range imagesOnGPUs(&a.Proposal, a.moves) {
 		if name := c.underWay[t]; name != "" && !c.tried[t] {
 			return name
 		}

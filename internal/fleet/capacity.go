@@ -21,15 +21,15 @@ type Capacity struct {
 	Free map[string]int
 }
 
-// reading is the last Capacity, less what has been permitted since.
+// reading is the last Capacity, less the nodes of the runs permitted since.
 type reading struct {
 	Capacity
-	// received is when a plan first saw it, as the workflow may be busy when it comes.
+	// received is when a plan first saw the reading, as the workflow may be busy when it arrives.
 	received time.Time
 	unseen   bool
 }
 
-// Need is room that something waits for.
+// Need is the free nodes that a bump or a run waits for.
 type Need struct {
 	Labels [][]string // for each runner label, the names that the scheduler may know it by
 	Nodes  int
@@ -60,19 +60,20 @@ func (f *Fleet) SetCapacity(capacity Capacity, now time.Time) {
 	if now.Sub(capacity.At) > maxReadingAge {
 		capacity.Free = nil
 	}
-	f.capacity, f.settled = reading{Capacity: capacity, unseen: true}, false
+	f.capacity = reading{Capacity: capacity, unseen: true}
+	f.planIsCurrent = false
 }
 
 // CapacityRead takes the answer to Steps.ReadCapacity.
 func (f *Fleet) CapacityRead(capacity Capacity, now time.Time) {
-	f.reading = false
+	f.readingCapacity = false
 	f.SetCapacity(capacity, now)
 }
 
 // clusterName returns a runner label as the scheduler names a cluster.
 func clusterName(label string) string { return strings.TrimPrefix(label, clusterPrefix) }
 
-// clusters returns those that jobs with these labels can land on.
+// clusters returns the clusters that jobs with these runner labels can land on.
 func (f *Fleet) clusters(labels []string) (clusters []string) {
 	for _, label := range labels {
 		reached := f.Setup.Clusters[label]
@@ -86,33 +87,36 @@ func (f *Fleet) clusters(labels []string) (clusters []string) {
 	return clusters
 }
 
-// room returns what keeps a run from the scheduler's nodes. Only a fresh
-// reading lets one through; what was short stays so until the watch sends another.
-func (p *pass) room(labels []string, nodes int, earlier bump.Wait) bump.Wait {
-	if !p.Setup.Scheduler {
+// capacityWait returns a wait unless a fresh reading of the scheduler has room for a run.
+// A cluster that was short stays short until the watch sends another reading.
+func (p *planner) capacityWait(labels []string, nodes int, earlier bump.Wait) bump.Wait {
+	if !p.fleet.Setup.Scheduler {
 		return bump.Wait{}
 	}
 	need := Need{Nodes: nodes}
 	for _, label := range labels {
-		need.Labels = append(need.Labels, addOnce(p.clusters([]string{label}), clusterName(label)))
+		need.Labels = append(need.Labels, addOnce(p.fleet.clusters([]string{label}), clusterName(label)))
 	}
+	maxAge := min(p.fleet.Setup.Settings.Timing.Poll, time.Minute)
 	switch {
-	case !p.capacity.received.IsZero() && p.now.Sub(p.capacity.received) <= min(p.Setup.Settings.Timing.Poll, time.Minute):
-		if need.Short = p.capacity.Short(need); need.Short == "" {
+	case !p.fleet.capacity.received.IsZero() && p.now.Sub(p.fleet.capacity.received) <= maxAge:
+		need.Short = p.fleet.capacity.Short(need)
+		if need.Short == "" {
 			return bump.Wait{}
 		}
 	case earlier.Reason == bump.WaitCapacity:
 		need.Short = earlier.Detail
 	default:
-		p.steps.ReadCapacity = p.steps.ReadCapacity || !p.reading
-		p.reading = true
+		p.steps.ReadCapacity = p.steps.ReadCapacity || !p.fleet.readingCapacity
+		p.fleet.readingCapacity = true
 		return bump.Wait{Reason: bump.WaitTurn}
 	}
 	same := func(other Need) bool {
-		return other.Nodes == need.Nodes && other.Short == need.Short && slices.EqualFunc(other.Labels, need.Labels, slices.Equal)
+		return other.Nodes == need.Nodes && other.Short == need.Short &&
+			slices.EqualFunc(other.Labels, need.Labels, slices.Equal)
 	}
-	if !slices.ContainsFunc(p.needs, same) {
-		p.needs = append(p.needs, need)
+	if !slices.ContainsFunc(p.fleet.needs, same) {
+		p.fleet.needs = append(p.fleet.needs, need)
 	}
 	return bump.Wait{Reason: bump.WaitCapacity, Detail: need.Short}
 }

@@ -20,7 +20,9 @@ const (
 // ViaGitHub marks a command that came as a comment.
 const ViaGitHub = "github"
 
-// answer is what a command was told, and what a repeat of it is.
+var commentVerbs = []bump.Verb{bump.Retry, bump.Stop, bump.Accept, bump.Sync, bump.Adopt}
+
+// answer is kept so that a repeated command gets the same result, and is carried out once.
 type answer struct {
 	ID      string
 	Refusal *bump.Refusal `json:",omitempty"`
@@ -64,29 +66,30 @@ func (f *Fleet) answered(id string) (*bump.Refusal, bool) {
 	return nil, false
 }
 
-func askOf(c bump.Command, now time.Time) Ask {
-	return Ask{By: c.By, At: now, Keys: c.Keys, Image: c.Image, Channel: c.Channel}
+func manualRequestOf(c bump.Command, now time.Time) ManualRequest {
+	return ManualRequest{By: c.By, At: now, Keys: c.Keys, Image: c.Image, Channel: c.Channel}
 }
 
-// Lookup returns what must be resolved before Obey can take a command, or nil.
-func (f *Fleet) Lookup(c bump.Command, now time.Time) *Query {
+// Lookup returns what must be resolved before Execute can take a command, or nil.
+func (f *Fleet) Lookup(c bump.Command, now time.Time) *ResolveQuery {
 	if _, repeat := f.answered(c.ID); repeat || c.Verb != bump.BumpNow || len(c.Keys) == 0 {
 		return nil
 	}
-	return f.query([]Wish{{Ask: askOf(c, now)}}, nil)
+	return f.resolveQuery([]ResolveItem{{Manual: manualRequestOf(c, now)}}, nil)
 }
 
-// Obey carries out a valid command once, or says why it does not apply. found
-// answers its Lookup.
-func (f *Fleet) Obey(c bump.Command, found Found, now time.Time) *bump.Refusal {
+// Execute carries out a valid command once, or says why it does not apply.
+// found is the answer to the command's Lookup.
+func (f *Fleet) Execute(c bump.Command, found Found, now time.Time) *bump.Refusal {
 	if refusal, repeat := f.answered(c.ID); repeat {
 		return refusal
 	}
 	if c.At.IsZero() {
 		c.At = now
 	}
-	refusal := f.obey(c, found, now)
-	f.Answers, f.settled = latest(append(f.Answers, answer{c.ID, refusal}), maxAnswers), false
+	refusal := f.execute(c, found, now)
+	f.Answers = latest(append(f.Answers, answer{c.ID, refusal}), maxAnswers)
+	f.planIsCurrent = false
 	if refusal == nil {
 		f.Commands = latest(append(f.Commands, c), maxCommands)
 	} else if c.Via == ViaGitHub && c.PR != 0 && !f.Setup.Settings.DryRun && len(f.Replies) < maxReplies {
@@ -96,7 +99,10 @@ func (f *Fleet) Obey(c bump.Command, found Found, now time.Time) *bump.Refusal {
 }
 
 // Replied ends Steps.Reply.
-func (f *Fleet) Replied() { f.Replies, f.replying, f.settled = f.Replies[1:], false, false }
+func (f *Fleet) Replied() {
+	f.Replies = f.Replies[1:]
+	f.replying, f.planIsCurrent = false, false
+}
 
 // Replying reports whether a reply is being posted, which a new run of the workflow might post again.
 func (f *Fleet) Replying() bool { return f.replying }
@@ -108,8 +114,8 @@ func (f *Fleet) SetCursor(id int64) {
 	}
 }
 
-func (f *Fleet) obey(c bump.Command, found Found, now time.Time) *bump.Refusal {
-	if c.Via == ViaGitHub && !slices.Contains([]bump.Verb{bump.Retry, bump.Stop, bump.Accept, bump.Sync, bump.Adopt}, c.Verb) {
+func (f *Fleet) execute(c bump.Command, found Found, now time.Time) *bump.Refusal {
+	if c.Via == ViaGitHub && !slices.Contains(commentVerbs, c.Verb) {
 		return refuse("a comment can say retry, stop, accept, sync or adopt")
 	}
 	switch c.Verb {
@@ -122,39 +128,40 @@ func (f *Fleet) obey(c bump.Command, found Found, now time.Time) *bump.Refusal {
 			return notFound("nothing is remembered as " + strconv.Quote(c.Memory))
 		}
 		for _, q := range f.Queue {
-			q.Resolved = time.Time{} // it may have passed over an image
+			q.Resolved = time.Time{} // its image may have been chosen to avoid the forgotten one
 		}
 	case bump.BumpNow:
 		if len(c.Keys) == 0 {
-			return f.address(c, now)
+			return f.executeOnBump(c, now)
 		}
 		if found.Proposal == nil {
 			return refuse(found.Detail)
 		}
-		return f.queueFirst(&queued{Proposal: *found.Proposal, Ask: askOf(c, now), Since: now, Resolved: now})
+		q := &queued{Proposal: *found.Proposal, Manual: manualRequestOf(c, now), Since: now, Resolved: now}
+		return f.queueFirst(q)
 	case bump.Stop, bump.Retry, bump.Accept, bump.Sync, bump.Adopt:
-		return f.address(c, now)
+		return f.executeOnBump(c, now)
 	default:
 		return refuse(strconv.Quote(string(c.Verb)) + " is not a command")
 	}
 	return nil
 }
 
-// address carries out a command on one bump.
-func (f *Fleet) address(c bump.Command, now time.Time) *bump.Refusal {
+// executeOnBump carries out a command that names one bump, which may be live, queued or ended.
+func (f *Fleet) executeOnBump(c bump.Command, now time.Time) *bump.Refusal {
 	named := func(s *bump.Summary) bool {
 		return c.PR != 0 && s.PR == c.PR || c.PR == 0 && s.Change.Family == c.Family
 	}
 	if b := first(f.Live, func(b *live) bool { return named(&b.Summary) }); b != nil {
 		if !b.Summary.Allows(c.Verb) {
-			return misfit(c.Verb, b.Summary)
+			return refuseInState(c.Verb, b.Summary)
 		}
 		f.Outbox = append(f.Outbox, Signal{Family: b.name(), Command: &c})
 		return nil
 	}
 	i := slices.IndexFunc(f.Ended, func(e ended) bool { return named(&e.Summary) })
 	if q := f.queued(c.Family); q != nil && c.PR == 0 && (c.Verb != bump.Retry || i < 0) {
-		return f.addressQueued(c, q, now)
+		return f.executeOnQueued(c, q, now)
 	}
 	switch {
 	case i < 0 && c.PR != 0:
@@ -162,35 +169,40 @@ func (f *Fleet) address(c bump.Command, now time.Time) *bump.Refusal {
 	case i < 0:
 		return notFound("no bump is known by the name " + strconv.Quote(c.Family))
 	case !f.Ended[i].Allows(c.Verb):
-		return misfit(c.Verb, f.Ended[i].Summary)
+		return refuseInState(c.Verb, f.Ended[i].Summary)
 	}
 	e := f.Ended[i]
-	// The rest of the proposal comes from resolving it, which precedes its start.
-	q := &queued{Proposal: Proposal{Change: e.Change, Owners: e.Owners, Sweep: e.Estimate}, Ask: e.Ask, Since: now}
+	// Resolving, which precedes the start, fills in the rest of the proposal.
+	proposal := Proposal{Change: e.Change, Owners: e.Owners, Sweep: e.Estimate}
+	q := &queued{Proposal: proposal, Manual: e.Manual, Since: now}
 	for _, hardware := range e.Hardware {
 		q.Subjects = append(q.Subjects, Subject{Hardware: hardware})
 	}
-	if q.Ask.By, q.Ask.At, q.Ask.Retry = c.By, now, true; q.Ask.Keys == nil {
-		q.Ask.Keys = movedKeys(e.Change)
+	q.Manual.By, q.Manual.At, q.Manual.Retry = c.By, now, true
+	if q.Manual.Keys == nil {
+		q.Manual.Keys = movedKeys(e.Change)
 	}
 	return f.queueFirst(q)
 }
 
-func (f *Fleet) addressQueued(c bump.Command, q *queued, now time.Time) *bump.Refusal {
+func (f *Fleet) executeOnQueued(c bump.Command, q *queued, now time.Time) *bump.Refusal {
 	summary := bump.Summary{Change: q.Change, State: bump.Queued, Owners: q.Owners}
 	switch {
 	case !summary.Allows(c.Verb):
-		return misfit(c.Verb, summary)
+		return refuseInState(c.Verb, summary)
 	case c.Verb == bump.Stop:
 		summary.Outcome, summary.Reason, summary.Detail = bump.ClosedByMaintainer, bump.ReasonStopped, c.By
 		f.dequeue(q.name(), nil)
-		f.archive(ended{Summary: summary, facts: q.facts(), Ask: q.Ask}, now)
-	case !q.asked() || c.Image != "" || c.Channel != "":
-		keys := q.Ask.Keys
-		if q.Ask, q.Setback = askOf(c, now), (bump.Wait{}); keys == nil {
+		f.archive(ended{Summary: summary, facts: q.facts(), Manual: q.Manual}, now)
+	case !q.isManual() || c.Image != "" || c.Channel != "":
+		keys := q.Manual.Keys
+		if keys == nil {
 			keys = movedKeys(q.Change)
 		}
-		if q.Ask.Keys = keys; c.Image != "" || c.Channel != "" || q.Problem != "" || f.doubts(q) {
+		q.Manual = manualRequestOf(c, now)
+		q.Manual.Keys = keys
+		q.Backoff = bump.Wait{}
+		if c.Image != "" || c.Channel != "" || q.Problem != "" || f.hasBadImage(q) {
 			q.Resolved = time.Time{}
 		}
 		f.sortQueue()
@@ -198,11 +210,11 @@ func (f *Fleet) addressQueued(c bump.Command, q *queued, now time.Time) *bump.Re
 	return nil
 }
 
-// doubts reports whether anything bad is remembered of a queued bump's images.
-func (f *Fleet) doubts(q *queued) bool {
+// hasBadImage reports whether any lesson calls one of a queued bump's images bad.
+func (f *Fleet) hasBadImage(q *queued) bool {
 	return slices.ContainsFunc(f.Memory, func(m bump.Memory) bool {
 		for _, move := range q.Change.Moves {
-			if m.Digest == move.Digest && condemns(&m.Lesson, q.subject(move.Key)) {
+			if m.Digest == move.Digest && saysBad(&m.Lesson, q.subject(move.Key)) {
 				return true
 			}
 		}
@@ -211,7 +223,7 @@ func (f *Fleet) doubts(q *queued) bool {
 }
 
 func (f *Fleet) queueFirst(q *queued) *bump.Refusal {
-	if b := cmp.Or(f.live(q.name()), f.holder(q.Change.Keys)); b != nil {
+	if b := cmp.Or(f.live(q.name()), f.lockHolder(q.Change.Keys)); b != nil {
 		where := ""
 		if b.Summary.PR != 0 {
 			where = " in pull request " + strconv.Itoa(b.Summary.PR)
@@ -219,16 +231,17 @@ func (f *Fleet) queueFirst(q *queued) *bump.Refusal {
 		return refuse(b.name() + " has a bump under way" + where + "; stop that first")
 	}
 	rival := first(f.Queue, func(other *queued) bool {
-		return other.asked() && other.name() != q.name() && overlap(other.Change.Keys, q.Change.Keys)
+		return other.isManual() && other.name() != q.name() && overlap(other.Change.Keys, q.Change.Keys)
 	})
 	if rival != nil {
-		return refuse(rival.Ask.By + " has asked for " + rival.name() + ", which has some of these keys; stop that first")
+		return refuse(rival.Manual.By + " has asked for " + rival.name() +
+			", which has some of these keys; stop that first")
 	}
 	f.enqueue(q)
 	return nil
 }
 
-func misfit(verb bump.Verb, s bump.Summary) *bump.Refusal {
+func refuseInState(verb bump.Verb, s bump.Summary) *bump.Refusal {
 	state := "is " + string(s.State)
 	switch s.State {
 	case bump.Ended:

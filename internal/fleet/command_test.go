@@ -64,7 +64,7 @@ func TestJointBumpLocksAndRestsEachKey(t *testing.T) {
 	r.obeys(bump.Command{Verb: bump.Pause})
 	r.offer(proposal("a", 1), proposal("b", 1), proposal("c", 1))
 	name := JointName([]string{"b", "a"})
-	r.resolve = func(Wish, []bump.Lesson) Found {
+	r.resolve = func(ResolveItem, []bump.Lesson) Found {
 		return Found{Proposal: new(proposal("a", 2, func(p *Proposal) { p.Change.Family, p.Change.Keys = name, []string{"a", "b"} }))}
 	}
 	r.obeys(bump.Command{Verb: bump.BumpNow, Keys: []string{"a", "b"}})

@@ -32,14 +32,19 @@ func CommandIn(comment string) (bump.Verb, bool) {
 		if block.Kind() != ast.KindParagraph {
 			continue
 		}
-		// Code spans, links and HTML can span lines, and are no children of this kind.
+		// Only plain text counts: a code span, a link or HTML can hold a whole line too.
 		for inline := block.FirstChild(); inline != nil; inline = inline.NextSibling() {
 			plain, ok := inline.(*ast.Text)
-			if !ok || plain.Segment.Start >= len(source) || source[plain.Segment.Start] != commandWord[0] || inElement(source[:plain.Segment.Start]) {
+			if !ok {
 				continue
 			}
-			line, _, _ := bytes.Cut(source[bytes.LastIndexByte(source[:plain.Segment.Start], '\n')+1:], []byte("\n"))
-			if words := strings.Fields(strings.ToLower(string(line))); len(words) == 2 && words[0] == commandWord && isWord(words[1]) {
+			start := plain.Segment.Start
+			if start >= len(source) || source[start] != commandWord[0] || inElement(source[:start]) {
+				continue
+			}
+			line, _, _ := bytes.Cut(source[bytes.LastIndexByte(source[:start], '\n')+1:], []byte("\n"))
+			words := strings.Fields(strings.ToLower(string(line)))
+			if len(words) == 2 && words[0] == commandWord && isWord(words[1]) {
 				return bump.Verb(words[1]), true
 			}
 		}

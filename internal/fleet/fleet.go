@@ -16,9 +16,23 @@ import (
 
 const day = 24 * time.Hour
 
+// The versions of the fleet's rules. This package runs inside a workflow, so a run
+// that began under older rules must replay under them. To change a decision, add
+// a version here and keep the old decision for a lower Fleet.Rules.
+const (
+	// rulesRegistryLines carries a repair only along one of the registry's tag lines.
+	rulesRegistryLines = 1
+
+	// LatestRules is the version that a new run of the workflow follows.
+	LatestRules = rulesRegistryLines
+)
+
 // Fleet is the whole state. Its exported fields are what the workflow carries
 // when it continues as new; only this package reads them.
 type Fleet struct {
+	// Rules is the version of the rules, which the workflow sets at the start of each run.
+	Rules int `json:",omitempty"`
+
 	Setup      Setup
 	Discovered time.Time      `json:",omitzero"`
 	Pins       []bump.PinView `json:",omitempty"`
@@ -43,22 +57,23 @@ type Fleet struct {
 	Replies  []Reply        `json:",omitempty"`
 	Cursor   *int64         `json:",omitempty"` // the last comment read for commands
 
-	// Halt keeps the queue for the next discovery, after a fault that would end every bump.
-	Halt    bump.Wait `json:",omitzero"`
-	Recall  chore
-	Census  chore
-	Orphans []OwnPull `json:",omitempty"` // still to be recovered
+	// Halt holds the queue until the next discovery, after a fault that would end every bump.
+	Halt          bump.Wait      `json:",omitzero"`
+	PullsRead     backgroundRead `json:"Recall"`
+	WorkflowsRead backgroundRead `json:"Census"`
+	Orphans       []OwnPull      `json:",omitempty"` // still to be recovered
 
 	capacity reading
 	// An activity does not outlive the run of the workflow that started it, so these are not carried.
-	resolving, reading, replying bool
-	// Plan has nothing to do before wake, unless something has happened.
-	settled bool
-	wake    time.Time
-	needs   []Need
+	resolving, readingCapacity, replying bool
+	// While planIsCurrent is set, Plan has nothing to do before wake. Whatever
+	// changes a value that Plan reads must clear it.
+	planIsCurrent bool
+	wake          time.Time
+	needs         []Need
 }
 
-// facts are what orders, prices and describes a bump, apart from its change.
+// facts order, price and describe a bump, apart from its change.
 type facts struct {
 	Expired    bool `json:",omitempty"` // the registry has deleted a pin that it moves
 	DaysBehind int  `json:",omitempty"`
@@ -70,13 +85,13 @@ type facts struct {
 // queued is a proposal that waits.
 type queued struct {
 	Proposal
-	Ask      Ask `json:",omitzero"`
+	Manual   ManualRequest `json:"Ask,omitzero"`
 	Since    time.Time
 	Rank     int       `json:",omitempty"` // in the discovery, to break ties
 	Resolved time.Time `json:",omitzero"`
 	// Unavoidable holds the bad digests for which resolving found no substitute.
 	Unavoidable []string  `json:",omitempty"`
-	Setback     bump.Wait `json:",omitzero"` // it is not tried again before Until
+	Backoff     bump.Wait `json:"Setback,omitzero"` // after a failure to resolve or start; holds until its Until
 	Wait        bump.Wait `json:",omitzero"`
 	Requeued    bool      `json:",omitempty"` // after it was superseded; once between discoveries
 }
@@ -86,32 +101,32 @@ type live struct {
 	Summary  bump.Summary
 	Entry    queued // as it was admitted, abridged; mostly empty for a bump that was found running
 	Admitted time.Time
-	Since    time.Time // in its state
+	Since    time.Time // when it entered its present state
 	Costed   bool      `json:",omitempty"` // its summaries say what it will spend
-	Learnt   int       `json:",omitempty"` // lessons
+	Learnt   int       `json:",omitempty"` // how many of its lessons the fleet has taken
 
-	Requested time.Time   `json:",omitzero"` // its Run
-	Permit    bump.Permit `json:",omitzero"` // the latest answer
+	Requested time.Time   `json:",omitzero"` // when it asked to start Summary.Run
+	Permit    bump.Permit `json:",omitzero"` // the latest answer to such a request
 }
 
 // ended is what is kept of a bump for people to see.
 type ended struct {
 	bump.Summary
 	facts
-	Ask Ask `json:",omitzero"`
+	Manual ManualRequest `json:"Ask,omitzero"`
 }
 
-func (q *queued) name() string { return q.Change.Family }
-func (q *queued) asked() bool  { return q.Ask.By != "" }
-func (b *live) name() string   { return b.Summary.Change.Family }
-func (b *live) active() bool   { return b.Summary.State != bump.Awaiting }
+func (q *queued) name() string   { return q.Change.Family }
+func (q *queued) isManual() bool { return q.Manual.By != "" }
+func (b *live) name() string     { return b.Summary.Change.Family }
+func (b *live) active() bool     { return b.Summary.State != bump.Awaiting }
 
-func (f *Fleet) locate(name string) (int, bool) {
+func (f *Fleet) findLive(name string) (int, bool) {
 	return slices.BinarySearchFunc(f.Live, name, func(b *live, name string) int { return cmp.Compare(b.name(), name) })
 }
 
 func (f *Fleet) live(name string) *live {
-	if i, found := f.locate(name); found {
+	if i, found := f.findLive(name); found {
 		return f.Live[i]
 	}
 	return nil
@@ -121,24 +136,27 @@ func (f *Fleet) queued(name string) *queued {
 	return first(f.Queue, func(q *queued) bool { return q.name() == name })
 }
 
-// holder returns the bump that has the lock on any of the keys.
-func (f *Fleet) holder(keys []string) *live {
+// lockHolder returns the bump that has the lock on any of the keys.
+func (f *Fleet) lockHolder(keys []string) *live {
 	return first(f.Live, func(b *live) bool { return overlap(b.Summary.Change.Keys, keys) })
 }
 
-// enlist gives a bump its slot and the locks on its keys.
-func (f *Fleet) enlist(summary bump.Summary, entry queued, now time.Time) *live {
-	entry.Proposal, entry.Wait, entry.Setback = entry.abridged(), bump.Wait{}, bump.Wait{}
+// addLive gives a bump its slot and the locks on its keys.
+func (f *Fleet) addLive(summary bump.Summary, entry queued, now time.Time) *live {
+	entry.Proposal = entry.abridged()
+	entry.Wait, entry.Backoff = bump.Wait{}, bump.Wait{}
 	b := &live{Summary: summary, Entry: entry, Admitted: now, Since: now}
-	i, _ := f.locate(b.name())
+	i, _ := f.findLive(b.name())
 	f.Live = slices.Insert(f.Live, i, b)
 	f.dequeue(summary.Change.Family, summary.Change.Keys)
 	return b
 }
 
 func (f *Fleet) dequeue(name string, keys []string) {
-	f.Queue = slices.DeleteFunc(f.Queue, func(q *queued) bool { return q.name() == name || overlap(q.Change.Keys, keys) })
-	f.settled = false
+	f.Queue = slices.DeleteFunc(f.Queue, func(q *queued) bool {
+		return q.name() == name || overlap(q.Change.Keys, keys)
+	})
+	f.planIsCurrent = false
 }
 
 func (f *Fleet) countTime(state bump.State, since, now time.Time) {
@@ -148,9 +166,10 @@ func (f *Fleet) countTime(state bump.State, since, now time.Time) {
 	f.TimeIn[state] += now.Sub(since)
 }
 
-// since dates a wait from when it first had its present reason.
-func since(wait, earlier bump.Wait, now time.Time) bump.Wait {
-	if wait.Since = now; wait.Reason == earlier.Reason && wait.Detail == earlier.Detail {
+// withSince dates a wait from when it first had its present reason.
+func withSince(wait, earlier bump.Wait, now time.Time) bump.Wait {
+	wait.Since = now
+	if wait.Reason == earlier.Reason && wait.Detail == earlier.Detail {
 		wait.Since = earlier.Since
 	}
 	return wait

@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// maxLeftImages is ample, as only an image that is still the newest can be proposed again.
-	maxLeftImages = 12
-	maxKeys       = 1000
+	// maxRejectedImages is ample, as only an image that is still the newest can be proposed again.
+	maxRejectedImages = 12
+	maxKeys           = 1000
 )
 
 // keyRecord is what outlasts the bumps of one key.
 type keyRecord struct {
 	Key string
-	// Left holds hashes of the images that people closed, and of those that the
-	// default branch has pinned: one of these is a candidate only after a rollback.
-	Left    []string         `json:",omitempty"`
-	Outcome bump.OutcomeName `json:",omitempty"` // that it rests after
-	At      time.Time        `json:",omitzero"`
-	Repeats int              `json:",omitempty"` // failures in a row before that one
+	// Rejected holds hashes of the images not to propose again: those whose pull request
+	// people closed, and those once pinned, which are successors again only after a rollback.
+	Rejected []string         `json:"Left,omitempty"`
+	Outcome  bump.OutcomeName `json:",omitempty"` // that began the key's cool-down
+	At       time.Time        `json:",omitzero"`
+	Repeats  int              `json:",omitempty"` // failures in a row before Outcome
 }
 
 func (f *Fleet) findKey(key string) (int, bool) {
@@ -46,13 +46,15 @@ func (f *Fleet) keyRecord(key string) *keyRecord {
 	return record
 }
 
-func (f *Fleet) leave(key, image string) {
+func (f *Fleet) reject(key, image string) {
 	record := f.keyRecord(key)
-	record.Left = latest(addOnce(record.Left, shortHash(image)), maxLeftImages)
+	record.Rejected = latest(addOnce(record.Rejected, shortHash(image)), maxRejectedImages)
 }
 
-// splitImage returns an image's last name with its tag, and its digest, however it is spelt.
-func splitImage(image string) (tagged, digest string) {
+// identify returns the last part of an image's name with its tag, and its digest.
+// Both are hashed into stored state, so the results must never change. registry.Ref
+// cannot give them, as it refuses some of the spellings that a pin may have.
+func identify(image string) (tagged, digest string) {
 	if at := strings.Index(image, "sha256:"); at > 0 {
 		image, digest = image[:at-1], image[at:]
 	}
@@ -67,8 +69,8 @@ func (f *Fleet) notePinChanges(pins []bump.PinView) {
 	}
 	for _, pinned := range pins {
 		if old := before[pinned.Key]; old != "" && old != pinned.Current {
-			tagged, digest := splitImage(old)
-			f.leave(pinned.Key, cmp.Or(digest, tagged))
+			tagged, digest := identify(old)
+			f.reject(pinned.Key, cmp.Or(digest, tagged))
 		}
 	}
 }
@@ -76,22 +78,22 @@ func (f *Fleet) notePinChanges(pins []bump.PinView) {
 // rejected reports whether people have closed or rolled back a move's image.
 func (f *Fleet) rejected(move pin.Move, subject Subject) bool {
 	i, found := f.findKey(move.Key)
-	if subject.RolledBack || !found || f.Keys[i].Left == nil {
+	if subject.RolledBack || !found || f.Keys[i].Rejected == nil {
 		return subject.RolledBack
 	}
-	tagged, _ := splitImage(move.To)
-	return overlap(f.Keys[i].Left, []string{shortHash(move.Digest), shortHash(tagged)})
+	tagged, _ := identify(move.To)
+	return overlap(f.Keys[i].Rejected, []string{shortHash(move.Digest), shortHash(tagged)})
 }
 
 // noteOutcome applies what an outcome means for later bumps. Doing so twice changes nothing.
 func (f *Fleet) noteOutcome(change pin.Change, outcome bump.OutcomeName, at time.Time) {
 	if outcome == bump.ClosedByMaintainer || outcome == bump.Merged {
 		for _, move := range change.Moves {
-			tagged, _ := splitImage(move.To)
-			f.leave(move.Key, cmp.Or(move.Digest, tagged))
+			tagged, _ := identify(move.To)
+			f.reject(move.Key, cmp.Or(move.Digest, tagged))
 		}
 	}
-	if f.restAfter(outcome) == 0 {
+	if f.cooldownAfter(outcome) == 0 {
 		return
 	}
 	for _, key := range change.Keys {
@@ -103,24 +105,25 @@ func (f *Fleet) noteOutcome(change pin.Change, outcome bump.OutcomeName, at time
 		case outcome == bump.Merged:
 			record.Repeats = 0
 		}
-		if f.restEnds(&next).After(f.restEnds(record)) {
+		if f.cooldownEnd(&next).After(f.cooldownEnd(record)) {
 			record.Outcome, record.At, record.Repeats = outcome, at, next.Repeats
 		}
 	}
 }
 
-// restEnds doubles the rest with each failure in a row, up to how long failures
+// cooldownEnd doubles the cool-down with each failure in a row, up to how long failures
 // are remembered. A family that needs a person fails on every new image and,
 // being the stalest, would otherwise take the budget first each day.
-func (f *Fleet) restEnds(record *keyRecord) time.Time {
-	rest := f.restAfter(record.Outcome)
+func (f *Fleet) cooldownEnd(record *keyRecord) time.Time {
+	cooldown := f.cooldownAfter(record.Outcome)
 	for range record.Repeats {
-		rest = max(rest, min(2*rest, f.Setup.Settings.Timing.Memory))
+		cooldown = max(cooldown, min(2*cooldown, f.Setup.Settings.Timing.Memory))
 	}
-	return record.At.Add(rest)
+	return record.At.Add(cooldown)
 }
 
-func (f *Fleet) restAfter(outcome bump.OutcomeName) time.Duration {
+// cooldownAfter returns how long a key is left alone after an outcome. The settings call this a rest.
+func (f *Fleet) cooldownAfter(outcome bump.OutcomeName) time.Duration {
 	switch timing := f.Setup.Settings.Timing; outcome {
 	case bump.Failed, bump.Deferred:
 		return timing.Rest
@@ -133,12 +136,12 @@ func (f *Fleet) restAfter(outcome bump.OutcomeName) time.Duration {
 	}
 }
 
-// rest returns the longest rest that any of the keys is still in.
-func (f *Fleet) rest(keys []string, now time.Time) (wait bump.Wait) {
+// keyCooldown returns the longest cool-down that any of the keys is still in.
+func (f *Fleet) keyCooldown(keys []string, now time.Time) (wait bump.Wait) {
 	for _, key := range keys {
 		if i, found := f.findKey(key); found {
 			record := f.Keys[i]
-			if until := f.restEnds(record); until.After(now) && until.After(wait.Until) {
+			if until := f.cooldownEnd(record); until.After(now) && until.After(wait.Until) {
 				wait = bump.Wait{Reason: bump.WaitRest, Detail: string(record.Outcome), Until: until}
 			}
 		}
@@ -148,7 +151,7 @@ func (f *Fleet) rest(keys []string, now time.Time) (wait bump.Wait) {
 
 // SameTag reports whether two images have one name and tag, whatever their digests.
 func SameTag(a, b string) bool {
-	a, _ = splitImage(a)
-	b, _ = splitImage(b)
+	a, _ = identify(a)
+	b, _ = identify(b)
 	return a == b
 }

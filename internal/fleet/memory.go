@@ -7,11 +7,12 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/registry"
 )
 
 const (
 	maxMemories = 300
-	// Two infrastructure failures within faultWindow rest a cluster.
+	// Two infrastructure failures within faultWindow start a cluster's cool-down.
 	faultWindow = 2 * day
 )
 
@@ -23,11 +24,11 @@ func (f *Fleet) learn(b *live, summary bump.Summary) {
 		f.remember(bump.Memory{ID: memoryID(lesson, b.name()), Lesson: lesson, Family: b.name(), PR: summary.PR})
 		if lesson.Kind == bump.BadImage {
 			f.noteSuspect(summary, lesson.At)
-		} else if lesson.Stage == bump.Sweep && !blames(f.Memory, b.name()) {
+		} else if lesson.Stage == bump.Sweep && !foundBadImage(f.Memory, b.name()) {
 			f.dropSuspect(b.name()) // a retry has overturned the family's last bad image
 		}
 	}
-	f.acquit(b, summary)
+	f.dropPassedSuspect(b, summary)
 }
 
 // forget clears one lesson, or "all", and reports whether there was such a thing.
@@ -42,7 +43,8 @@ func (f *Fleet) forget(id string) bool {
 		return false
 	}
 	gone := f.Memory[i]
-	if f.Memory = slices.Delete(f.Memory, i, i+1); gone.Kind == bump.BadImage && !blames(f.Memory, gone.Family) {
+	f.Memory = slices.Delete(f.Memory, i, i+1)
+	if gone.Kind == bump.BadImage && !foundBadImage(f.Memory, gone.Family) {
 		f.dropSuspect(gone.Family)
 	}
 	return true
@@ -53,7 +55,7 @@ func (f *Fleet) expire(now time.Time) {
 	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool { return !now.Before(s.Expires) })
 }
 
-// memoryID is the same for two lessons that say the same.
+// memoryID is equal for two lessons on the same subject, so that the later replaces the earlier.
 func memoryID(l bump.Lesson, family string) string {
 	parts := []string{l.Digest, l.Hardware, l.ModelPrefix}
 	switch l.Kind {
@@ -64,7 +66,7 @@ func memoryID(l bump.Lesson, family string) string {
 			parts = append(parts, string(edit.Op), edit.Name, edit.NewName, edit.Value)
 		}
 	}
-	// The later of a bad and a good verdict on one point replaces the other.
+	// The kind is left out, so that a good verdict replaces a bad one, and the reverse.
 	return shortHash(parts...)
 }
 
@@ -73,7 +75,8 @@ func (f *Fleet) remember(m bump.Memory) {
 		return
 	}
 	timing := f.Setup.Settings.Timing
-	if m.Expires = m.At.Add(timing.Memory); m.Kind == bump.ClusterFault {
+	m.Expires = m.At.Add(timing.Memory)
+	if m.Kind == bump.ClusterFault {
 		m.Expires = m.At.Add(min(timing.Memory, faultWindow+timing.RestCluster))
 	}
 	m.Cause = clip(m.Cause)
@@ -83,23 +86,24 @@ func (f *Fleet) remember(m bump.Memory) {
 		i := max(slices.IndexFunc(f.Memory, func(old bump.Memory) bool { return old.Kind == bump.GoodImage }), 0)
 		f.Memory = slices.Delete(f.Memory, i, i+1)
 	}
-	f.settled = false
+	f.planIsCurrent = false
 }
 
-// condemns reports whether a lesson says that its image would break a subject.
-func condemns(l *bump.Lesson, s Subject) bool {
-	return l.Kind == bump.BadImage && l.Digest != "" && l.Hardware == s.Hardware && (!l.ModelOnly || l.ModelPrefix == s.ModelPrefix)
+// saysBad reports whether a lesson says that its image would break a subject.
+func saysBad(l *bump.Lesson, s Subject) bool {
+	return l.Kind == bump.BadImage && l.Digest != "" && l.Hardware == s.Hardware &&
+		(!l.ModelOnly || l.ModelPrefix == s.ModelPrefix)
 }
 
-// clears reports whether a lesson says that its image works for a subject.
-func clears(l *bump.Lesson, s Subject) bool {
+// saysGood reports whether a lesson says that its image works for a subject.
+func saysGood(l *bump.Lesson, s Subject) bool {
 	return l.Kind == bump.GoodImage && l.Hardware == s.Hardware && l.ModelPrefix == s.ModelPrefix
 }
 
-// verdict returns the latest of the lessons that say how an image does for a subject, or nil.
-func verdict(lessons []bump.Lesson, s Subject, digest string) *bump.Lesson {
+// latestVerdict returns the latest of the lessons that say how an image does for a subject, or nil.
+func latestVerdict(lessons []bump.Lesson, s Subject, digest string) *bump.Lesson {
 	for i := len(lessons) - 1; i >= 0; i-- {
-		if l := &lessons[i]; l.Digest == digest && (condemns(l, s) || clears(l, s)) {
+		if l := &lessons[i]; l.Digest == digest && (saysBad(l, s) || saysGood(l, s)) {
 			return l
 		}
 	}
@@ -108,17 +112,17 @@ func verdict(lessons []bump.Lesson, s Subject, digest string) *bump.Lesson {
 
 // KnownBad reports whether lessons say that an image would break a subject.
 func KnownBad(lessons []bump.Lesson, s Subject, digest string) bool {
-	l := verdict(lessons, s, digest)
+	l := latestVerdict(lessons, s, digest)
 	return l != nil && l.Kind == bump.BadImage
 }
 
-// NewestSound returns the index of the newest of a line's digests, oldest
+// NewestUsable returns the index of the newest of a line's digests, oldest
 // first, that is not known to be bad, or -1. A bisection tries only a few, so
 // those between two that failed alike count as bad too, unless one was good.
-func NewestSound(lessons []bump.Lesson, s Subject, digests []string) int {
+func NewestUsable(lessons []bump.Lesson, s Subject, digests []string) int {
 	untried, cause := -1, ""
 	for i := len(digests) - 1; i >= 0; i-- {
-		switch l := verdict(lessons, s, digests[i]); {
+		switch l := latestVerdict(lessons, s, digests[i]); {
 		case l == nil:
 			untried = max(untried, i)
 		case l.Kind == bump.GoodImage:
@@ -132,17 +136,17 @@ func NewestSound(lessons []bump.Lesson, s Subject, digests []string) int {
 	return untried
 }
 
-// brief adds to a start what other bumps have learnt that bears on it.
-func (p *pass) brief(start *bump.Start, entry *queued) {
-	start.Suspect = p.suspectOf(start.Change)
-	for i := range p.Memory {
-		l := &p.Memory[i].Lesson
+// addLessons tells a starting bump what other bumps have learnt about its images.
+func (p *planner) addLessons(start *bump.Start, entry *queued) {
+	start.Suspect = p.fleet.suspectOf(start.Change)
+	for i := range p.fleet.Memory {
+		l := &p.fleet.Memory[i].Lesson
 		for _, move := range start.Change.Moves {
 			s := entry.subject(move.Key)
 			switch {
 			case l.Kind == bump.GoodRepair:
 				for _, edit := range l.Edits {
-					if carriesOver(l, edit, s, move.To, move.Digest) {
+					if p.fleet.carriesOver(l, edit, s, move.To, move.Digest) {
 						start.Repairs = addOnce(start.Repairs, edit)
 					}
 				}
@@ -151,7 +155,7 @@ func (p *pass) brief(start *bump.Start, entry *queued) {
 				if l.Digest != move.Digest {
 					start.Bad = addOnce(start.Bad, l.Digest)
 				}
-			case clears(l, s):
+			case saysGood(l, s):
 				start.Good = addOnce(start.Good, l.Digest)
 			}
 		}
@@ -161,25 +165,35 @@ func (p *pass) brief(start *bump.Start, entry *queued) {
 
 // carriesOver reports whether an edit that worked is likely to be needed on
 // another image: the same one, or the newest of the same line.
-func carriesOver(l *bump.Lesson, edit launch.Edit, s Subject, image, digest string) bool {
+func (f *Fleet) carriesOver(l *bump.Lesson, edit launch.Edit, s Subject, image, digest string) bool {
 	// A lowered or raised number suits one model on one GPU.
-	if (l.ModelOnly || edit.Op == launch.Lower || edit.Op == launch.Raise) && (l.Hardware != s.Hardware || l.ModelPrefix != s.ModelPrefix) {
+	tuned := edit.Op == launch.Lower || edit.Op == launch.Raise
+	if (l.ModelOnly || tuned) && (l.Hardware != s.Hardware || l.ModelPrefix != s.ModelPrefix) {
 		return false
 	}
-	return l.Digest == digest || !s.Older && l.Image != "" && lineOf(l.Image) == lineOf(image)
+	return l.Digest == digest || !s.Older && l.Image != "" && f.sameLine(l.Image, image)
 }
 
-// lineOf is an image's name without the words of its tag that hold versions, dates and commits.
-func lineOf(image string) string {
-	tagged, _ := splitImage(image)
+// sameLine guesses where the registry package knows no line for the images.
+func (f *Fleet) sameLine(older, newer string) bool {
+	if same, known := registry.SameLine(older, newer); known && f.Rules >= rulesRegistryLines {
+		return same
+	}
+	return guessLine(older) == guessLine(newer)
+}
+
+// guessLine returns an image's name without the words of its tag that hold versions, dates and commits.
+func guessLine(image string) string {
+	tagged, _ := identify(image)
 	name, tag, _ := strings.Cut(tagged, ":")
 	words := strings.FieldsFunc(tag, func(r rune) bool { return r == '-' || r == '_' })
-	return name + ":" + strings.Join(slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") }), "-")
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+	return name + ":" + strings.Join(words, "-")
 }
 
-// restingClusters returns until when each cluster rests.
-func (f *Fleet) restingClusters(now time.Time) map[string]time.Time {
-	rests, faults := map[string]time.Time{}, map[string][]time.Time{}
+// clusterCooldowns returns when each cluster's cool-down ends.
+func (f *Fleet) clusterCooldowns(now time.Time) map[string]time.Time {
+	ends, faults := map[string]time.Time{}, map[string][]time.Time{}
 	for i := range f.Memory {
 		m := &f.Memory[i]
 		if m.Kind != bump.ClusterFault {
@@ -187,13 +201,14 @@ func (f *Fleet) restingClusters(now time.Time) map[string]time.Time {
 		}
 		for _, cluster := range f.clusters([]string{m.Runner}) {
 			for _, other := range faults[cluster] {
-				until := slices.MaxFunc([]time.Time{m.At, other}, time.Time.Compare).Add(f.Setup.Settings.Timing.RestCluster)
-				if m.At.Sub(other).Abs() <= faultWindow && until.After(now) && until.After(rests[cluster]) {
-					rests[cluster] = until
+				later := slices.MaxFunc([]time.Time{m.At, other}, time.Time.Compare)
+				until := later.Add(f.Setup.Settings.Timing.RestCluster)
+				if m.At.Sub(other).Abs() <= faultWindow && until.After(now) && until.After(ends[cluster]) {
+					ends[cluster] = until
 				}
 			}
 			faults[cluster] = append(faults[cluster], m.At)
 		}
 	}
-	return rests
+	return ends
 }

@@ -41,7 +41,7 @@ func TestNextCheapestTakesOverFromACanaryThatLearntNothing(t *testing.T) {
 func TestBadImageIsPassedOverUntilItIsForgotten(t *testing.T) {
 	r := newRig(t)
 	r.offer(proposal("a", 1, to("n")), proposal("b", 2, to("n")), proposal("only", 3, to("n")))
-	r.resolve = func(wish Wish, lessons []bump.Lesson) Found {
+	r.resolve = func(wish ResolveItem, lessons []bump.Lesson) Found {
 		if wish.Family == "b" && KnownBad(lessons, Subject{Hardware: "h200"}, "sha256:n") {
 			return Found{Proposal: new(proposal("b", 2, to("older")))}
 		}
@@ -103,7 +103,7 @@ func TestNewestSound(t *testing.T) {
 				lessons = append(lessons, bump.Lesson{Kind: bump.BadImage, Digest: digests[i], Cause: string(mark)})
 			}
 		}
-		if got := NewestSound(lessons, Subject{}, digests); got != want {
+		if got := NewestUsable(lessons, Subject{}, digests); got != want {
 			t.Errorf("%s: got %d, want %d", line, got, want)
 		}
 	}
@@ -149,4 +149,22 @@ func TestTwoFaultsInTwoDaysRestACluster(t *testing.T) {
 	r.pass(time.Second)
 	r.expectPermits("a2")
 	r.expect("a broad elsewhere |")
+}
+
+func TestTheRulesDecideWhatOneLineIs(t *testing.T) {
+	for _, c := range []struct {
+		older, newer     string
+		released, latest bool
+	}{
+		{"vllm/vllm-openai:v0.27.0", "vllm/vllm-openai:v0.28.0", true, true},
+		{"lmsysorg/sglang:v0.5.9-rocm720-mi30x", "lmsysorg/sglang:v0.5.10-rocm720-mi35x", true, false},
+		{"vllm/vllm-openai:v0.27.0", "vllm/vllm-openai:nightly-" + strings.Repeat("a1", 20), false, false},
+		{"acme/engine:nightly-0101", "acme/engine:nightly-0102", true, true},
+	} {
+		for rules, want := range map[int]bool{0: c.released, LatestRules: c.latest} {
+			if got := (&Fleet{Rules: rules}).sameLine(c.older, c.newer); got != want {
+				t.Errorf("rules %d: %s and %s are one line: %v, want %v", rules, c.older, c.newer, got, want)
+			}
+		}
+	}
 }

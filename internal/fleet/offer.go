@@ -15,9 +15,9 @@ import (
 type Setup struct {
 	Settings    bump.Settings
 	RepoURL     string
-	Scheduler   bool                // its status can be read
+	Scheduler   bool                // the scheduler's free nodes can be read
 	LowPriority bool                // the scheduler puts people's jobs before ours
-	Clusters    map[string][]string // that each runner label reaches
+	Clusters    map[string][]string // by runner label
 }
 
 // Offer is what one discovery hands to the fleet.
@@ -28,7 +28,7 @@ type Offer struct {
 	Pins      []bump.PinView
 }
 
-// Proposal is a bump that could start, with all that admitting it turns on.
+// Proposal is a bump that could start, with all that the fleet needs to decide on it.
 type Proposal struct {
 	Change   pin.Change
 	Subjects []Subject // one for each move
@@ -83,14 +83,15 @@ func (p *Proposal) facts() facts {
 	return f
 }
 
-// Accept takes a discovery. It replaces the queue, but for what people asked for.
+// Accept takes a discovery. Its proposals replace the queue, except for the bumps that people asked for.
 func (f *Fleet) Accept(offer Offer, now time.Time) {
 	if offer.Read.Before(f.Discovered) {
-		return // overtaken by a later one
+		return // a later discovery came first
 	}
 	f.notePinChanges(offer.Pins)
-	f.Setup, f.Pins, f.Discovered, f.Halt = offer.Setup, offer.Pins, offer.Read, bump.Wait{}
-	f.Recall.Due, f.Census.Due = true, true
+	f.Setup, f.Pins, f.Discovered = offer.Setup, offer.Pins, offer.Read
+	f.Halt = bump.Wait{}
+	f.PullsRead.Due, f.WorkflowsRead.Due = true, true
 
 	earlier, taken := map[string]*queued{}, map[string]bool{}
 	take := func(keys []string) {
@@ -100,7 +101,8 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	}
 	var queue []*queued
 	for _, q := range f.Queue {
-		if earlier[q.name()] = q; q.asked() {
+		earlier[q.name()] = q
+		if q.isManual() {
 			queue = append(queue, q)
 			take(q.Change.Keys)
 		}
@@ -137,8 +139,8 @@ func (f *Fleet) enqueue(q *queued) {
 func (f *Fleet) sortQueue() {
 	slices.SortStableFunc(f.Queue, func(a, b *queued) int {
 		return cmp.Or(
-			trueFirst(a.asked(), b.asked()),
-			a.Ask.At.Compare(b.Ask.At),
+			trueFirst(a.isManual(), b.isManual()),
+			a.Manual.At.Compare(b.Manual.At),
 			cmp.Compare(b.Priority, a.Priority),
 			trueFirst(a.Expired, b.Expired),
 			cmp.Compare(b.DaysBehind, a.DaysBehind),
@@ -146,7 +148,7 @@ func (f *Fleet) sortQueue() {
 			cmp.Compare(a.Rank, b.Rank),
 		)
 	})
-	f.settled = false
+	f.planIsCurrent = false
 }
 
 // The author and branch prefix to which InferenceX gives its lowest queue priority. They are the incumbent's.

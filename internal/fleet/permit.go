@@ -14,21 +14,21 @@ func (b *live) granted() bool {
 func (b *live) holdsClusters() bool { return b.Summary.Running || b.granted() }
 func (b *live) wantsPermit() bool   { return b.Summary.Run.Number > 0 && !b.holdsClusters() }
 
-// refusal is why the run that it wants has had to wait.
-func (b *live) refusal() bump.Wait {
+// permitWait returns why the run that a bump has asked for was told to wait.
+func (b *live) permitWait() bump.Wait {
 	if !b.wantsPermit() || b.Permit.Number != b.Summary.Run.Number {
 		return bump.Wait{}
 	}
 	return b.Permit.Wait
 }
 
-// stalled reports whether it waits for something that may take days, and that we cannot hasten.
+// stalled reports whether a bump waits for something that may take days, and that we cannot hasten.
 func (b *live) stalled() bool {
-	reason := b.refusal().Reason
+	reason := b.permitWait().Reason
 	return reason == bump.WaitCapacity || reason == bump.WaitClusterRest
 }
 
-// runLabels are those of its run or, where a summary does not say, of its sweep.
+// runLabels returns the runner labels of a bump's run or, where its summary has none, of its sweep.
 func (b *live) runLabels() []string {
 	if len(b.Summary.Run.Runners) > 0 {
 		return b.Summary.Run.Runners
@@ -37,26 +37,26 @@ func (b *live) runLabels() []string {
 }
 
 // permit answers the bumps that want to start a run, longest waiting first.
-func (p *pass) permit() {
+func (p *planner) permit() {
 	var waiting []*live
 	runs, total := load{}, 0
-	for _, b := range p.Live {
+	for _, b := range p.fleet.Live {
 		if b.holdsClusters() {
-			runs.add(p.clusters(b.runLabels()))
+			runs.add(p.fleet.clusters(b.runLabels()))
 			total++
 		} else if b.wantsPermit() {
 			waiting = append(waiting, b)
 		}
 	}
 	slices.SortStableFunc(waiting, func(a, b *live) int {
-		return cmp.Or(trueFirst(a.Entry.asked(), b.Entry.asked()), a.Requested.Compare(b.Requested))
+		return cmp.Or(trueFirst(a.Entry.isManual(), b.Entry.isManual()), a.Requested.Compare(b.Requested))
 	})
 	for _, b := range waiting {
-		run, clusters := b.Summary.Run, p.clusters(b.runLabels())
-		extra := !run.Reserved && !b.Entry.asked()
-		wait := p.pause()
-		if wait.Reason == "" && !b.Entry.asked() {
-			wait = p.clusterRest(clusters)
+		run, clusters := b.Summary.Run, p.fleet.clusters(b.runLabels())
+		extra := !run.Reserved && !b.Entry.isManual()
+		wait := p.pauseWait()
+		if wait.Reason == "" && !b.Entry.isManual() {
+			wait = p.clusterCooldown(clusters)
 		}
 		if wait.Reason == "" && extra && !p.affords(run.GPUHours) && (p.setAside > 0 || !p.deadlocked()) {
 			wait.Reason = bump.WaitBudget
@@ -65,22 +65,23 @@ func (p *pass) permit() {
 			wait = runs.full(clusters, p.limits.RunsPerCluster)
 		}
 		// Recovered bumps can outnumber the limit.
-		if wait.Reason == "" && p.oneAtATime() && total > 0 {
+		if wait.Reason == "" && p.fleet.oneAtATime() && total > 0 {
 			wait.Reason = bump.WaitSlot
 		}
 		if wait.Reason == "" {
-			wait = p.room(b.runLabels(), run.Nodes, b.refusal())
+			wait = p.capacityWait(b.runLabels(), run.Nodes, b.permitWait())
 		}
 
 		switch wait.Reason {
 		case "":
-			p.takeNodes(clusters, run.Nodes)
-			if total++; !run.Reserved {
+			p.fleet.takeNodes(clusters, run.Nodes)
+			total++
+			if !run.Reserved {
 				p.budget.reserved += run.GPUHours
 			}
 			runs.add(clusters)
 		case bump.WaitCluster, bump.WaitTurn:
-			// It keeps its place on each cluster, or a run that needs two might never find both free.
+			// The run keeps its place on each cluster, or a run that needs two might never find both free.
 			runs.add(clusters)
 			fallthrough
 		case bump.WaitBudget, bump.WaitSlot:
@@ -88,21 +89,22 @@ func (p *pass) permit() {
 				p.setAside += run.GPUHours
 			}
 		}
-		p.answer(b, wait)
+		p.sendPermit(b, wait)
 	}
 }
 
-func (p *pass) answer(b *live, wait bump.Wait) {
+func (p *planner) sendPermit(b *live, wait bump.Wait) {
 	p.wakeAt(wait.Until)
-	earlier := b.refusal()
-	unchanged := wait.Reason != "" && wait.Reason == earlier.Reason && wait.Detail == earlier.Detail && wait.Until.Equal(earlier.Until)
+	earlier := b.permitWait()
+	unchanged := wait.Reason != "" && wait.Reason == earlier.Reason && wait.Detail == earlier.Detail &&
+		wait.Until.Equal(earlier.Until)
 	// The scheduler answers in a moment, which is not worth a line on the pull request.
 	if unchanged || wait.Reason == bump.WaitTurn {
 		return
 	}
 	if wait.Reason != "" {
-		wait = since(wait, earlier, p.now)
+		wait = withSince(wait, earlier, p.now)
 	}
 	b.Permit = bump.Permit{Number: b.Summary.Run.Number, Wait: wait}
-	p.Outbox = append(p.Outbox, Signal{Family: b.name(), Permit: new(b.Permit)})
+	p.fleet.Outbox = append(p.fleet.Outbox, Signal{Family: b.name(), Permit: new(b.Permit)})
 }

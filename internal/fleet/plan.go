@@ -14,11 +14,11 @@ type Steps struct {
 	Starts  []bump.Start
 	Signals []Signal // to be sent after the starts
 
-	Resolve      *Query       // Resolved
-	ReadCapacity bool         // CapacityRead
-	Census       *Roll        // Counted
-	Recall       *RecallQuery // Recalled
-	Reply        *Reply       // Replied
+	Resolve       *ResolveQuery   // Resolved
+	ReadCapacity  bool            // CapacityRead
+	ListWorkflows *WorkflowsQuery // WorkflowsListed
+	ListPulls     *PullsQuery     // PullsListed
+	Reply         *Reply          // Replied
 
 	Wake time.Time // when to plan again at the latest; zero for never
 }
@@ -30,28 +30,31 @@ type Signal struct {
 	Command *bump.Command `json:",omitempty"`
 }
 
-// pass is one look at everything that waits.
-type pass struct {
-	*Fleet
+// planner holds the working values of one call of Plan.
+type planner struct {
+	fleet  *Fleet
 	now    time.Time
 	limits config.Limits
 	steps  Steps
 
-	budget   budget
-	setAside float64                  // GPU hours, for what is first in line
-	lessons  map[string][]bump.Lesson // by digest
-	resting  map[string]time.Time     // by cluster
+	budget    budget
+	setAside  float64                  // GPU hours kept for the runs and the bump that are first in line
+	lessons   map[string][]bump.Lesson // by digest
+	cooldowns map[string]time.Time     // when each cluster's cool-down ends
 }
 
 // Plan decides all that can be decided now. It costs nothing when nothing that
 // it reads has changed.
 func (f *Fleet) Plan(now time.Time) Steps {
-	if f.settled && (f.wake.IsZero() || now.Before(f.wake)) {
+	if f.planIsCurrent && (f.wake.IsZero() || now.Before(f.wake)) {
 		return Steps{Wake: f.wake}
 	}
 	f.expire(now)
 	f.Charges = slices.DeleteFunc(f.Charges, func(c bump.Charge) bool { return !now.Before(c.At.Add(day)) })
-	p := &pass{Fleet: f, now: now, limits: f.limits(), lessons: map[string][]bump.Lesson{}, resting: f.restingClusters(now)}
+	p := &planner{
+		fleet: f, now: now, limits: f.limits(),
+		lessons: map[string][]bump.Lesson{}, cooldowns: f.clusterCooldowns(now),
+	}
 	for i := range f.Memory {
 		m := &f.Memory[i]
 		p.lessons[m.Digest] = append(p.lessons[m.Digest], m.Lesson)
@@ -61,21 +64,23 @@ func (f *Fleet) Plan(now time.Time) Steps {
 		f.capacity.received, f.capacity.unseen = now, false
 	}
 	f.needs = nil
-	p.survey()
-	p.recover()
+	p.reconcile()
+	p.recoverOrphans()
 	p.budget = f.budget(now)
-	p.wakeAt(p.budget.eases)
+	p.wakeAt(p.budget.nextExpiry)
 	p.permit()
 	p.admit()
 	if len(f.Replies) > 0 && !f.replying {
-		p.steps.Reply, f.replying = new(f.Replies[0]), true
+		p.steps.Reply = new(f.Replies[0])
+		f.replying = true
 	}
 	p.steps.Signals, f.Outbox = f.Outbox, nil
-	f.settled, f.wake = true, p.steps.Wake
+	f.planIsCurrent, f.wake = true, p.steps.Wake
 	return p.steps
 }
 
-// oneAtATime reports whether nothing but our own restraint leaves the clusters to people.
+// oneAtATime reports whether only one bump may be active. Without a scheduler to read
+// or a low priority, nothing else keeps our runs from crowding out people's.
 func (f *Fleet) oneAtATime() bool { return !f.Setup.Scheduler && !f.Setup.LowPriority }
 
 func (f *Fleet) limits() config.Limits {
@@ -86,22 +91,22 @@ func (f *Fleet) limits() config.Limits {
 	return limits
 }
 
-func (p *pass) wakeAt(t time.Time) {
+func (p *planner) wakeAt(t time.Time) {
 	if t.After(p.now) {
 		p.steps.Wake = sooner(p.steps.Wake, t)
 	}
 }
 
-func (p *pass) pause() bump.Wait {
-	if p.Paused == nil {
+func (p *planner) pauseWait() bump.Wait {
+	if p.fleet.Paused == nil {
 		return bump.Wait{}
 	}
-	return bump.Wait{Reason: bump.WaitPaused, Detail: p.Paused.By}
+	return bump.Wait{Reason: bump.WaitPaused, Detail: p.fleet.Paused.By}
 }
 
-func (p *pass) clusterRest(clusters []string) bump.Wait {
+func (p *planner) clusterCooldown(clusters []string) bump.Wait {
 	for _, cluster := range clusters {
-		if until, rests := p.resting[cluster]; rests {
+		if until, found := p.cooldowns[cluster]; found {
 			return bump.Wait{Reason: bump.WaitClusterRest, Detail: cluster, Until: until}
 		}
 	}

@@ -24,12 +24,12 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 			return
 		}
 		if b != nil && !b.Summary.Started.IsZero() {
-			f.lose(b, now) // a family never has two
+			f.endLost(b, now) // a family has one bump at a time, so the earlier one is gone
 			b = nil
 		}
 	}
 	if b == nil {
-		b = f.adopt(summary, now)
+		b = f.addUnknown(summary, now)
 	}
 	before := b.Summary
 	f.learn(b, summary)
@@ -38,10 +38,11 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 		summary.Owners = b.Entry.Owners
 	}
 	if summary.PR == 0 {
-		summary.PR, summary.URL = before.PR, before.URL // of one that is being recovered
+		summary.PR, summary.URL = before.PR, before.URL // a recovering bump does not know them yet
 	}
 	b.Summary = summary
-	b.Costed = b.Costed || summary.Reserve > 0 || summary.Run.Number > 0 || len(summary.Charges) > 0 || summary.Outcome != ""
+	b.Costed = b.Costed || summary.Reserve > 0 || summary.Run.Number > 0 ||
+		len(summary.Charges) > 0 || summary.Outcome != ""
 
 	if summary.State != before.State {
 		f.countTime(before.State, b.Since, now)
@@ -54,14 +55,14 @@ func (f *Fleet) Record(summary bump.Summary, now time.Time) {
 		f.dequeue(name, summary.Change.Keys)
 	}
 	// A bump that continues as new drops the permits that it has not read.
-	unheard := b.granted() || b.refusal().Reason != "" && summary.Execution != before.Execution
+	unheard := b.granted() || b.permitWait().Reason != "" && summary.Execution != before.Execution
 	if unheard && !summary.Running && summary.State != bump.Ended {
 		f.Outbox = append(f.Outbox, Signal{Family: name, Permit: new(b.Permit)})
 	}
 	if summary.State == bump.Ended {
-		f.retire(b, now)
+		f.end(b, now)
 	}
-	f.settled = f.settled && len(f.Outbox) == 0 && samePlan(before, summary)
+	f.planIsCurrent = f.planIsCurrent && len(f.Outbox) == 0 && samePlan(before, summary)
 }
 
 // samePlan reports whether two summaries of a bump are alike in all that Plan reads.
@@ -79,43 +80,47 @@ func (f *Fleet) outdated(summary bump.Summary) bool {
 	})
 }
 
-// adopt takes in a bump that this fleet did not start.
-func (f *Fleet) adopt(summary bump.Summary, now time.Time) *live {
+// addUnknown takes in a bump that this fleet did not start.
+func (f *Fleet) addUnknown(summary bump.Summary, now time.Time) *live {
 	var entry queued
 	if q := f.queued(summary.Change.Family); q != nil {
 		entry.Proposal = q.Proposal
 	}
-	b := f.enlist(bump.Summary{Change: summary.Change, State: bump.Working, PR: summary.PR, URL: summary.URL, Updated: now}, entry, now)
+	known := bump.Summary{Change: summary.Change, State: bump.Working, PR: summary.PR, URL: summary.URL, Updated: now}
+	b := f.addLive(known, entry, now)
 	b.Costed = true
 	return b
 }
 
-// lose ends a bump whose workflow has gone without a word.
-func (f *Fleet) lose(b *live, now time.Time) {
+// endLost ends a bump whose workflow stopped without a last summary.
+func (f *Fleet) endLost(b *live, now time.Time) {
 	f.countTime(b.Summary.State, b.Since, now)
 	if !bump.Closes(b.Summary.Outcome) {
 		b.Summary.Outcome, b.Summary.Reason, b.Summary.Detail = "", bump.ReasonError, "its workflow has stopped"
 	}
-	f.retire(b, now)
+	f.end(b, now)
 }
 
-func (f *Fleet) retire(b *live, now time.Time) {
+// end frees a live bump's slot and locks, and keeps its charges and its outcome.
+func (f *Fleet) end(b *live, now time.Time) {
 	summary := b.Summary
 	f.Live = slices.DeleteFunc(f.Live, func(other *live) bool { return other == b })
 	f.Charges = append(f.Charges, summary.Charges...)
 	f.SpentEnded += summary.GPUHours()
-	f.archive(ended{Summary: summary, facts: b.Entry.facts(), Ask: b.Entry.Ask}, now)
+	f.archive(ended{Summary: summary, facts: b.Entry.facts(), Manual: b.Entry.Manual}, now)
 	if bump.Closes(summary.Outcome) {
 		f.Claims = slices.DeleteFunc(f.Claims, func(c Claim) bool { return c.PR == summary.PR })
 		f.Orphans = slices.DeleteFunc(f.Orphans, func(p OwnPull) bool { return p.PR == summary.PR })
 	}
+	ourFault := summary.Reason == bump.ReasonError || summary.Reason == bump.ReasonRunNeverStarted
 	switch {
-	case summary.Outcome == bump.Superseded && !b.Entry.Requeued && b.Entry.Subjects != nil && !b.Entry.asked():
+	case summary.Outcome == bump.Superseded && !b.Entry.Requeued && b.Entry.Subjects != nil && !b.Entry.isManual():
 		b.Entry.Change = summary.Change
 		f.enqueue(&queued{Proposal: b.Entry.Proposal, Since: now, Requeued: true})
-	case summary.Outcome == bump.Deferred && (summary.Reason == bump.ReasonError || summary.Reason == bump.ReasonRunNeverStarted):
+	case summary.Outcome == bump.Deferred && ourFault:
 		// A missing permission, say, would cost every family a pull request.
-		f.Halt = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(b.name() + " was deferred (" + string(summary.Reason) + "), so the queue waits for the next discovery")}
+		detail := b.name() + " was deferred (" + string(summary.Reason) + "), so the queue waits for the next discovery"
+		f.Halt = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(detail)}
 	}
 }
 
@@ -127,24 +132,24 @@ func (f *Fleet) archive(e ended, at time.Time) {
 	if len(e.Charges) > 1 {
 		e.Charges = []bump.Charge{{At: e.Charges[0].At, GPUHours: e.GPUHours()}}
 	}
-	if e.PR != 0 {
-		f.Ended = slices.DeleteFunc(f.Ended, func(old ended) bool { return old.PR == e.PR })
-	} else {
-		// A family with nothing to do at each discovery must not crowd out the others.
-		f.Ended = slices.DeleteFunc(f.Ended, func(old ended) bool { return old.PR == 0 && old.Change.Family == e.Change.Family })
-	}
+	// A family keeps one entry without a pull request, or one with nothing to do
+	// at each discovery would crowd out the others.
+	f.Ended = slices.DeleteFunc(f.Ended, func(old ended) bool {
+		return old.PR == e.PR && (e.PR != 0 || old.Change.Family == e.Change.Family)
+	})
 	i, _ := slices.BinarySearchFunc(f.Ended, at, func(old ended, at time.Time) int { return at.Compare(old.Updated) })
 	f.Ended = slices.Insert(f.Ended, i, e)
 	size := 0
 	for i := range f.Ended {
 		e := &f.Ended[i]
 		const otherFields = 550
-		if size += otherFields + len(e.Title) + len(e.Detail) + len(e.URL) + len(e.RunURL) + sizeOf(e.Change); i == maxEnded || size > maxEndedBytes {
+		size += otherFields + len(e.Title) + len(e.Detail) + len(e.URL) + len(e.RunURL) + sizeOf(e.Change)
+		if i == maxEnded || size > maxEndedBytes {
 			f.Ended = f.Ended[:i]
 			break
 		}
 	}
-	f.settled = false
+	f.planIsCurrent = false
 }
 
 // sizeOf is about how long a change is in JSON.
@@ -160,19 +165,20 @@ func sizeOf(change pin.Change) int {
 }
 
 // NotStarted takes back one of Steps.Starts. The usual cause is a workflow of
-// that name: one that has just sent its last summary, or one that the census
-// will now find.
+// that name, which has just sent its last summary or which the next listing of
+// workflows will find.
 func (f *Fleet) NotStarted(start bump.Start, cause string, now time.Time) {
 	b := f.live(start.Change.Family)
 	if b == nil || !b.Summary.Started.IsZero() {
 		return
 	}
 	f.Live = slices.DeleteFunc(f.Live, func(other *live) bool { return other == b })
-	f.Census.Due, f.settled = true, false
+	f.WorkflowsRead.Due, f.planIsCurrent = true, false
 	if start.Recover == 0 {
 		entry := b.Entry
 		entry.Change, entry.Resolved = start.Change, time.Time{}
-		entry.Setback = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(cause), Until: now.Add(max(f.Setup.Settings.Timing.Poll, time.Second))}
+		retry := now.Add(max(f.Setup.Settings.Timing.Poll, time.Second))
+		entry.Backoff = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(cause), Until: retry}
 		f.enqueue(&entry)
 	}
 }

@@ -11,8 +11,8 @@ import (
 // freshFor is how long a resolved image is taken to be the newest, and still there.
 const freshFor = 5 * time.Minute
 
-// Ask is a person's wish for a bump.
-type Ask struct {
+// ManualRequest is a person's request for a bump. It is zero for a bump that discovery proposed.
+type ManualRequest struct {
 	By      string
 	At      time.Time
 	Keys    []string `json:",omitempty"` // globs
@@ -22,38 +22,40 @@ type Ask struct {
 	Retry bool `json:",omitempty"`
 }
 
-// Query asks what some bumps would be, were they started now.
-type Query struct {
-	Wishes  []Wish
+// ResolveQuery asks what some bumps would be, were they started now.
+type ResolveQuery struct {
+	Items   []ResolveItem `json:"Wishes"`
 	Lessons []bump.Lesson `json:",omitempty"` // on bad and good images
 }
 
-// Wish is one bump of a Query: a family's, or one that a person asked for.
-type Wish struct {
+// ResolveItem is one bump of a ResolveQuery: a family's, or one that a person asked for.
+type ResolveItem struct {
 	Family string
-	Ask    Ask `json:",omitzero"`
+	Manual ManualRequest `json:"Ask,omitzero"`
 }
 
-// Resolution answers a Query.
+// Resolution answers a ResolveQuery.
 type Resolution struct {
-	Found  []Found // one for each Wish
+	Found  []Found // one for each item
 	Claims []Claim
 }
 
-// Found answers a Wish. Without a Proposal, Detail says why.
+// Found answers a ResolveItem. Without a Proposal, Detail says why.
 type Found struct {
-	Proposal *Proposal `json:",omitempty"`
-	Detail   string    `json:",omitempty"`
-	Passing  bool      `json:",omitempty"` // asking again may give one
+	Proposal  *Proposal `json:",omitempty"`
+	Detail    string    `json:",omitempty"`
+	Transient bool      `json:"Passing,omitempty"` // the failure may pass, so asking again may give a Proposal
 }
 
-func (f *Fleet) query(wishes []Wish, hardware []string) *Query {
-	query := &Query{Wishes: wishes}
+func (f *Fleet) resolveQuery(items []ResolveItem, hardware []string) *ResolveQuery {
+	query := &ResolveQuery{Items: items}
 	anyBad := false
 	for _, m := range f.Memory {
-		if (m.Kind == bump.BadImage || m.Kind == bump.GoodImage) && (hardware == nil || slices.Contains(hardware, m.Hardware)) {
+		onImage := m.Kind == bump.BadImage || m.Kind == bump.GoodImage
+		if onImage && (hardware == nil || slices.Contains(hardware, m.Hardware)) {
 			m.Image, m.Runner = "", ""
-			query.Lessons, anyBad = append(query.Lessons, m.Lesson), anyBad || m.Kind == bump.BadImage
+			query.Lessons = append(query.Lessons, m.Lesson)
+			anyBad = anyBad || m.Kind == bump.BadImage
 		}
 	}
 	if !anyBad {
@@ -63,36 +65,38 @@ func (f *Fleet) query(wishes []Wish, hardware []string) *Query {
 }
 
 // Resolved takes the answer to Steps.Resolve, or why there is none.
-func (f *Fleet) Resolved(query Query, resolution Resolution, failure string, now time.Time) {
-	f.resolving, f.settled = false, false
+func (f *Fleet) Resolved(query ResolveQuery, resolution Resolution, failure string, now time.Time) {
+	f.resolving, f.planIsCurrent = false, false
 	if failure == "" {
 		f.SetClaims(resolution.Claims)
 	}
-	for i, wish := range query.Wishes {
-		found := Found{Detail: failure, Passing: true}
+	for i, item := range query.Items {
+		found := Found{Detail: failure, Transient: true}
 		if i < len(resolution.Found) {
 			found = resolution.Found[i]
 		}
-		if q := f.queued(wish.Family); q != nil && q.Ask.At.Equal(wish.Ask.At) && q.Ask.By == wish.Ask.By {
-			f.renew(q, found, query.Lessons, now)
+		if q := f.queued(item.Family); q != nil && q.Manual.At.Equal(item.Manual.At) && q.Manual.By == item.Manual.By {
+			f.applyResolved(q, found, query.Lessons, now)
 		}
 	}
 }
 
-func (f *Fleet) renew(q *queued, found Found, lessons []bump.Lesson, now time.Time) {
-	if found.Passing {
-		q.Setback = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(found.Detail), Until: now.Add(f.retryAfter())}
+// applyResolved gives a queued bump its fresh proposal, or drops the bump if it has none.
+func (f *Fleet) applyResolved(q *queued, found Found, lessons []bump.Lesson, now time.Time) {
+	if found.Transient {
+		q.Backoff = bump.Wait{Reason: bump.WaitUnresolved, Detail: clip(found.Detail), Until: now.Add(f.retryAfter())}
 		return
 	}
 	f.dequeue(q.name(), nil)
 	if found.Proposal != nil {
-		if b := f.holder(found.Proposal.Change.Keys); b != nil {
+		if b := f.lockHolder(found.Proposal.Change.Keys); b != nil {
 			found = Found{Detail: b.name() + " has a bump under way"}
 		}
 	}
 	if found.Proposal == nil {
-		if q.asked() { // whoever asked should see what came of it
-			f.archive(ended{Summary: bump.Summary{Change: q.Change, Detail: found.Detail, Owners: q.Owners}, facts: q.facts(), Ask: q.Ask}, now)
+		if q.isManual() { // whoever asked should see what came of it
+			summary := bump.Summary{Change: q.Change, Detail: found.Detail, Owners: q.Owners}
+			f.archive(ended{Summary: summary, facts: q.facts(), Manual: q.Manual}, now)
 		}
 		return
 	}

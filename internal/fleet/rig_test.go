@@ -26,11 +26,11 @@ type rig struct {
 
 	proposals []Proposal // that discovery and resolving find
 	pins      []bump.PinView
-	resolve   func(Wish, []bump.Lesson) Found // instead of proposals
+	resolve   func(ResolveItem, []bump.Lesson) Found // instead of proposals
 	free      map[string]int
-	github    Recollection
+	github    PullList
 	failure   string // of the recall
-	census    Census
+	census    WorkflowList
 
 	starts   []bump.Start
 	bumps    map[string]*bump.Summary
@@ -42,7 +42,7 @@ type rig struct {
 
 func newRig(t failer) *rig {
 	return &rig{
-		t: t, fleet: &Fleet{}, now: time.Date(2026, 10, 1, 0, 0, 0, 0, time.UTC), bumps: map[string]*bump.Summary{},
+		t: t, fleet: &Fleet{Rules: LatestRules}, now: time.Date(2026, 10, 1, 0, 0, 0, 0, time.UTC), bumps: map[string]*bump.Summary{},
 		setup: Setup{
 			Settings: bump.SettingsOf("o/r", config.Default(), false), LowPriority: true,
 			Clusters: map[string][]string{"h200": {"h200-a", "h200-b"}},
@@ -85,13 +85,13 @@ func (r *rig) discover() {
 	r.settle()
 }
 
-func (r *rig) find(wish Wish, lessons []bump.Lesson) Found {
+func (r *rig) find(wish ResolveItem, lessons []bump.Lesson) Found {
 	r.resolved = append(r.resolved, wish.Family)
 	if r.resolve != nil {
 		return r.resolve(wish, lessons)
 	}
 	for _, p := range r.proposals {
-		if p.Change.Family == wish.Family || overlap(p.Change.Keys, wish.Ask.Keys) {
+		if p.Change.Family == wish.Family || overlap(p.Change.Keys, wish.Manual.Keys) {
 			return Found{Proposal: &p}
 		}
 	}
@@ -109,16 +109,16 @@ func (r *rig) settle() {
 				r.bumps[start.Change.Family].PR = start.Recover
 			}
 		}
-		if steps.Census != nil {
-			r.fleet.Counted(*steps.Census, r.census, "", r.now)
-			r.census = Census{}
+		if steps.ListWorkflows != nil {
+			r.fleet.WorkflowsListed(*steps.ListWorkflows, r.census, "", r.now)
+			r.census = WorkflowList{}
 		}
-		if steps.Recall != nil {
-			r.fleet.Recalled(*steps.Recall, Recollection{Pulls: r.github.Pulls, Claims: slices.Clone(r.github.Claims)}, r.failure, r.now)
+		if steps.ListPulls != nil {
+			r.fleet.PullsListed(*steps.ListPulls, PullList{Pulls: r.github.Pulls, Claims: slices.Clone(r.github.Claims)}, r.failure, r.now)
 		}
 		if steps.Resolve != nil {
 			resolution := Resolution{Claims: slices.Clone(r.github.Claims)}
-			for _, wish := range steps.Resolve.Wishes {
+			for _, wish := range steps.Resolve.Items {
 				resolution.Found = append(resolution.Found, r.find(wish, steps.Resolve.Lessons))
 			}
 			r.fleet.Resolved(*steps.Resolve, resolution, "", r.now)
@@ -130,7 +130,7 @@ func (r *rig) settle() {
 			r.replies = append(r.replies, *steps.Reply)
 			r.fleet.Replied()
 		}
-		if r.fleet.settled {
+		if r.fleet.planIsCurrent {
 			return
 		}
 	}
@@ -199,10 +199,10 @@ func (r *rig) command(c bump.Command) *bump.Refusal {
 	}
 	var found Found
 	if query := r.fleet.Lookup(c, r.now); query != nil {
-		found = r.find(query.Wishes[0], query.Lessons)
+		found = r.find(query.Items[0], query.Lessons)
 	}
 	defer r.settle()
-	return r.fleet.Obey(c, found, r.now)
+	return r.fleet.Execute(c, found, r.now)
 }
 
 func (r *rig) obeys(c bump.Command) {

@@ -20,13 +20,14 @@ type suspect struct {
 	Expires time.Time
 }
 
-// noteSuspect goes with a new lesson of a bad image, so that a repeated
+// noteSuspect is called only for a new lesson of a bad image, so that a repeated
 // summary neither prolongs a suspect nor brings back one that was forgotten.
 func (f *Fleet) noteSuspect(summary bump.Summary, at time.Time) {
 	if len(bump.Subjects(summary.Failed)) == 0 {
 		return
 	}
-	next := suspect{Family: summary.Change.Family, PR: summary.PR, Failed: summary.Failed, Expires: at.Add(f.Setup.Settings.Timing.Memory)}
+	expires := at.Add(f.Setup.Settings.Timing.Memory)
+	next := suspect{Family: summary.Change.Family, PR: summary.PR, Failed: summary.Failed, Expires: expires}
 	f.dropSuspect(next.Family)
 	f.Suspects = latest(append(f.Suspects, next), maxSuspects)
 }
@@ -35,7 +36,7 @@ func (f *Fleet) dropSuspect(family string) {
 	f.Suspects = slices.DeleteFunc(f.Suspects, func(s suspect) bool { return s.Family == family })
 }
 
-// movedKey returns the suspect's key, if a change of its family gives that another image.
+// movedKey returns the key of the suspect's point, if the change moves that key.
 func (s *suspect) movedKey(change pin.Change) (key string, moved bool) {
 	if s.Family != change.Family {
 		return "", false
@@ -54,9 +55,9 @@ func (f *Fleet) suspectOf(change pin.Change) measure.Selection {
 	return measure.Selection{}
 }
 
-// acquit drops a suspect that a later bump has got past. An image from before
-// the fault, which a bisection or a dodge may take, proves nothing.
-func (f *Fleet) acquit(b *live, summary bump.Summary) {
+// dropPassedSuspect drops a suspect once a later bump is validated. An older
+// image, chosen by a bisection or to avoid a bad one, proves nothing.
+func (f *Fleet) dropPassedSuspect(b *live, summary bump.Summary) {
 	if summary.Outcome != bump.Validated || len(bump.Subjects(summary.Failed)) > 0 {
 		return
 	}
@@ -66,7 +67,7 @@ func (f *Fleet) acquit(b *live, summary bump.Summary) {
 	})
 }
 
-// blames reports whether any of the memories is of an image that a family found bad.
-func blames(memories []bump.Memory, family string) bool {
+// foundBadImage reports whether any of the memories is of an image that a family found bad.
+func foundBadImage(memories []bump.Memory, family string) bool {
 	return slices.ContainsFunc(memories, func(m bump.Memory) bool { return m.Kind == bump.BadImage && m.Family == family })
 }

@@ -108,7 +108,7 @@ func TestOnlyASweepClearsAnImageThatFailedOne(t *testing.T) {
 		r.tell("a", r.failsAt("high"), r.learns(lesson))
 		lesson.Kind, lesson.Stage = bump.GoodImage, stage
 		r.tell("a", r.learns(lesson))
-		if bad, suspected := blames(r.fleet.Memory, "a"), len(r.fleet.Suspects) > 0; bad != stillBad || suspected != stillBad {
+		if bad, suspected := foundBadImage(r.fleet.Memory, "a"), len(r.fleet.Suspects) > 0; bad != stillBad || suspected != stillBad {
 			t.Errorf("after a good %s run, the image is bad: %t, and its point suspected: %t", stage, bad, suspected)
 		}
 	}

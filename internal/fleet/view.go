@@ -13,7 +13,8 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 	budget := f.budget(now)
 	o := bump.Overview{
 		Repo: f.Setup.Settings.Repo, RepoURL: f.Setup.RepoURL, DryRun: f.Setup.Settings.DryRun,
-		Discovered: f.Discovered, Paused: f.Paused, Limits: f.limits(), OneAtATime: f.oneAtATime() && !f.Discovered.IsZero(),
+		Discovered: f.Discovered, Paused: f.Paused,
+		Limits: f.limits(), OneAtATime: f.oneAtATime() && !f.Discovered.IsZero(),
 		Spent: budget.spent, Reserved: budget.reserved, SpentEver: f.SpentEnded,
 		Bumps: make([]bump.Entry, 0, len(f.Live)+len(f.Queue)+len(f.Ended)),
 		Pins:  f.Pins, Commands: f.Commands, TimeIn: map[bump.State]time.Duration{},
@@ -27,7 +28,7 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 		hardware[f.Pins[i].Key] = f.Pins[i].Hardware
 	}
 	add := func(summary bump.Summary, about facts, since time.Time) {
-		if about.Hardware == nil { // it was found on GitHub
+		if about.Hardware == nil { // the bump was found on GitHub, not proposed
 			for _, key := range summary.Change.Keys {
 				if hardware[key] != "" {
 					about.Hardware = addOnce(about.Hardware, hardware[key])
@@ -35,8 +36,8 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 			}
 		}
 		o.Bumps = append(o.Bumps, bump.Entry{
-			Summary: summary, Since: since,
-			Hardware: about.Hardware, Estimate: about.Estimate, DaysBehind: about.DaysBehind, Expired: about.Expired, Priority: about.Priority,
+			Summary: summary, Since: since, Hardware: about.Hardware, Estimate: about.Estimate,
+			DaysBehind: about.DaysBehind, Expired: about.Expired, Priority: about.Priority,
 		})
 	}
 	for _, b := range f.Live {
@@ -44,7 +45,8 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 		o.SpentEver += b.Summary.GPUHours()
 	}
 	for _, q := range f.Queue {
-		add(bump.Summary{Change: q.Change, State: bump.Queued, Wait: q.Wait, Owners: q.Owners, Updated: q.Wait.Since}, q.facts(), q.Since)
+		s := bump.Summary{Change: q.Change, State: bump.Queued, Wait: q.Wait, Owners: q.Owners, Updated: q.Wait.Since}
+		add(s, q.facts(), q.Since)
 	}
 	for _, e := range f.Ended {
 		add(e.Summary, e.facts, e.Updated)
@@ -56,7 +58,7 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 type Watchlist struct {
 	Bumps []Watched `json:",omitempty"`
 	Needs []Need    `json:",omitempty"`
-	// Claims is the ClaimsDigest of those that the fleet has. It is empty while they do not matter.
+	// Claims is the ClaimsDigest of the fleet's claims. It is empty while nothing is queued.
 	Claims string `json:",omitempty"`
 	// Ready is set once the fleet knows its pull requests, and so can answer commands on them.
 	Ready  bool
@@ -68,15 +70,17 @@ type Watched struct {
 	Family  string
 	PR      int
 	Watch   bump.Watch `json:",omitzero"`
-	Closing bool       `json:",omitempty"` // it knows that it is at its end
+	Closing bool       `json:",omitempty"` // the bump already knows that its pull request closes
 }
 
 // Watchlist returns what to poll.
 func (f *Fleet) Watchlist() Watchlist {
-	list := Watchlist{Needs: f.needs, Cursor: f.Cursor, Ready: !f.Recall.Done.IsZero() && !f.Census.Done.IsZero()}
+	ready := !f.PullsRead.Done.IsZero() && !f.WorkflowsRead.Done.IsZero()
+	list := Watchlist{Needs: f.needs, Cursor: f.Cursor, Ready: ready}
 	for _, b := range f.Live {
 		if s := &b.Summary; s.PR != 0 {
-			list.Bumps = append(list.Bumps, Watched{Family: b.name(), PR: s.PR, Watch: s.Watch, Closing: bump.Closes(s.Outcome)})
+			watched := Watched{Family: b.name(), PR: s.PR, Watch: s.Watch, Closing: bump.Closes(s.Outcome)}
+			list.Bumps = append(list.Bumps, watched)
 		}
 	}
 	if len(f.Queue) > 0 {

@@ -49,7 +49,8 @@ func noSuspects(f *fleet.Fleet) { f.Suspects = nil }
 
 func simulate(s *setting, w world, settings config.Config, lapses ...lapse) record {
 	m := &month{
-		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), fleet: &fleet.Fleet{}, now: opening, lapses: lapses,
+		setting: s, world: w, signatures: repotest.Must(signatures())(s.tb), now: opening, lapses: lapses,
+		fleet: &fleet.Fleet{Rules: fleet.LatestRules},
 		setup: fleet.Setup{Settings: bump.SettingsOf("acme/bench", settings, false), Scheduler: true, Clusters: s.repo.Clusters()},
 		pins:  map[string]build{}, courses: map[string]*course{}, pulls: map[string]*course{},
 		record: record{firsts: map[string]exposure{}, outcomes: map[bump.OutcomeName]int{}},
@@ -96,14 +97,14 @@ func (m *month) settle() time.Time {
 			lapse(m.fleet)
 		}
 		steps := m.fleet.Plan(m.now)
-		if steps.Census == nil && steps.Recall == nil && steps.Resolve == nil && !steps.ReadCapacity && len(steps.Starts)+len(steps.Signals) == 0 {
+		if steps.ListWorkflows == nil && steps.ListPulls == nil && steps.Resolve == nil && !steps.ReadCapacity && len(steps.Starts)+len(steps.Signals) == 0 {
 			return steps.Wake
 		}
-		if steps.Census != nil {
-			m.fleet.Counted(*steps.Census, fleet.Census{}, "", m.now)
+		if steps.ListWorkflows != nil {
+			m.fleet.WorkflowsListed(*steps.ListWorkflows, fleet.WorkflowList{}, "", m.now)
 		}
-		if steps.Recall != nil {
-			m.fleet.Recalled(*steps.Recall, fleet.Recollection{}, "", m.now)
+		if steps.ListPulls != nil {
+			m.fleet.PullsListed(*steps.ListPulls, fleet.PullList{}, "", m.now)
 		}
 		if steps.Resolve != nil {
 			m.fleet.Resolved(*steps.Resolve, m.resolve(*steps.Resolve), "", m.now)
@@ -158,8 +159,8 @@ func (m *month) discover() {
 	m.after(m.setup.Settings.Timing.Discovery, m.discover)
 }
 
-func (m *month) resolve(query fleet.Query) (resolution fleet.Resolution) {
-	for _, wish := range query.Wishes {
+func (m *month) resolve(query fleet.ResolveQuery) (resolution fleet.Resolution) {
+	for _, wish := range query.Items {
 		resolution.Found = append(resolution.Found, fleet.Found{Proposal: m.propose(wish.Family, query.Lessons)})
 	}
 	return resolution
@@ -181,7 +182,7 @@ func (m *month) propose(family string, lessons []bump.Lesson) *fleet.Proposal {
 			for _, b := range builds {
 				digests = append(digests, b.Ref.Digest())
 			}
-			if i := fleet.NewestSound(lessons, subject, digests); i >= 0 {
+			if i := fleet.NewestUsable(lessons, subject, digests); i >= 0 {
 				to, subject.Older = builds[i], true
 			}
 		}

@@ -15,7 +15,7 @@ func (r *rig) loseState() {
 		}
 		return pull
 	}
-	r.github = Recollection{Claims: []Claim{{Key: "open", PR: 1}}, Pulls: []OwnPull{
+	r.github = PullList{Claims: []Claim{{Key: "open", PR: 1}}, Pulls: []OwnPull{
 		own(1, "open", 0, ""), own(2, "unsaid", time.Hour, ""), own(3, "merged", day, bump.Merged),
 		own(4, "closed", 30*day, bump.ClosedByMaintainer), own(5, "failed", 30*day, bump.Failed),
 	}}
