@@ -81,7 +81,7 @@ func (b *bumpState) summary(ctx workflow.Context, state bump.State) bump.Summary
 	if b.Latest != nil {
 		s.Verdict = b.Latest.Verdict
 		if trends := b.Latest.Trends; len(trends) > 0 && trends[0].Metric.IsThroughput() {
-			s.Throughput = new(trends[0].Change)
+			s.Throughput = new(trends[0].Typical())
 		}
 	}
 	if slices.Contains(b.Reserved, bump.Smoke) {

@@ -67,7 +67,7 @@ type Summary struct {
 	Owners    []string        `json:",omitempty"`
 	Repairs   int             `json:",omitempty"`
 	Smoked    bool            `json:",omitempty"` // its images have passed a smoke run
-	// Throughput is the change of its geometric mean in the run that gave Verdict.
+	// Throughput is its typical change in the run that gave Verdict.
 	Throughput *float64 `json:",omitempty"`
 
 	Watch Watch `json:",omitzero"`

@@ -127,7 +127,7 @@ func writeResults(s *sheet, r api.Results) {
 		if trend.Signal != "" {
 			signal = english.Name("signal", trend.Signal)
 		}
-		s.row("  "+english.Name("metric", trend.Metric), words.Change(trend.DeltaPercent), signal)
+		s.row("  "+english.Name("metric", trend.Metric), words.Change(trend.TypicalPercent()), signal)
 	}
 	for _, problem := range r.Problems {
 		s.row("  ! " + english.Cause(problem))

@@ -58,6 +58,7 @@ func Load(file string, getenv func(string) string, flags []Flag) (Config, error)
 			}
 		}
 	}
+	config.Policy = config.Policy.Resolve(func(key string) bool { return loader.origins[key] != origin{} })
 	if failed, found := config.firstFault(); found {
 		return Config{}, loader.blame(failed)
 	}

@@ -130,7 +130,8 @@ func TestRepairProgramIsRelativeToTheFile(t *testing.T) {
 // otherValue returns valid text for a setting that differs from its default.
 func otherValue(leaf field) string {
 	special := map[string]string{
-		"repo": "a/b", "channel": "release", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
+		"gate.preset": "every-point",
+		"repo":        "a/b", "channel": "release", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
 		"temporal.address": "localhost:2", "temporal.ui": "localhost:3",
 	}
 	if text, ok := special[leaf.key]; ok {

@@ -16,8 +16,10 @@ type resultsView struct {
 	NoBaseline                     bool // nothing was compared, because nothing is published
 	DatasetAssumed                 bool
 	Trends                         []trendView
-	Compared                       int // the points behind the first trend
-	Uncompared                     int // points that are verified and have no delta
+	ByMedian                       bool // false for a stored assessment that was judged by geometric means
+	Undecided                      bool // the verdict is unknown because of noise
+	Compared                       int  // the points behind the first trend
+	Uncompared                     int  // points that are verified and have no delta
 	Worst                          *worstView
 	EvalSignals                    []string // evals that moved by more than sampling error
 	Noise                          []noiseView
@@ -30,6 +32,7 @@ type resultsView struct {
 	Problems               []results.Cause
 	Dropped                []string
 	Breaches               []breachRow
+	TypicalLoss            bool // a median stands in breach
 	Failing, Cleared, Held int
 }
 
@@ -70,6 +73,7 @@ type breachView struct {
 	Rule         results.Rule
 	Metric       results.Metric
 	Value, Limit string
+	MedianOf     int // 0 for a single point or eval
 }
 
 // labellerFor labels within a family or, given none, within the assessment.
@@ -120,7 +124,8 @@ func newResultsView(a results.Assessment, family []measure.Point) resultsView {
 
 func (v *resultsView) addTrends(a results.Assessment, labels *labeller) {
 	for _, t := range a.Trends {
-		v.Trends = append(v.Trends, trendView{t.Metric, marked(change(t.Change), t.Signal)})
+		v.Trends = append(v.Trends, trendView{t.Metric, marked(change(t.Typical()), t.Signal)})
+		v.ByMedian = t.Threshold > 0
 		v.Compared = cmp.Or(v.Compared, t.Points)
 		i := slices.IndexFunc(v.Noise, func(n noiseView) bool { return n.Source == t.Noise.Source })
 		if i < 0 {
@@ -128,6 +133,7 @@ func (v *resultsView) addTrends(a results.Assessment, labels *labeller) {
 		}
 		v.Noise[i].Metrics = append(v.Noise[i].Metrics, trendView{t.Metric, estimate(t.Noise.Sigma*100) + "%"})
 	}
+	v.Undecided = v.ByMedian && a.Complete && a.Verdict == results.Unknown
 	if w := a.Worst; w != nil && w.Point < len(a.Points) && v.Compared > 1 {
 		v.Worst = &worstView{
 			trendView: trendView{w.Metric, marked(change(w.Change), w.Signal)},
@@ -221,7 +227,7 @@ func (v *resultsView) addStanding(label string, s results.Standing, below *notes
 	}
 	r := breachRow{Label: label, Retest: s.Retest}
 	for _, b := range s.Breaches {
-		view := breachView{b.Rule, b.Metric, change(b.Value), percent(b.Limit)}
+		view := breachView{b.Rule, b.Metric, change(b.Value), percent(b.Limit), b.MedianOf}
 		switch b.Rule {
 		case results.RequestErrors:
 			view.Value = percent(b.Value)
@@ -229,6 +235,7 @@ func (v *resultsView) addStanding(label string, s results.Standing, below *notes
 			view.Value = score(b.Value)
 		}
 		r.Breaches = append(r.Breaches, view)
+		v.TypicalLoss = v.TypicalLoss || b.IsTypical() && s.Fails()
 	}
 	v.Breaches = append(v.Breaches, r)
 	switch {

@@ -54,7 +54,19 @@ type continuedView struct {
 
 type failureView struct{ Job, Conclusion, Step string }
 
+// asConfirmed drops the medians of a second measurement that let the bump go on.
+// The gate did not count them, so the report must not call them a failure.
+func asConfirmed(rr bump.RunReport) bump.RunReport {
+	goesOn := rr.Next == bump.NextSweep || rr.Next == bump.NextSmoke || rr.Next == bump.NextReview
+	if rr.Stage == bump.Remeasure && goesOn {
+		rr.Assessment = rr.Assessment.WithoutTypicalBreaches()
+		rr.Passed = rr.Assessment.GatePassed
+	}
+	return rr
+}
+
 func newReportView(bump bumpView, b bump.Bump, rr bump.RunReport) reportView {
+	rr = asConfirmed(rr)
 	v := reportView{
 		Bump: bump, resultsView: newResultsView(rr.Assessment, b.Sweep.Points),
 		BaselineDates: newBaselineView(b).Dates,

@@ -28,6 +28,30 @@ type trendSummary struct {
 	Points       int                 `json:"points"`
 	NoisePercent float64             `json:"noise_percent"`
 	NoiseSource  results.NoiseSource `json:"noise_source"`
+	// The signal is the median's. These three are absent where a stored run was judged by its mean.
+	MedianPercent    *float64 `json:"median_percent,omitempty"`
+	ThresholdPercent float64  `json:"threshold_percent,omitempty"`
+	DriftPercent     float64  `json:"drift_percent,omitempty"`
+}
+
+// TypicalPercent returns the change that the trend was judged by.
+func (t trendSummary) TypicalPercent() float64 {
+	if t.MedianPercent == nil {
+		return t.DeltaPercent
+	}
+	return *t.MedianPercent
+}
+
+func summarizeTrend(t results.Trend) trendSummary {
+	s := trendSummary{
+		Metric: t.Metric.String(), DeltaPercent: rounded(t.Change * 100), Signal: t.Signal, Points: t.Points,
+		NoisePercent: rounded(t.Noise.Sigma * 100), NoiseSource: t.Noise.Source,
+		ThresholdPercent: rounded(t.Threshold * 100), DriftPercent: rounded(t.Noise.Drift * 100),
+	}
+	if t.Threshold > 0 {
+		s.MedianPercent = new(rounded(t.Median * 100))
+	}
+	return s
 }
 
 type worstSummary struct {
@@ -47,10 +71,11 @@ type standingSummary struct {
 }
 
 type breachSummary struct {
-	Rule   results.Rule `json:"rule"`
-	Metric string       `json:"metric,omitempty"`
-	Value  float64      `json:"value"`
-	Limit  float64      `json:"limit"`
+	Rule     results.Rule `json:"rule"`
+	Metric   string       `json:"metric,omitempty"`
+	Value    float64      `json:"value"`
+	Limit    float64      `json:"limit"`
+	MedianOf int          `json:"median_of,omitempty"` // Value is the median of this many points
 }
 
 type pointSummary struct {
@@ -99,7 +124,7 @@ func NewSummary(a results.Assessment) Summary {
 		s.Lacking = append(s.Lacking, "evals")
 	}
 	for _, t := range a.Trends {
-		s.Trends = append(s.Trends, trendSummary{t.Metric.String(), rounded(t.Change * 100), t.Signal, t.Points, rounded(t.Noise.Sigma * 100), t.Noise.Source})
+		s.Trends = append(s.Trends, summarizeTrend(t))
 	}
 	if w := a.Worst; w != nil {
 		s.Worst = &worstSummary{labels.point(a.Points[w.Point].Point), w.Metric.String(), rounded(w.Change * 100)}
@@ -159,7 +184,7 @@ func summarizeStanding(label string, id measure.Identity, standing results.Stand
 		s.Status, s.Cause = "not-compared", &standing.NoDelta
 	}
 	for _, b := range standing.Breaches {
-		breach := breachSummary{Rule: b.Rule, Value: rounded(b.Value), Limit: b.Limit}
+		breach := breachSummary{Rule: b.Rule, Value: rounded(b.Value), Limit: b.Limit, MedianOf: b.MedianOf}
 		if b.Rule == results.ThroughputLoss || b.Rule == results.LatencyLoss {
 			breach.Metric = b.Metric.String()
 		}

@@ -63,7 +63,13 @@ type Breach struct {
 	Metric Metric  // for ThroughputLoss and LatencyLoss
 	Value  float64 // the relative change, the share of errors or the score
 	Limit  float64
+	// MedianOf is set where Value is the median change of that many points, of
+	// which this one is a representative. It is 0 where Value is the point's own.
+	MedianOf int `json:",omitempty"`
 }
+
+// IsTypical tells a breach by a setup's median from one by a single point or eval.
+func (b Breach) IsTypical() bool { return b.MedianOf > 0 }
 
 // Standing is what is known of a point or an eval apart from its numbers.
 type Standing struct {
@@ -136,10 +142,22 @@ type Stray struct {
 
 // Trend is one metric over all the points that were compared on a new image.
 type Trend struct {
-	Delta  // of the geometric mean
+	Delta  // the change of the geometric mean, with the signal of the median
 	Points int
-	Noise  Noise
-	Band   Band `json:",omitzero"`
+	// Median is the typical change, and Threshold how far it must go to be
+	// marked. Both are 0 in a stored assessment that was judged by its mean.
+	Median    float64 `json:",omitempty"`
+	Threshold float64 `json:",omitempty"`
+	Noise     Noise
+	Band      Band `json:",omitzero"`
+}
+
+// Typical returns the change that the trend was judged by.
+func (t Trend) Typical() float64 {
+	if t.Threshold == 0 {
+		return t.Change
+	}
+	return t.Median
 }
 
 // Band is the range of changes within which a single point's delta is not marked.

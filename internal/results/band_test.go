@@ -9,7 +9,7 @@ import (
 )
 
 func TestADeltaIsMarkedExactlyOutsideItsBand(t *testing.T) {
-	// No repeats give the z test, calm ones the smallest change, and wild ones the t test.
+	// With no repeats or calm ones the floor sets the band, and wild ones widen it.
 	for _, scatter := range []float64{0, 0.001, 0.03} {
 		assess := func(change float64) results.Assessment {
 			s := newSweep()

@@ -1,13 +1,16 @@
 package results
 
-import "slices"
-
 // slack keeps a value that lies exactly on a limit from failing by rounding.
 const slack = 1e-9
 
 func (a *Assessment) applyGate(gate Gate) {
 	for i := range a.Points {
 		a.Points[i].Breaches = gate.pointBreaches(a.Points[i])
+	}
+	for _, setup := range a.setups() {
+		for _, test := range gate.typicalTests() {
+			test.addTypicalBreach(setup)
+		}
 	}
 	for i := range a.Evals {
 		a.Evals[i].Breaches = gate.evalBreaches(a.Evals[i])
@@ -33,20 +36,39 @@ func (d Delta) loss() float64 {
 	return -d.Change
 }
 
+// exceeds reports whether a metric got worse by more than a limit.
+func (d Delta) exceeds(limit float64) bool { return d.loss() > limit+slack }
+
+// lossTest is a limit on the first of some metrics that both sides have, so
+// that a row without tails is held to its means and not waved through.
+type lossTest struct {
+	rule    Rule
+	limit   float64
+	metrics []Metric
+}
+
+// pointTests lists the limits on the speed of each single point.
+func (g Gate) pointTests() []lossTest {
+	tpotLimit := g.LatencyLoss
+	if g.TPOTLoss > 0 {
+		tpotLimit = g.TPOTLoss
+	}
+	return []lossTest{
+		{ThroughputLoss, g.ThroughputLoss, []Metric{OutputThroughput, TotalThroughput}},
+		{LatencyLoss, g.LatencyLoss, []Metric{P90TTFT, MeanTTFT, MedianTTFT}},
+		{LatencyLoss, tpotLimit, []Metric{P90FullInteractivity, P90Interactivity, MeanTPOT, MedianTPOT}},
+		{LatencyLoss, g.LatencyLoss, []Metric{P90EndToEnd}},
+		{LatencyLoss, g.LatencyLoss, []Metric{P90NormInteractivity}},
+	}
+}
+
 func (g Gate) pointBreaches(p PointResult) []Breach {
 	var breaches []Breach
-	// Each test takes the first metric that both sides have, so that a row
-	// without tails is held to its means and not waved through.
-	test := func(rule Rule, limit float64, metrics ...Metric) {
-		if d, ok := p.firstDelta(metrics...); ok && d.loss() > limit+slack {
-			breaches = append(breaches, Breach{rule, d.Metric, d.Change, limit})
+	for _, test := range g.pointTests() {
+		if d, ok := p.firstDelta(test.metrics...); ok && d.exceeds(test.limit) {
+			breaches = append(breaches, Breach{Rule: test.rule, Metric: d.Metric, Value: d.Change, Limit: test.limit})
 		}
 	}
-	test(ThroughputLoss, g.ThroughputLoss, OutputThroughput, TotalThroughput)
-	test(LatencyLoss, g.LatencyLoss, P90TTFT, MeanTTFT, MedianTTFT)
-	test(LatencyLoss, g.LatencyLoss, P90FullInteractivity, P90Interactivity, MeanTPOT, MedianTPOT)
-	test(LatencyLoss, g.LatencyLoss, P90EndToEnd)
-	test(LatencyLoss, g.LatencyLoss, P90NormInteractivity)
 	if share := float64(p.Errors) / float64(max(p.Requests, 1)); share > g.RequestErrors+slack {
 		breaches = append(breaches, Breach{Rule: RequestErrors, Value: share, Limit: g.RequestErrors})
 	}
@@ -65,51 +87,4 @@ func (g Gate) evalBreaches(e EvalResult) []Breach {
 		}
 	}
 	return breaches
-}
-
-// Confirm folds in second measurements of what failed the gate. A breach holds
-// unless its point was measured again, could be put to the same tests, and
-// passed them all. The first values and their verdict stay: they are what a
-// merge would publish.
-func (a Assessment) Confirm(again ...Assessment) Assessment {
-	a.Points, a.Evals = slices.Clone(a.Points), slices.Clone(a.Evals)
-	var points []PointResult
-	var evals []EvalResult
-	for _, b := range again {
-		if !slices.ContainsFunc(b.Problems, func(c Cause) bool { return c.Reason == WrongCommit }) {
-			points, evals = append(points, b.Points...), append(evals, b.Evals...)
-		}
-	}
-	for i, p := range a.Points {
-		var second []Standing
-		for _, q := range points {
-			if idOf(q.Point) == idOf(p.Point) && q.Verified() && len(q.Deltas) >= len(p.Deltas) && (q.Requests > 0 || p.Requests == 0) {
-				second = append(second, q.Standing)
-			}
-		}
-		a.Points[i].retest(second)
-	}
-	for i, e := range a.Evals {
-		var second []Standing
-		for _, f := range evals {
-			if f.Same(e.Eval) && f.Task == e.Task && f.Verified() && (f.Compared() || !e.Compared()) {
-				second = append(second, f.Standing)
-			}
-		}
-		a.Evals[i].retest(second)
-	}
-	a.GatePassed = a.passesGate()
-	return a
-}
-
-func (s *Standing) retest(second []Standing) {
-	switch {
-	case !s.Fails() || s.Retest == Held:
-	case len(second) == 0:
-		s.Retest = Untested
-	case slices.ContainsFunc(second, Standing.Fails):
-		s.Retest = Held
-	default:
-		s.Retest = Cleared
-	}
 }

@@ -1,6 +1,7 @@
 package results_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -33,7 +34,21 @@ func breaches(a results.Assessment) []string {
 	return found
 }
 
-func TestGate(t *testing.T) {
+// releasedPolicy is the policy that a bump begun by the first release has stored.
+func releasedPolicy(t *testing.T) results.Policy {
+	t.Helper()
+	const stored = `{
+		"Gate": {"ThroughputLoss": 0.3, "LatencyLoss": 0.1, "RequestErrors": 0.05, "EvalLoss": 0.5, "EvalFloor": 0.5,
+			"EvalFloors": {"gsm8k": 0.9, "dsv4/gsm8k": 0.91}},
+		"Noise": {"ThroughputFloor": 0.02, "LatencyFloor": 0.05, "MinChange": 0.02, "FalseAlarms": 0.005}}`
+	var policy results.Policy
+	if err := json.Unmarshal([]byte(stored), &policy); err != nil {
+		t.Fatal(err)
+	}
+	return policy
+}
+
+func TestAStoredPolicyGatesEveryPoint(t *testing.T) {
 	const output, latency = "request_metrics.throughput.per_gpu.output_tput_tps", "request_metrics.latency."
 	first := rt.Typical(rt.Family(rt.NewImage).Points[0])
 	score := func(value float64) func(*sweep) {
@@ -77,7 +92,9 @@ func TestGate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSweep()
 			c.spoil(s)
-			a := s.assess(t)
+			trial := s.trial(t)
+			trial.Policy = releasedPolicy(t)
+			a := results.Assess(trial)
 			failing := a.Failing()
 			if diff := cmp.Diff(c.want, breaches(a)); diff != "" {
 				t.Errorf("breaches (-want +got):\n%s", diff)

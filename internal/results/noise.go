@@ -1,52 +1,79 @@
 package results
 
 import (
+	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mathext"
 )
 
-// minFreedom is how many degrees of freedom it takes to trust an estimate over
-// the floor. With fewer, Student's t is so wide that nothing could be called.
+// minFreedom is how many repeated measurements it takes to trust an estimate over the floor.
 const minFreedom = 10
 
 // Spread is the scatter of repeated measurements, pooled over points, in
-// natural logarithms.
+// natural logarithms. Each variance is stored times Freedom, so that spreads add.
 type Spread struct {
-	Squares float64 // about each point's own mean
+	Squares float64 // for one run of one point
 	Freedom int     // degrees of freedom: measurements less points
+	Shared  float64 `json:",omitempty"` // for the drift that all points of a run share
 }
 
-func (s Spread) plus(t Spread) Spread { return Spread{s.Squares + t.Squares, s.Freedom + t.Freedom} }
-
-func (s Spread) sigma() float64 {
-	if s.Freedom == 0 {
-		return 0
-	}
-	return math.Sqrt(s.Squares / float64(s.Freedom))
+func (s Spread) plus(t Spread) Spread {
+	return Spread{Squares: s.Squares + t.Squares, Freedom: s.Freedom + t.Freedom, Shared: s.Shared + t.Shared}
 }
+
+func (s Spread) sigma() float64 { return math.Sqrt(s.Squares / float64(max(s.Freedom, 1))) }
+
+func (s Spread) drift() float64 { return math.Sqrt(s.Shared / float64(max(s.Freedom, 1))) }
 
 // Spreads holds a Spread for each metric.
 type Spreads [metricCount]Spread
 
-// add pools the repeats of one point.
-func (s *Spreads) add(repeats ...Values) {
+// repeat is one point measured in two runs.
+type repeat struct {
+	runs          [2]string
+	first, second Values
+}
+
+// spreadsOf estimates noise by medians, as one wild repeat would swamp a sum of squares.
+func spreadsOf(repeats []repeat) Spreads {
+	const fewestForDrift = 3 // the median of fewer points is their own noise, not the run's
+	var spreads Spreads
+	pairsOfRuns := groupBy(repeats, func(r repeat) [2]string { return r.runs })
 	for m := range metricCount {
-		var n, mean, squares float64
-		for _, values := range repeats {
-			if values[m] > 0 {
-				x := math.Log(values[m])
-				n++
-				step := x - mean
-				mean += step / n
-				squares += step * (x - mean)
+		var steps, drifts, sizes []float64
+		for _, pair := range pairsOfRuns {
+			found := logSteps(pair, m)
+			steps = append(steps, found...)
+			if len(found) >= fewestForDrift {
+				drifts = append(drifts, median(found))
+				sizes = append(sizes, float64(len(found)))
 			}
 		}
-		if n > 1 {
-			s[m] = s[m].plus(Spread{squares, int(n) - 1})
+		if len(steps) == 0 {
+			continue
+		}
+		// A step between two runs has twice the variance of one run.
+		weight := float64(len(steps)) / 2
+		sigma := robustSigma(steps, 0)
+		spreads[m] = Spread{Squares: sigma * sigma * weight, Freedom: len(steps)}
+		if len(drifts) > 0 {
+			// A run's median also moves by the noise of its points, which is no drift.
+			seen, own := robustSigma(drifts, 0), medianError(sigma, int(median(sizes)))
+			spreads[m].Shared = max(seen*seen-own*own, 0) * weight
 		}
 	}
+	return spreads
+}
+
+// logSteps returns the log ratio of each repeat that has the metric in both runs.
+func logSteps(repeats []repeat, m Metric) []float64 {
+	var steps []float64
+	for _, r := range repeats {
+		if r.first[m] > 0 && r.second[m] > 0 {
+			steps = append(steps, math.Log(r.second[m])-math.Log(r.first[m]))
+		}
+	}
+	return steps
 }
 
 // of returns a metric's spread. The dashboard's history omits means, so there
@@ -81,36 +108,40 @@ func historySpreads(history []Sample) Spreads {
 			known = append(known, s)
 		}
 	}
-	var spreads Spreads
+	slices.SortStableFunc(known, func(a, b *Sample) int { return cmp.Compare(a.Date, b.Date) })
+	var repeats []repeat
 	for _, group := range groupBy(known, func(s *Sample) experiment { return experiment{s.Identity, s.Image, s.Fingerprint} }) {
-		var repeats []Values
+		var last *Sample
 		for _, run := range groupBy(group, (*Sample).run) {
 			// Unlike values in one run are two recipes that look alike, not repeats.
-			if !slices.ContainsFunc(run, func(s *Sample) bool { return s.Values != run[0].Values }) {
-				repeats = append(repeats, run[0].Values)
+			if slices.ContainsFunc(run, func(s *Sample) bool { return s.Values != run[0].Values }) {
+				continue
 			}
+			if last != nil {
+				repeats = append(repeats, repeat{[2]string{last.run(), run[0].run()}, last.Values, run[0].Values})
+			}
+			last = run[0]
 		}
-		spreads.add(repeats...)
 	}
-	return spreads
+	return spreadsOf(repeats)
 }
 
 // rerunSpreads pools the points that both runs measured. A point that failed
 // the gate is suspect, and would hide itself in its own noise.
 func rerunSpreads(earlier *Assessment, later Assessment) Spreads {
-	var spreads Spreads
 	if earlier == nil || earlier.Run.ID == later.Run.ID {
-		return spreads
+		return Spreads{}
 	}
+	var repeats []repeat
 	sound := func(p PointResult) bool { return p.Verified() && len(p.Breaches) == 0 && p.NoDelta.Reason != Ambiguous }
 	unused := indexBy(filter(earlier.Points, sound), func(p PointResult) pointID { return idOf(p.Point) })
 	for _, p := range filter(later.Points, sound) {
 		if first := unused[idOf(p.Point)]; len(first) > 0 {
-			spreads.add(first[0].New, p.New)
+			repeats = append(repeats, repeat{first: first[0].New, second: p.New})
 			unused[idOf(p.Point)] = first[1:]
 		}
 	}
-	return spreads
+	return spreadsOf(repeats)
 }
 
 // NoiseSource says where an estimate of noise came from.
@@ -125,9 +156,10 @@ const (
 	FromRaisedFloor NoiseSource = "raised-floor" // the few repeats that there are scatter more than the floor
 )
 
-// Noise is how much one run of one point scatters.
+// Noise is how much one run scatters, in standard deviations of the logarithm, so about as fractions.
 type Noise struct {
-	Sigma   float64 // the standard deviation of the logarithm, so about a fraction
+	Sigma   float64 // of one point
+	Drift   float64 `json:",omitempty"` // of all its points together, which no number of points averages out
 	Freedom int     // 0 when Sigma is taken as known
 	Source  NoiseSource
 }
@@ -135,39 +167,21 @@ type Noise struct {
 func estimateNoise(history, reruns Spread, floor float64) Noise {
 	const leastSigma = 1e-4 // identical repeats show only that values are rounded
 	pooled := history.plus(reruns)
-	measured := Noise{Sigma: max(pooled.sigma(), leastSigma), Freedom: pooled.Freedom, Source: FromBoth}
+	// A few calm nights do not show that runs never drift, so a quarter of the floor's variance always counts.
+	noise := Noise{Sigma: max(pooled.sigma(), leastSigma), Drift: max(pooled.drift(), floor/2)}
 	switch {
-	case pooled.Freedom < minFreedom && measured.Sigma > floor:
-		return Noise{Sigma: measured.Sigma, Source: FromRaisedFloor}
+	case pooled.Freedom < minFreedom && noise.Sigma > floor:
+		noise.Source = FromRaisedFloor
 	case pooled.Freedom < minFreedom:
-		return Noise{Sigma: floor, Source: FromFloor}
+		noise.Sigma, noise.Source = floor, FromFloor
 	case reruns.Freedom == 0:
-		measured.Source = FromHistory
+		noise.Freedom, noise.Source = pooled.Freedom, FromHistory
 	case history.Freedom == 0:
-		measured.Source = FromReruns
+		noise.Freedom, noise.Source = pooled.Freedom, FromReruns
+	default:
+		noise.Freedom, noise.Source = pooled.Freedom, FromBoth
 	}
-	return measured
-}
-
-// chance is the two-sided probability that noise alone moves the mean log
-// ratio of n points as far as gain. Both sides of a ratio are noisy.
-func (n Noise) chance(gain float64, points int) float64 {
-	t := gain / (n.Sigma * math.Sqrt(2/float64(points)))
-	if n.Freedom == 0 {
-		return normalTails(t)
-	}
-	freedom := float64(n.Freedom)
-	return mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+t*t))
-}
-
-// reach is the gain of one point at which chance falls to the one given.
-func (n Noise) reach(chance float64) float64 {
-	t := math.Sqrt2 * math.Erfcinv(chance)
-	if freedom := float64(n.Freedom); freedom > 0 {
-		t = math.Sqrt(freedom/mathext.InvRegIncBeta(freedom/2, 0.5, chance) - freedom)
-	}
-	const widest = 10 // JSON has no infinity, which a chance of zero would give
-	return min(t*n.Sigma*math.Sqrt2, widest)
+	return noise
 }
 
 func normalTails(z float64) float64 { return math.Erfc(math.Abs(z) / math.Sqrt2) }

@@ -13,10 +13,19 @@ type Policy struct {
 	Noise NoisePolicy `yaml:"noise"`
 }
 
-// Gate holds the limits that every point must keep. All are fractions.
+// Gate holds the limits that a run must keep. All are fractions.
 type Gate struct {
+	Preset Preset `yaml:"preset" json:",omitempty"` // has no effect until Resolve
+
+	// Limits on the median change of a setup's points. 0 turns one off.
+	TypicalThroughputLoss float64 `yaml:"typical-throughput-loss" json:",omitempty"`
+	TypicalTPOTLoss       float64 `yaml:"typical-tpot-loss" json:",omitempty"`
+	TypicalLatencyLoss    float64 `yaml:"typical-latency-loss" json:",omitempty"` // TTFT and every P90
+
+	// Limits on each point and eval.
 	ThroughputLoss float64            `yaml:"throughput-loss"`
 	LatencyLoss    float64            `yaml:"latency-loss"`
+	TPOTLoss       float64            `yaml:"tpot-loss" json:",omitempty"` // 0 leaves TPOT to LatencyLoss
 	RequestErrors  float64            `yaml:"request-errors"`
 	EvalLoss       float64            `yaml:"eval-loss"`
 	EvalFloor      float64            `yaml:"eval-floor"`  // for a task that EvalFloors does not name
@@ -25,18 +34,37 @@ type Gate struct {
 
 // NoisePolicy says when a change is more than noise. All values are fractions.
 type NoisePolicy struct {
-	ThroughputFloor float64 `yaml:"throughput-floor"` // one run's standard deviation, where repeats are too few
+	// The floors are one run's standard deviation at one point, where repeats are too few.
+	ThroughputFloor float64 `yaml:"throughput-floor"`
 	LatencyFloor    float64 `yaml:"latency-floor"`
+	TPOTFloor       float64 `yaml:"tpot-floor" json:",omitempty"` // 0 leaves TPOT to LatencyFloor
 	MinChange       float64 `yaml:"min-change"`
 	FalseAlarms     float64 `yaml:"false-alarms"` // per run, over all its comparisons
 }
 
-// DefaultPolicy returns the policy that fits InferenceX.
+func (n NoisePolicy) floor(m Metric) float64 {
+	switch {
+	case m.IsThroughput():
+		return n.ThroughputFloor
+	case m == MeanTPOT && n.TPOTFloor > 0:
+		return n.TPOTFloor
+	default:
+		return n.LatencyFloor
+	}
+}
+
+// DefaultPolicy returns the policy that fits the noise of real GPU runs.
 func DefaultPolicy() Policy {
 	return Policy{
 		Gate: Gate{
+			Preset:                TypicalPreset,
+			TypicalThroughputLoss: 0.10,
+			TypicalTPOTLoss:       0.10,
+			TypicalLatencyLoss:    0.30,
+
 			ThroughputLoss: 0.30,
-			LatencyLoss:    0.10,
+			LatencyLoss:    8, // ninefold: one point's TTFT can grow sixfold on an unchanged image
+			TPOTLoss:       0.50,
 			RequestErrors:  0.05,
 			EvalLoss:       0.50,
 			EvalFloor:      0.50,
@@ -53,19 +81,27 @@ func DefaultPolicy() Policy {
 				"qwen3.5/gsm8k":           0.94,
 			},
 		},
-		Noise: NoisePolicy{ThroughputFloor: 0.02, LatencyFloor: 0.05, MinChange: 0.02, FalseAlarms: 0.005},
+		Noise: NoisePolicy{ThroughputFloor: 0.01, LatencyFloor: 0.10, TPOTFloor: 0.01, MinChange: 0.02, FalseAlarms: 0.005},
 	}
 }
 
 // Validate reports a value that cannot be meant. The error starts with its key.
 func (p Policy) Validate() error {
+	if preset := p.Gate.Preset; preset != "" && preset != TypicalPreset && preset != EveryPointPreset {
+		return fmt.Errorf("gate.preset: must be %s or %s, not %q", TypicalPreset, EveryPointPreset, preset)
+	}
 	type bounded struct {
 		key              string
 		value, low, high float64
 	}
 	settings := []bounded{
 		{"gate.throughput-loss", p.Gate.ThroughputLoss, 0, 1},
-		{"gate.latency-loss", p.Gate.LatencyLoss, 0, 4},
+		{"gate.latency-loss", p.Gate.LatencyLoss, 0, 9},
+		{"gate.tpot-loss", p.Gate.TPOTLoss, 0, 9},
+		{"gate.typical-throughput-loss", p.Gate.TypicalThroughputLoss, 0, 1},
+		{"gate.typical-tpot-loss", p.Gate.TypicalTPOTLoss, 0, 4},
+		{"gate.typical-latency-loss", p.Gate.TypicalLatencyLoss, 0, 4},
+		{"noise.tpot-floor", p.Noise.TPOTFloor, 0, 0.5},
 		{"gate.request-errors", p.Gate.RequestErrors, 0, 1},
 		{"gate.eval-loss", p.Gate.EvalLoss, 0, 1},
 		{"gate.eval-floor", p.Gate.EvalFloor, 0, 1},

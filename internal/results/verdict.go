@@ -31,6 +31,14 @@ func (d Delta) gain() float64 {
 	return ratio
 }
 
+// deltaOfGain undoes gain.
+func deltaOfGain(m Metric, gain float64) Delta {
+	if m.IsTime() {
+		gain = -gain
+	}
+	return Delta{Metric: m, Change: math.Expm1(gain)}
+}
+
 func signalOf(gain float64) Signal {
 	if gain > 0 {
 		return Better
@@ -59,45 +67,39 @@ func (a *Assessment) comparisons(m Metric) []comparison {
 // the false alarms allowed is shared among the trends and half among the
 // single deltas, so the whole stays within the policy however many there are.
 func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
+	const independentTrends = 2 // throughput and TPOT are one signal, and TTFT is the other
 	metrics := filter(a.Judged(), func(m Metric) bool { return len(a.comparisons(m)) > 0 })
 	judgesEval := func(e EvalResult) bool { return e.Compared() && !e.Unmoved }
 	singles := len(filter(a.Evals, judgesEval))
 	for _, m := range metrics {
 		singles += len(a.comparisons(m))
 	}
-	var signals []Signal
-	test := func(d *Delta, noise Noise, points, tests int) {
-		if math.Abs(d.Change) >= policy.MinChange && noise.chance(d.gain(), points) < policy.FalseAlarms/2/float64(tests) {
-			d.Signal = signalOf(d.gain())
-			signals = append(signals, d.Signal)
-		}
-	}
 
+	var signals []Signal
+	slowSetup := a.largestSlowSetup()
+	if slowSetup >= representatives {
+		signals = append(signals, Worse) // the median of the whole family may hide one slow key
+	}
+	undecided := slowSetup > 0
 	lowest := math.Inf(1)
 	for _, m := range metrics {
-		floor := policy.LatencyFloor
-		if m.IsThroughput() {
-			floor = policy.ThroughputFloor
+		test := trendTest{
+			metric:      m,
+			noise:       estimateNoise(history.of(m), reruns.of(m), policy.floor(m)),
+			policy:      policy,
+			trendChance: policy.FalseAlarms / 2 / independentTrends,
+			pointChance: policy.FalseAlarms / 2 / float64(singles),
 		}
-		noise := estimateNoise(history.of(m), reruns.of(m), floor)
-		reach := noise.reach(policy.FalseAlarms / 2 / float64(singles))
-		band := Band{min(math.Expm1(-reach), -policy.MinChange), max(math.Expm1(reach), policy.MinChange)}
-		trend := Trend{Delta: Delta{Metric: m}, Noise: noise, Band: band}
-		var sum float64
+		trend, doubtful := test.run(a.comparisons(m))
+		a.Trends = append(a.Trends, trend)
+		undecided = undecided || doubtful
+		signals = append(signals, trend.Signal)
 		for _, c := range a.comparisons(m) {
-			test(c.delta, noise, 1, singles)
-			sum += c.delta.gain()
-			trend.Points++
-			if score := c.delta.gain() / noise.Sigma; score < lowest {
+			signals = append(signals, c.delta.Signal)
+			if score := c.delta.gain() / test.noise.Sigma; score < lowest {
 				lowest, a.Worst = score, &Worst{*c.delta, c.point}
 			}
 		}
-		if m.IsTime() {
-			sum = -sum
-		}
-		trend.Change = math.Expm1(sum / float64(trend.Points))
-		test(&trend.Delta, noise, trend.Points, len(metrics))
-		a.Trends = append(a.Trends, trend)
 	}
 	for i, e := range a.Evals {
 		if judgesEval(e) && samplingChance(e.Old, e.New) < policy.FalseAlarms/2/float64(singles) {
@@ -118,6 +120,8 @@ func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
 		a.Verdict = Unknown
 	case better:
 		a.Verdict = Improved
+	case undecided:
+		a.Verdict = Unknown
 	default:
 		a.Verdict = Unchanged
 	}

@@ -1,11 +1,8 @@
 package results_test
 
 import (
-	"flag"
 	"math"
-	"math/rand/v2"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/measure"
@@ -17,7 +14,9 @@ func TestVerdicts(t *testing.T) {
 	all := func(factor float64) func(*sweep) {
 		return func(s *sweep) { s.points, _ = rt.Measure(s.expected, factor) }
 	}
-	one := func(s *sweep) { s.setSpeed(5, rt.Typical(s.expected.Points[5]).Times(0.8)) }
+	one := func(factor float64) func(*sweep) {
+		return func(s *sweep) { s.setSpeed(5, rt.Typical(s.expected.Points[5]).Times(factor)) }
+	}
 	score := func(value float64) func(*sweep) {
 		return func(s *sweep) { s.evals[0] = rt.Score(s.expected.Evals[0], value) }
 	}
@@ -29,8 +28,11 @@ func TestVerdicts(t *testing.T) {
 		"1% faster":                      {[]func(*sweep){all(1.01)}, results.Unchanged},
 		"5% faster":                      {[]func(*sweep){all(1.05)}, results.Improved},
 		"5% slower":                      {[]func(*sweep){all(0.95)}, results.Regressed},
-		"one point slower":               {[]func(*sweep){one}, results.Regressed},
-		"faster but for one point":       {[]func(*sweep){all(1.1), one}, results.Mixed},
+		"2.1% slower, as drift might be": {[]func(*sweep){all(0.979)}, results.Unknown},
+		"one point 8% slower":            {[]func(*sweep){one(0.92)}, results.Unchanged},
+		"one point 15% slower":           {[]func(*sweep){one(0.85)}, results.Unknown},
+		"one point 25% slower":           {[]func(*sweep){one(0.75)}, results.Regressed},
+		"faster but for one point":       {[]func(*sweep){all(1.1), one(0.75)}, results.Mixed},
 		"a score within sampling error":  {[]func(*sweep){score(0.955)}, results.Unchanged},
 		"a score beyond sampling error":  {[]func(*sweep){score(0.92)}, results.Regressed},
 		"nothing published":              {[]func(*sweep){func(s *sweep) { s.published = nil }}, results.Unknown},
@@ -46,7 +48,7 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestTrendIsTheGeometricMean(t *testing.T) {
+func TestTrendHasAGeometricMeanAndIsJudgedByItsMedian(t *testing.T) {
 	s := newSweep()
 	s.setSpeed(2, rt.Typical(s.expected.Points[2]).Times(4))
 	s.setSpeed(7, rt.Typical(s.expected.Points[7]).Times(0.5))
@@ -54,15 +56,18 @@ func TestTrendIsTheGeometricMean(t *testing.T) {
 	if throughput, ttft := a.Trends[0], a.Trends[1]; !near(throughput.Change, math.Pow(2, 1.0/12)-1) || !near(ttft.Change, math.Pow(2, -1.0/12)-1) {
 		t.Errorf("trends %+v", a.Trends)
 	}
+	if throughput := a.Trends[0]; !near(throughput.Typical(), 0) || throughput.Signal != "" {
+		t.Errorf("two wild points moved the median: %+v", throughput)
+	}
 	if w := a.Worst; w.Point != 7 || w.Metric != results.OutputThroughput || w.Signal != results.Worse {
 		t.Errorf("worst %+v, want point 7's throughput", w)
 	}
 }
 
 func TestNoiseSources(t *testing.T) {
-	// Two runs that lie a factor of e^step apart have this standard deviation.
-	const step = 0.01
-	sigma := step / math.Sqrt2
+	// Runs that typically lie a factor of e^step apart have this standard deviation.
+	const step = 0.005
+	sigma := 1.4826 * step / math.Sqrt2
 	repeat := func(s *sweep, pub rt.Publication, points int, step float64) []rt.Row {
 		var rows []rt.Row
 		for _, p := range s.old.Points[:points] {
@@ -71,7 +76,7 @@ func TestNoiseSources(t *testing.T) {
 		return rows
 	}
 	august := rt.Publication{Run: 800, Date: "2026-08-01"}
-	floor := results.Noise{Sigma: 0.02, Source: results.FromFloor}
+	floor := results.Noise{Sigma: 0.01, Source: results.FromFloor}
 
 	for name, c := range map[string]struct {
 		history func(*sweep) []rt.Row
@@ -108,94 +113,6 @@ func TestNoiseSources(t *testing.T) {
 			got := results.Assess(trial).Trends[0].Noise
 			if !near(got.Sigma, c.want.Sigma) || got.Freedom != c.want.Freedom || got.Source != c.want.Source {
 				t.Errorf("noise %+v, want %+v", got, c.want)
-			}
-		})
-	}
-}
-
-var trials = flag.Int("trials", 500, "simulated sweeps for each figure of docs/verdict.md")
-
-type tally map[results.Verdict]int
-
-// simulation draws sweeps of twelve points with 2% noise on every value. The
-// baseline is the last of five runs, and the five give the estimate of noise.
-type simulation struct {
-	loss        func(point int) float64
-	latencyToo  bool    // the loss slows requests too, and not only throughput
-	sharedNoise float64 // moves all the points of a run together
-}
-
-func (s simulation) verdicts(seed uint64) tally {
-	random := rand.New(rand.NewPCG(seed, 1)) //nolint:gosec // a simulation must repeat
-	old, family := rt.Family("engine:1"), rt.Family("engine:2")
-	old.Evals, family.Evals = nil, nil
-	measure := func(points []measure.Point, run int, loss func(int) float64) []results.Sample {
-		shared := s.sharedNoise * random.NormFloat64()
-		noisy := func(value float64) float64 { return value * (1 + shared + 0.02*random.NormFloat64()) }
-		samples := make([]results.Sample, len(points))
-		for i, p := range points {
-			speed := rt.Typical(p)
-			if s.latencyToo {
-				speed = speed.Times(1 - loss(i))
-			} else {
-				speed.Output *= 1 - loss(i)
-			}
-			samples[i] = results.Sample{
-				Identity: p.Identity, Origin: results.Origin{Run: strconv.Itoa(run)}, Image: p.Image, Dataset: rt.Dataset, Requests: 1000,
-				Values: results.Values{results.OutputThroughput: noisy(speed.Output), results.MeanTTFT: noisy(speed.TTFT), results.MeanTPOT: noisy(speed.TPOT)},
-			}
-		}
-		return samples
-	}
-
-	counts := tally{}
-	for range *trials {
-		var published results.Published
-		for run := range 5 {
-			published.Current = measure(old.Points, run+1, everywhere(0))
-			published.History = append(published.History, published.Current...)
-		}
-		upload := results.Upload{Name: "results_bmk", Rows: results.Rows{Samples: measure(family.Points, 6, s.loss)}}
-		trial := rt.Trial(family, results.Evidence{Uploads: []results.Upload{upload}}, results.NewBaseline(old, published))
-		counts[results.Assess(trial).Verdict]++
-	}
-	return counts
-}
-
-func everywhere(loss float64) func(int) float64 { return func(int) float64 { return loss } }
-
-func atOnePoint(loss float64) func(int) float64 {
-	return func(point int) float64 {
-		if point == 5 {
-			return loss
-		}
-		return 0
-	}
-}
-
-func TestSimulatedErrorRates(t *testing.T) {
-	called := func(counts tally) int { return *trials - counts[results.Unchanged] }
-	caught := func(counts tally) int { return counts[results.Regressed] }
-	for seed, c := range []struct {
-		name string
-		simulation
-		count     func(tally) int
-		low, high float64
-	}{
-		{"unchanged, called anything else", simulation{loss: everywhere(0)}, called, 0, 0.01},
-		{"5% less throughput everywhere, caught", simulation{loss: everywhere(0.05)}, caught, 0.95, 1},
-		{"5% slower in all metrics everywhere, caught", simulation{loss: everywhere(0.05), latencyToo: true}, caught, 0.95, 1},
-		{"15% less throughput at one point, caught", simulation{loss: atOnePoint(0.15)}, caught, 0.85, 0.95},
-		{"16% less throughput at one point, caught", simulation{loss: atOnePoint(0.16)}, caught, 0.92, 1},
-		{"13% slower in all metrics at one point, caught", simulation{loss: atOnePoint(0.13), latencyToo: true}, caught, 0.94, 1},
-		{"unchanged with 1% noise shared by a run, called anything else", simulation{loss: everywhere(0), sharedNoise: 0.01}, called, 0.02, 0.15},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			share := float64(c.count(c.verdicts(uint64(seed)))) / float64(*trials) //nolint:gosec // an index is not negative
-			t.Logf("%.2f%% of %d", share*100, *trials)
-			if share < c.low || share > c.high {
-				t.Errorf("want %g%% to %g%%", c.low*100, c.high*100)
 			}
 		})
 	}

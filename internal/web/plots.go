@@ -34,6 +34,7 @@ type point struct {
 	Unmoved  bool
 	Cause    *results.Cause
 	Rules    []results.Rule // that it breaks
+	MedianOf int            // how many points it stands for, where their median breaks a rule
 	Readings []reading      // by Columns
 
 	chart, curve string
@@ -68,7 +69,7 @@ func newPlots(r api.Results) *plots {
 			faulty = append(faulty, *point)
 		}
 	}
-	p.Faulty = grouped(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.Cause, p.Unmoved) })
+	p.Faulty = grouped(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.MedianOf, p.Cause, p.Unmoved) })
 	p.Measured = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.metrics) > 0 })
 	p.Breached = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.Rules) > 0 })
 	for _, eval := range r.Evals {
@@ -92,6 +93,9 @@ func pointsOf(r api.Results) (points []point) {
 	for _, source := range r.Points {
 		p := point{Label: source.Label, Conc: source.Conc, Unmoved: source.Unmoved, Cause: source.Cause, metrics: map[string]reading{}}
 		for _, breach := range source.Breaches {
+			if breach.MedianOf > 1 {
+				p.MedianOf = breach.MedianOf
+			}
 			if !slices.Contains(p.Rules, breach.Rule) {
 				p.Rules = append(p.Rules, breach.Rule)
 			}
@@ -166,14 +170,16 @@ type mark struct {
 
 func newStrip(points []point, band api.Band) strip {
 	s := strip{Metric: band.Metric, Band: band, HigherIsBetter: strings.HasSuffix(band.Metric, results.TotalThroughput.String())}
-	reach := max(-band.Low, band.High)
+	// A band can be far wider than any change, so it is cut at the strip's ends and does not set the scale.
+	const mostReachForBand = 25 // percent
+	reach := min(max(-band.Low, band.High), mostReachForBand)
 	for _, p := range points {
 		if value := p.metrics[band.Metric]; value.Old > 0 && !p.Unmoved {
 			s.Marks = append(s.Marks, mark{Label: p.Label, reading: value})
 			reach = max(reach, math.Abs(value.Change))
 		}
 	}
-	at := func(change float64) float64 { return 50 + 45*change/cmp.Or(reach, 1) }
+	at := func(change float64) float64 { return min(max(50+45*change/cmp.Or(reach, 1), 0), 100) }
 	s.BandAt, s.BandWidth = at(band.Low), at(band.High)-at(band.Low)
 	for i, m := range s.Marks {
 		s.Marks[i].At = at(m.Change)

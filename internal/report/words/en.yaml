@@ -397,6 +397,10 @@ results:
   gate-failed: gate failed
   mean-of: geometric mean of $1 points
   mean-of-one: 1 point
+  median-of: median of $1 points
+  median-of-one: 1 point
+  threshold: marked from $1%
+  stands-for: stands for the median of $1 points
   within-noise: within noise
   curves: Throughput against interactivity
   curves-about: Up and to the right is better. Points are labelled by concurrency.

@@ -392,6 +392,9 @@ results:
   gate-passed: 已通过门禁
   gate-failed: 未通过门禁
   mean-of: $1 个测试点的几何平均
+  median-of: $1 个测试点的中位数
+  threshold: 达到 $1% 才标记
+  stands-for: 代表 $1 个测试点的中位数
   within-noise: 在噪声范围内
   curves: 吞吐量与交互性
   curves-about: 越靠右上方越好。各点标注的是并发数。

@@ -133,7 +133,7 @@ func TestBaselineHoldsTheLatestRunOfThePinnedImage(t *testing.T) {
 	// The history has no means, and yet gives their noise.
 	a := assessNewImage(t, b)
 	for _, trend := range a.Trends {
-		if n := trend.Noise; n.Source != results.FromHistory || n.Freedom != 12 || math.Abs(n.Sigma-0.01/math.Sqrt2) > 1e-9 {
+		if n := trend.Noise; n.Source != results.FromHistory || n.Freedom != 12 || math.Abs(n.Sigma-1.4826*0.01/math.Sqrt2) > 1e-9 {
 			t.Errorf("%s: noise %+v", trend.Metric, n)
 		}
 	}
