@@ -72,12 +72,14 @@ func TestACauseOutranksWhatFollowsFromIt(t *testing.T) {
 	const collective = "RuntimeError: NCCL error: unhandled cuda error\n"
 	s := builtIns(t)
 	for log, want := range map[string]string{
-		collective + "Cuda failure 2 'out of memory'":                             lowered,
-		"WorkerProc hit an exception.\n" + novel + "\n" + collective:              "unknown, bisect",
-		"ModuleNotFoundError: No module named 'optional'\n" + outOfMemory:         lowered,
-		"ImportError: x\nValueError: Model architectures ['A'] are not supported": "image-bug import-error, bisect",
-		"429 Client Error\nLocalEntryNotFoundError: no snapshot":                  "infrastructure download-rate-limit, retry 2",
-		"ImportError: x\nThe server is fired up and ready to roll!":               "",
+		collective + "Cuda failure 2 'out of memory'":                                                                                        lowered,
+		"n1:9:9 [3] alloc.h:178 NCCL WARN Cuda failure 'out of memory'\n" + collective:                                                       lowered,
+		"cuda.py:1: UserWarning: CUDA initialization: The NVIDIA driver on your system is too old\nRuntimeError: No CUDA GPUs are available": "incompatible old-driver, bisect",
+		"WorkerProc hit an exception.\n" + novel + "\n" + collective:                                                                         "unknown, bisect",
+		"ModuleNotFoundError: No module named 'optional'\n" + outOfMemory:                                                                    lowered,
+		"ImportError: x\nValueError: Model architectures ['A'] are not supported":                                                            "image-bug import-error, bisect",
+		"429 Client Error\nLocalEntryNotFoundError: no snapshot":                                                                             "infrastructure download-rate-limit, retry 2",
+		"ImportError: x\nThe server is fired up and ready to roll!":                                                                          "",
 	} {
 		wantResponse(t, diagnoseLog(t, s, log), want)
 	}

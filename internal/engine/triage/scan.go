@@ -32,9 +32,12 @@ var (
 	gaveUp    = mustCompile(`Process died before |Server process .*died during|Run failed: `)
 	exception = mustCompile(`Error(: |$)|\w(Exception)(: |$)|^Exception: |Segmentation fault|Fatal Python error`)
 	complaint = mustCompile(`(?i:\berror)\]?:|\bERROR\b|##\[error\]|(?i:\bfatal)\]?:|\bFAIL:|command not found`)
-	usage     = mustCompile(`\[-h\]`) // starts the list of flags in a usage text
+	// graveWarning is worded as a warning, but is the only line to name the cause of the vague error that follows.
+	graveWarning = mustCompile(`UserWarning: (CUDA|HIP) initialization: |` +
+		`NCCL WARN (Cuda failure|HIP failure|Error while creating shared|.*[Cc]onnect to |.*Got completion )`)
+	usage = mustCompile(`\[-h\]`) // starts the list of flags in a usage text
 
-	markers = []*pattern{ready, underLoad, echo, death, gaveUp, exception, complaint, usage}
+	markers = []*pattern{ready, underLoad, echo, death, gaveUp, exception, complaint, graveWarning, usage}
 
 	stepStart, groupEnd = []byte("##[group]Run "), []byte("##[endgroup]")
 	stepFailures        = [][]byte{[]byte("##[error]Process completed with exit code"), []byte("##[error]The operation was canceled")}
@@ -140,7 +143,8 @@ func (sc *scanner) read() {
 	if sc.addsNothing() {
 		return
 	}
-	if sc.possible = slices.DeleteFunc(sc.possible, func(p *pattern) bool { return !p.Match(sc.line) }); len(sc.possible) > 0 && !sc.ignored() {
+	sc.possible = slices.DeleteFunc(sc.possible, func(p *pattern) bool { return !p.Match(sc.line) })
+	if len(sc.possible) > 0 && !sc.ignored() {
 		sc.note(func(p *pattern) bool { return slices.Contains(sc.possible, p) })
 	}
 }
@@ -167,7 +171,8 @@ func (sc *scanner) addsNothing() bool {
 }
 
 func (sc *scanner) ignored() bool {
-	return slices.ContainsFunc(sc.ignore, func(p *pattern) bool { return p.Match(sc.line) })
+	matches := func(p *pattern) bool { return p.Match(sc.line) }
+	return slices.ContainsFunc(sc.ignore, matches) || slices.ContainsFunc(sc.harmless, matches) && !sc.fits(graveWarning)
 }
 
 func (sc *scanner) note(fits func(*pattern) bool) {

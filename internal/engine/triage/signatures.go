@@ -37,10 +37,11 @@ type signature struct {
 
 // Signatures is all that is known of failures. It is safe for concurrent use.
 type Signatures struct {
-	list   []*signature  // in order of precedence
-	flags  []launch.Edit // for rejected flags, likewise
-	ignore []*pattern
-	sieve  *sieve
+	list     []*signature  // in order of precedence
+	flags    []launch.Edit // for rejected flags, likewise
+	ignore   []*pattern    // the user's
+	harmless []*pattern    // the built-in ignore list, which a grave warning overrides
+	sieve    *sieve
 }
 
 // Load returns the built-in signatures after those of extraFile, if that is not
@@ -73,7 +74,8 @@ func load(file string, data []byte) (*Signatures, error) {
 		}
 	}
 	s.list = slices.DeleteFunc(s.list, func(sig *signature) bool { return sig.disabled })
-	s.flags, s.ignore = append(s.flags, base.flags...), append(s.ignore, base.ignore...)
+	s.flags = append(s.flags, base.flags...)
+	s.harmless = base.ignore
 
 	patterns := slices.Clone(markers)
 	for _, sig := range s.list {

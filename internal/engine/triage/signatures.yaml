@@ -57,6 +57,7 @@ signatures:
       - 'Failed to initialize NVML|CUDA driver initialization failed|CUDA unknown error'
       - 'No (CUDA|HIP) GPUs are available|-capable device is detected|Found no NVIDIA driver|Failed to infer device type'
       - 'could not select device driver|nvidia-container-cli: (initialization|device) error'
+      - 'No accelerator \(.* is available|failed to initialize (CUDA|ROCm): (unknown error|initialization error)'
       - 'libcuda\.so\.1: cannot open shared object file' # the driver's library, which the node mounts
     advice: The container has no working GPU. Check the node's driver, fabric manager and container runtime.
   - name: gpu-in-use
@@ -259,7 +260,7 @@ signatures:
   - name: hang
     class: image-bug
     symptom: true # the other ranks wait for one that has crashed
-    match: 'Watchdog (caught collective operation )?timeout|RPC call to \w+ timed out'
+    match: 'Watchdog (caught collective operation )?timeout|RPC call to \w+ timed out|NCCL operations have failed or timed out'
     retries: 1
   # An engine tries many optional imports, so a failed one yields to any other cause.
   - name: import-error
@@ -296,6 +297,8 @@ signatures:
       - 'NCCL [Ee]rror( \d+)?( in)?: |RCCL [Ee]rror|NCCL communicator was aborted'
       - 'ncclSystemError|ncclRemoteError|ncclInternalError|ncclUnhandledCudaError|ncclInvalidUsage'
       - 'DistNetworkError|DistStoreError|Gloo connectFullMesh failed'
+      - 'NCCL WARN .*([Cc]onnect to \S+ (failed|returned)|Got completion .*error)'
+      - 'gloo/transport/.*Connection (closed|reset) by peer'
     advice: The ranks could not talk. Run with NCCL_DEBUG=INFO, and check the fabric and the container's shared memory.
   - name: network
     class: infrastructure
@@ -304,7 +307,8 @@ signatures:
       - 'Could not resolve host|Temporary failure in name resolution|Name or service not known|failed to lookup address'
       - 'TLS handshake timeout|Network is unreachable|dial tcp.*(i/o timeout|no such host)'
       - 'curl: \((18|35|56|92)\) '
-      - '50[0234] Server Error.*huggingface|toomanyrequests: '
+      - '50[0234] Server Error.* for url: https:|toomanyrequests: |CAS service error'
+      - 'HTTPSConnection.*(timed out|Max retries exceeded)|ChunkedEncodingError.*IncompleteRead|CERTIFICATE_VERIFY_FAILED'
   - name: package-install
     class: infrastructure
     symptom: true
@@ -313,7 +317,9 @@ signatures:
   - name: model-unreachable
     class: model-access
     symptom: true
-    match: ["LocalEntryNotFoundError|OfflineModeIsEnabled", "We couldn't connect to '\\S+' to load"]
+    match:
+      - 'LocalEntryNotFoundError|OfflineModeIsEnabled|cannot find the requested files in the (local|disk) cache'
+      - "We couldn't connect to '\\S+' to load|Cannot find an appropriate cached snapshot folder"
     retries: 1
     advice: The model is not in the cache, and the hub did not answer. Check the network, HF_HUB_OFFLINE and the cache's mount.
 
