@@ -18,9 +18,9 @@ var (
 	shortFramework = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
 )
 
-// onGPU tells a matrix job, "agentic / …", from a control job.
+// onGPU tells a matrix job, "agentic / …", from a control job or one that only reports.
 func onGPU(job resource.Job) bool {
-	return strings.Contains(job.Name, " /") && !strings.HasPrefix(job.Name, "collect-")
+	return strings.Contains(job.Name, " /") && !strings.HasPrefix(job.Name, "collect-") && !strings.HasPrefix(job.Name, "al-gate /")
 }
 
 // jobName is what a GPU job's name says of its work.

@@ -51,7 +51,7 @@ func TestGPUHours(t *testing.T) {
 		job(pointJob, "success", 30),
 		job("multi-node / p1 | fox fp4 gb200 dyn-trt 4P (TP4/EP4/DPA) x 1D (TP16/EP16/DPA) c512x1024", "failure", 60),
 		job("agentic / p1 | unexpected fp4 b200 vllm TP2/PP2 c1", cancelled, 15),
-		job("setup", "success", 600), queued, running,
+		job("setup", "success", 600), job("al-gate / p3 | fox fp8 mi355x sgl TP4 c64", "success", 600), queued, running,
 	}
 	if got, want := GPUHours(jobs, expected(t)), 0.5*4+1*32+0.25*4; got != want {
 		t.Errorf("got %v, want %v", got, want)

@@ -41,7 +41,7 @@ func (j gpuJob) in(matrix string) hub.Job {
 	}
 }
 
-func (j gpuJob) stem() string { return stem(j.row, j.runner) }
+func (j gpuJob) stem() string { return stem(j.row, j.runner, j.tree.E2E()) }
 
 func (j gpuJob) work() hub.Result {
 	log := []string{"+ bash ./runners/launch.sh", "IMAGE=" + j.row.Image, "srun: job allocated on " + j.runner}

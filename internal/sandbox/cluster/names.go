@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"strconv"
 	"strings"
@@ -86,7 +87,7 @@ func jobName(row bench.Row, priority string) string {
 }
 
 // stem is the part of a job's artifact names that says which job it is.
-func stem(row bench.Row, runner string) string {
+func stem(row bench.Row, runner string, e2eLayout bool) string {
 	sizes := func(w bench.Worker) string {
 		return fmt.Sprintf("tp%d-pp%d-dcp%d-pcp%d-ep%d", w.TP, w.PP, w.DCP, w.PCP, w.EP)
 	}
@@ -98,7 +99,23 @@ func stem(row bench.Row, runner string) string {
 	text := fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
 		row.Name, row.Precision, row.Framework, shape, row.Disagg, row.Spec, joinConcs(row), runner)
 	if row.Fingerprint != "" {
-		text += "_recipe-" + row.Fingerprint[:16]
+		fingerprint := row.Fingerprint[:16]
+		if e2eLayout {
+			fingerprint = row.Fingerprint
+		}
+		text += "_recipe-" + fingerprint
+	}
+	if e2eLayout {
+		return shortened(text)
 	}
 	return text
+}
+
+// shortened is a stem as the inferencex-e2e/ layout bounds it: its start, and a hash of the whole.
+func shortened(stem string) string {
+	const maxBytes, keptBytes = 120, 99
+	if len(stem) <= maxBytes {
+		return stem
+	}
+	return fmt.Sprintf("%s-%.10x", stem[:keptBytes], sha256.Sum256([]byte(stem)))
 }
