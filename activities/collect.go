@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
+	ixjobs "github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
 
 // One cause usually fails many jobs alike, so the first few tell it.
@@ -53,7 +55,7 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 		if measured.Diagnosis, err = a.diagnose(ctx, run, jobs, artifacts); err != nil {
 			return collected, err
 		}
-		collected.Failing = triage.Locate(measured.Diagnosis.Job, trial.Expected)
+		collected.Failing = ixjobs.Subject(measured.Diagnosis.Job, trial.Expected)
 	}
 	now, err := a.GitHub.Run(ctx, run.ID)
 	collected.Report, collected.Evidence, collected.Overtaken = measured, evidence, now.Attempt > run.Attempt
@@ -81,12 +83,15 @@ func (a *Activities) artifacts(ctx context.Context, runID int64) (artifacts []re
 // not turn a known failure into an unknown one, or a timeout into a preemption.
 func (a *Activities) diagnose(ctx context.Context, run resource.Run, jobs []resource.Job, artifacts []results.Artifact) (triage.Diagnosis, error) {
 	reads := &outages{}
-	for i, artifact := range artifacts {
-		artifacts[i].Open = func() (io.ReadCloser, error) { return reads.watch(artifact.Open()) }
-	}
 	diagnosis := a.Signatures.Diagnose(triage.Run{
-		Conclusion: run.Conclusion, Jobs: jobs, Artifacts: artifacts,
+		Conclusion: run.Conclusion, Jobs: jobs, OnGPU: ixjobs.OnGPU,
 		OpenLog: func(job resource.Job) (io.ReadCloser, error) { return reads.watch(a.GitHub.OpenJobLog(ctx, job.ID)) },
+		OpenServerLogs: func(job resource.Job) (io.ReadCloser, error) {
+			if artifact, found := ixjobs.ServerLogs(job, artifacts); found {
+				return reads.watch(artifact.Open())
+			}
+			return nil, fs.ErrNotExist
+		},
 		TimedOut: func(job resource.Job) bool {
 			timedOut, err := a.GitHub.TimedOut(ctx, job.ID)
 			reads.note(err)
@@ -152,8 +157,8 @@ func spent(run resource.Run, jobs []resource.Job, expected measure.Selection, me
 	ranLong := slices.ContainsFunc(latest, func(job resource.Job) bool {
 		return job.Runner != "" && job.Ended.Sub(job.Started) > longestControlJob
 	})
-	if triage.GPUHours(jobs, expected) == 0 && (measured || ranLong) {
+	if ixjobs.GPUHours(jobs, expected) == 0 && (measured || ranLong) {
 		return expected.GPUHours()
 	}
-	return triage.GPUHours(latest, expected)
+	return ixjobs.GPUHours(latest, expected)
 }

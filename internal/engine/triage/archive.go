@@ -34,13 +34,13 @@ type unpacker struct {
 	visit       func(log io.Reader)
 }
 
-// counted takes what is really read, not what a header claims, from an allowance.
-type counted struct {
+// budgetReader takes what is really read, not what a header claims, from an allowance.
+type budgetReader struct {
 	io.Reader
 	left *int64
 }
 
-func (c counted) Read(p []byte) (int, error) {
+func (c budgetReader) Read(p []byte) (int, error) {
 	if *c.left <= 0 {
 		return 0, errTooLarge
 	}
@@ -51,7 +51,7 @@ func (c counted) Read(p []byte) (int, error) {
 
 func (u *unpacker) open(content io.Reader, depth int) {
 	const tarMagicAt = 257
-	reader := bufio.NewReader(counted{content, &u.bytesLeft})
+	reader := bufio.NewReader(budgetReader{content, &u.bytesLeft})
 	head, _ := reader.Peek(tarMagicAt + len("ustar"))
 	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
@@ -73,8 +73,8 @@ func (u *unpacker) open(content io.Reader, depth int) {
 	}
 }
 
-// admits passes over results, traces and scripts, which quote errors that did not happen.
-func (u *unpacker) admits(name string) bool {
+// isLogFile passes over results, traces and scripts, which quote errors that did not happen.
+func (u *unpacker) isLogFile(name string) bool {
 	u.membersLeft--
 	return slices.Contains([]string{".log", ".out", ".err", ".txt", ".gz", ".tgz", ".tar", ""}, strings.ToLower(path.Ext(name)))
 }
@@ -87,7 +87,7 @@ func (u *unpacker) untar(archive *tar.Reader, depth int) {
 		if err != nil {
 			return
 		}
-		if u.admits(header.Name) && header.Typeflag == tar.TypeReg {
+		if u.isLogFile(header.Name) && header.Typeflag == tar.TypeReg {
 			u.open(archive, depth)
 		}
 	}
@@ -104,7 +104,7 @@ func (u *unpacker) unzip(content io.Reader) {
 	if err != nil {
 		return
 	}
-	spool := &rationed{file, maxDirectoryBytes}
+	spool := &limitedReaderAt{file, maxDirectoryBytes}
 	archive, err := zip.NewReader(spool, size)
 	if err != nil {
 		return
@@ -114,7 +114,7 @@ func (u *unpacker) unzip(content io.Reader) {
 		if u.spent() {
 			return
 		}
-		if !u.admits(member.Name) || !member.Mode().IsRegular() {
+		if !u.isLogFile(member.Name) || !member.Mode().IsRegular() {
 			continue
 		}
 		if inner, err := member.Open(); err == nil {
@@ -124,13 +124,13 @@ func (u *unpacker) unzip(content io.Reader) {
 	}
 }
 
-// rationed is a file of which only so much may be read.
-type rationed struct {
+// limitedReaderAt is a file of which only so much may be read.
+type limitedReaderAt struct {
 	file io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left -= int64(len(p)); r.left < 0 {
 		return 0, io.ErrShortBuffer
 	}

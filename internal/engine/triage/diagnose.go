@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
-	"github.com/nightbump/nightbump/internal/results"
 )
 
 const (
@@ -27,8 +26,11 @@ const (
 type Run struct {
 	Conclusion string
 	Jobs       []resource.Job
-	Artifacts  []results.Artifact
-	OpenLog    func(resource.Job) (io.ReadCloser, error)
+	// OnGPU tells by its name a job that runs an image from one that only steers or reports.
+	OnGPU   func(job string) bool
+	OpenLog func(resource.Job) (io.ReadCloser, error)
+	// OpenServerLogs opens the log, or the archive of logs, that a job's server wrote.
+	OpenServerLogs func(resource.Job) (io.ReadCloser, error)
 	// TimedOut tells a job that ran out of time from the others that ended "cancelled".
 	TimedOut func(resource.Job) bool
 }
@@ -36,46 +38,48 @@ type Run struct {
 // Diagnose says why a run failed. It is zero when no job failed and the run was
 // not cancelled. A log that cannot be read only makes it know less.
 func (s *Signatures) Diagnose(run Run) Diagnosis {
-	causes, stopped := run.sort()
+	causes, stopped := run.suspects()
 	for _, job := range causes[:min(len(causes), maxFailedRead)] {
 		if found := s.examine(run, job); found.weight() > 0 {
-			return s.diagnosis(job, found)
+			return s.diagnoseJob(run, job, found)
 		}
 	}
 	switch {
 	case len(causes) > 0:
-		return s.diagnosis(causes[0], finding{})
+		return s.diagnoseJob(run, causes[0], finding{})
 	case run.Conclusion != cancelled && !slices.ContainsFunc(run.Jobs, failed):
 		return Diagnosis{}
 	}
 	// A person or a scheduler may have cancelled a job that had broken already.
 	for _, job := range stopped[:min(len(stopped), maxCancelledRead)] {
 		if found, ok := s.engineError(run, job); ok {
-			return s.diagnosis(job, found)
+			return s.diagnoseJob(run, job, found)
 		}
 	}
 	var first resource.Job
 	if len(stopped) > 0 {
 		first = stopped[0]
 	}
-	return s.diagnosis(first, finding{signature: s.named(preempted)})
+	return s.diagnoseJob(run, first, finding{signature: s.named(preempted)})
 }
 
 func failed(job resource.Job) bool {
 	return job.Conclusion == "failure" || job.Conclusion == "timed_out"
 }
 
-// sort returns the jobs that failed by themselves, earliest first, and the GPU
+// suspects returns the jobs that failed by themselves, earliest first, and the GPU
 // jobs that were cancelled at work, longest first.
-func (run Run) sort() (causes, stopped []resource.Job) {
+func (run Run) suspects() (causes, stopped []resource.Job) {
 	jobs := slices.Clone(run.Jobs)
 	slices.SortStableFunc(jobs, func(a, b resource.Job) int { return a.Ended.Compare(b.Ended) })
-	trouble := slices.IndexFunc(jobs, func(job resource.Job) bool { return onGPU(job) && (failed(job) || job.Conclusion == cancelled) })
+	firstBadGPUJob := slices.IndexFunc(jobs, func(job resource.Job) bool {
+		return run.OnGPU(job.Name) && (failed(job) || job.Conclusion == cancelled)
+	})
 	for _, job := range jobs {
 		switch {
-		case failed(job) && (onGPU(job) || trouble < 0 || job.Ended.Before(jobs[trouble].Ended)):
+		case failed(job) && (run.OnGPU(job.Name) || firstBadGPUJob < 0 || job.Ended.Before(jobs[firstBadGPUJob].Ended)):
 			causes = append(causes, job)
-		case job.Conclusion == cancelled && onGPU(job) && (causes == nil || job.Ended.Before(causes[0].Ended)):
+		case job.Conclusion == cancelled && run.OnGPU(job.Name) && (causes == nil || job.Ended.Before(causes[0].Ended)):
 			stopped = append(stopped, job)
 		}
 	}
@@ -95,39 +99,27 @@ func (run Run) sort() (causes, stopped []resource.Job) {
 	return causes, stopped
 }
 
-func (s *Signatures) scanJob(run Run, job resource.Job) finding {
-	if run.OpenLog == nil {
+// scanOpened reads as much of a job's log or artifact as it can.
+func (s *Signatures) scanOpened(open func(resource.Job) (io.ReadCloser, error), job resource.Job) finding {
+	if open == nil {
 		return finding{}
 	}
-	log, err := run.OpenLog(job)
-	if err != nil {
-		return finding{}
-	}
-	defer func() { _ = log.Close() }()
-	return s.scan(io.LimitReader(log, maxLogBytes))
-}
-
-func (s *Signatures) scanServer(run Run, job resource.Job) finding {
-	artifact, ok := serverLogsOf(job, run.Artifacts)
-	if !ok || !onGPU(job) {
-		return finding{}
-	}
-	content, err := artifact.Open()
+	content, err := open(job)
 	if err != nil {
 		return finding{}
 	}
 	defer func() { _ = content.Close() }()
-	found, _ := s.scanArchive(content) // what could be read is better than nothing
+	found, _ := s.scanArchive(io.LimitReader(content, maxLogBytes))
 	return found
 }
 
 // examine reads a failed job's log and, unless that settles it, its server's.
 func (s *Signatures) examine(run Run, job resource.Job) finding {
-	found := s.scanJob(run, job)
-	if found.certain() {
-		return found
+	found := s.scanOpened(run.OpenLog, job)
+	var server finding
+	if !found.certain() && run.OnGPU(job.Name) {
+		server = s.scanOpened(run.OpenServerLogs, job)
 	}
-	server := s.scanServer(run, job)
 	died, served := found.died || server.died, found.served || server.served
 	// The errors of a server that lived on are not why the job failed.
 	if server.weight() > found.weight() && (died || server.signature != nil || found.weight() == 0) {
@@ -149,23 +141,21 @@ func (s *Signatures) engineError(run Run, job resource.Job) (finding, bool) {
 	ofEngine := func(f finding) bool {
 		return f.signature != nil && f.signature.class != Infrastructure && f.signature.class != Preemption
 	}
-	found := s.scanJob(run, job)
+	found := s.scanOpened(run.OpenLog, job)
 	if ofEngine(found) || found.crashed() || found.signature != nil && found.signature.name == timeLimit {
 		return found, true
 	}
 	// A server's log runs on into the errors of being killed, so only a sure sign counts.
-	found = s.scanServer(run, job)
+	found = s.scanOpened(run.OpenServerLogs, job)
 	return found, found.certain() && ofEngine(found)
 }
 
-func (s *Signatures) diagnosis(job resource.Job, found finding) Diagnosis {
+func (s *Signatures) diagnoseJob(run Run, job resource.Job, found finding) Diagnosis {
+	found.served = found.served || !run.OnGPU(job.Name) // it had no server to wait for
 	d := s.explain(found, job.FailedStep)
 	d.Job, d.JobURL, d.Runner = job.Name, job.URL, job.Runner
-	if !onGPU(job) {
+	if !run.OnGPU(job.Name) {
 		d.Edits, d.Repeats, d.Bisect = nil, 0, false // it ran no image
-		if found.signature == nil {
-			d.Retries = 0 // nor was it to start a server
-		}
 	}
 	return d
 }
@@ -179,7 +169,7 @@ func (s *Signatures) explain(found finding, step string) Diagnosis {
 		names := slices.Sorted(maps.Keys(rejected))
 		d.Class, d.Signature, d.Lines = sig.class, sig.name, found.matched
 		d.Retries, d.Repeats, d.Bisect = sig.retries, sig.repeats, sig.bisect
-		d.Edits = slices.Concat(sig.edits, s.mend(names, rejected, found.usage))
+		d.Edits = slices.Concat(sig.edits, s.flagEdits(names, rejected, found.usage))
 		identity = append([]string{sig.name, found.subject}, names...)
 	} else {
 		d.Lines, d.Bisect = found.firstErrors(), found.died
@@ -190,7 +180,7 @@ func (s *Signatures) explain(found finding, step string) Diagnosis {
 		if d.Lines != nil {
 			identity = []string{gistOf(d.Lines[0])}
 		}
-		if found.exceptions == nil && found.complaints == nil && found.died {
+		if found.exceptions == nil && found.errorLines == nil && found.died {
 			identity = []string{"died"} // the echoes name the runner and the point
 		}
 	}
@@ -202,8 +192,8 @@ func (f finding) firstErrors() []string {
 	switch {
 	case f.exceptions != nil:
 		return f.exceptions
-	case f.complaints != nil:
-		return f.complaints
+	case f.errorLines != nil:
+		return f.errorLines
 	default:
 		return f.echoes
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
 
 const (
@@ -93,7 +94,7 @@ func TestWhichJobIsBlamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := builtIns(t).Diagnose(Run{
-				Conclusion: c.conclusion, Jobs: c.jobs, OpenLog: logs(c.logs), TimedOut: func(j resource.Job) bool { return j.Name == c.late },
+				Conclusion: c.conclusion, Jobs: c.jobs, OnGPU: jobs.OnGPU, OpenLog: logs(c.logs), TimedOut: func(j resource.Job) bool { return j.Name == c.late },
 			})
 			if wantResponse(t, d, c.want); d.Job != c.job {
 				t.Errorf("blamed %q, want %q", d.Job, c.job)
@@ -135,8 +136,8 @@ func TestAMultiNodeJobsTarball(t *testing.T) {
 	const name = "multi-node 8k1k / p1 | fox fp4 gb200 dyn-trt 1P (TP4) x 2D (TP4)   c4x16"
 	d := builtIns(t).Diagnose(Run{
 		Conclusion: "failure", Jobs: []resource.Job{job(name, "failure", 30)}, OpenLog: logs(map[string]string{name: "Run failed: no result\n" + exitLine}),
-		Artifacts: []results.Artifact{artifact("multinode_server_logs_fox_conc4x16_mi355x-amds_1", 29,
-			zipped("multinode_server_logs.tar.gz", tarball("a.out", "Watchdog timeout", "b.out", "EngineCore failed to start.\n"+novel)))},
+		OnGPU: jobs.OnGPU, OpenServerLogs: serverLogs(artifact("multinode_server_logs_fox_conc4x16_mi355x-amds_1", 29,
+			zipped("multinode_server_logs.tar.gz", tarball("a.out", "Watchdog timeout", "b.out", "EngineCore failed to start.\n"+novel)))),
 	})
 	if wantResponse(t, d, "unknown, bisect"); !slices.Equal(d.Lines, []string{novel}) {
 		t.Errorf("quoted %q", d.Lines)

@@ -38,9 +38,9 @@ func flagsIn(arguments string) options {
 	return flags
 }
 
-// mend returns an edit for each flag, or none at all: a run with one rejected
+// flagEdits returns an edit for each flag, or none at all: a run with one rejected
 // flag left would fail just the same.
-func (s *Signatures) mend(names []string, rejected, usage options) (edits []launch.Edit) {
+func (s *Signatures) flagEdits(names []string, rejected, usage options) (edits []launch.Edit) {
 	for _, name := range names {
 		if i := slices.IndexFunc(s.flags, func(e launch.Edit) bool { return e.Name == name }); i >= 0 {
 			edits = append(edits, s.flags[i])

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
@@ -106,7 +107,19 @@ func logs(byJob map[string]string) func(resource.Job) (io.ReadCloser, error) {
 }
 
 func failedRun(log string, artifacts ...results.Artifact) Run {
-	return Run{Conclusion: "failure", Jobs: []resource.Job{job(pointJob, "failure", 30)}, Artifacts: artifacts, OpenLog: logs(map[string]string{pointJob: log})}
+	return Run{
+		Conclusion: "failure", Jobs: []resource.Job{job(pointJob, "failure", 30)}, OnGPU: jobs.OnGPU,
+		OpenLog: logs(map[string]string{pointJob: log}), OpenServerLogs: serverLogs(artifacts...),
+	}
+}
+
+func serverLogs(artifacts ...results.Artifact) func(resource.Job) (io.ReadCloser, error) {
+	return func(j resource.Job) (io.ReadCloser, error) {
+		if artifact, found := jobs.ServerLogs(j, artifacts); found {
+			return artifact.Open()
+		}
+		return nil, errors.New("none")
+	}
 }
 
 func artifact(name string, created int, content string) results.Artifact {

@@ -28,16 +28,16 @@ var (
 	death = mustCompile(`Process died before |Server process .*died during|EngineCore (failed to start|encountered a fatal error)|` +
 		`EngineDeadError|Engine core initialization failed|Scheduler hit an exception|Received sigquit|Segmentation fault|` +
 		`WorkerProc (failed to start|hit an exception)|Critical process .*exited with code`)
-	// gaveUp is the launcher's word that the server is gone. Then it clears up.
-	gaveUp    = mustCompile(`Process died before |Server process .*died during|Run failed: `)
-	exception = mustCompile(`Error(: |$)|\w(Exception)(: |$)|^Exception: |Segmentation fault|Fatal Python error`)
-	complaint = mustCompile(`(?i:\berror)\]?:|\bERROR\b|##\[error\]|(?i:\bfatal)\]?:|\bFAIL:|command not found`)
+	// launcherQuit is the launcher's word that the server is gone. Then it clears up.
+	launcherQuit = mustCompile(`Process died before |Server process .*died during|Run failed: `)
+	exception    = mustCompile(`Error(: |$)|\w(Exception)(: |$)|^Exception: |Segmentation fault|Fatal Python error`)
+	errorLine    = mustCompile(`(?i:\berror)\]?:|\bERROR\b|##\[error\]|(?i:\bfatal)\]?:|\bFAIL:|command not found`)
 	// graveWarning is worded as a warning, but is the only line to name the cause of the vague error that follows.
 	graveWarning = mustCompile(`UserWarning: (CUDA|HIP) initialization: |` +
 		`NCCL WARN (Cuda failure|HIP failure|Error while creating shared|.*[Cc]onnect to |.*Got completion )`)
 	usage = mustCompile(`\[-h\]`) // starts the list of flags in a usage text
 
-	markers = []*pattern{ready, underLoad, echo, death, gaveUp, exception, complaint, graveWarning, usage}
+	markers = []*pattern{ready, underLoad, echo, death, launcherQuit, exception, errorLine, graveWarning, usage}
 
 	stepStart, groupEnd = []byte("##[group]Run "), []byte("##[endgroup]")
 	stepFailures        = [][]byte{[]byte("##[error]Process completed with exit code"), []byte("##[error]The operation was canceled")}
@@ -51,7 +51,7 @@ type finding struct {
 	usage     options  // those that it does know
 	matched   []string // the signature's line, and the exception after it
 
-	exceptions, complaints, echoes []string
+	exceptions, errorLines, echoes []string
 	died                           bool
 	served                         bool // the server was ready at some time
 }
@@ -67,7 +67,7 @@ func (f finding) beforeServer() bool { return f.weight() > 0 && !f.served && !f.
 
 // weight orders findings by how much they tell of the cause.
 func (f finding) weight() int {
-	telling := []bool{f.certain(), f.crashed(), f.signature != nil, f.exceptions != nil, f.complaints != nil, f.echoes != nil, true}
+	telling := []bool{f.certain(), f.crashed(), f.signature != nil, f.exceptions != nil, f.errorLines != nil, f.echoes != nil, true}
 	return len(telling) - 1 - slices.Index(telling, true)
 }
 
@@ -94,10 +94,11 @@ func (s *Signatures) scan(log io.Reader) finding {
 		switch {
 		case bytes.HasPrefix(sc.line, stepStart):
 			// The runner echoes each step's script, with every error that it might print.
-			if inScript = true; stepFailed {
+			if stepFailed {
 				return sc.finding
 			}
-			sc.forget()
+			inScript = true
+			sc.reset()
 		case inScript:
 			inScript = !bytes.HasPrefix(sc.line, groupEnd)
 		default:
@@ -111,8 +112,8 @@ func (s *Signatures) scan(log io.Reader) finding {
 	return sc.finding
 }
 
-// forget drops errors that turned out to do no harm.
-func (sc *scanner) forget() {
+// reset drops errors that turned out to do no harm.
+func (sc *scanner) reset() {
 	sc.finding, sc.settled = finding{served: sc.served}, false
 	clear(sc.lastSeen)
 	clear(sc.shapes[:])
@@ -124,12 +125,13 @@ func (sc *scanner) read() {
 	if sc.usage != nil && !sc.certain() && sc.number-sc.usageAt < maxUsageLines {
 		sc.usage.add(sc.line)
 	}
-	if sc.possible = sc.sieve.sift(sc.possible[:0], sc.line); len(sc.possible) == 0 {
+	sc.possible = sc.sieve.sift(sc.possible[:0], sc.line)
+	if len(sc.possible) == 0 {
 		return
 	}
 	if !sc.died && sc.fits(ready) {
 		sc.served = true
-		sc.forget()
+		sc.reset()
 		return
 	}
 	sc.served = sc.served || sc.fits(underLoad)
@@ -152,10 +154,10 @@ func (sc *scanner) read() {
 // addsNothing keeps a flood of errors cheap. It reports a line that can only be
 // one more to quote, when there are enough or it repeats one but for its numbers.
 func (sc *scanner) addsNothing() bool {
-	if slices.ContainsFunc(sc.possible, func(p *pattern) bool { return p != exception && p != complaint }) {
+	if slices.ContainsFunc(sc.possible, func(p *pattern) bool { return p != exception && p != errorLine }) {
 		return false
 	}
-	if len(sc.exceptions) == quotedLines || !slices.Contains(sc.possible, exception) && (sc.exceptions != nil || len(sc.complaints) == quotedLines) {
+	if len(sc.exceptions) == quotedLines || !slices.Contains(sc.possible, exception) && (sc.exceptions != nil || len(sc.errorLines) == quotedLines) {
 		return true
 	}
 	var shape uint64
@@ -192,11 +194,11 @@ func (sc *scanner) note(fits func(*pattern) bool) {
 	case sc.settled:
 	case fits(exception):
 		sc.exceptions = sc.quoteIn(sc.exceptions)
-	case fits(complaint):
-		sc.complaints = sc.quoteIn(sc.complaints)
+	case fits(errorLine):
+		sc.errorLines = sc.quoteIn(sc.errorLines)
 	}
 	sc.died = sc.died || fits(death)
-	sc.settled = sc.settled || fits(gaveUp) && sc.exceptions != nil
+	sc.settled = sc.settled || fits(launcherQuit) && sc.exceptions != nil
 }
 
 func (sc *scanner) recognise(fits func(*pattern) bool) {

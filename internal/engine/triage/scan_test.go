@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
 
 func TestMask(t *testing.T) {
@@ -107,7 +109,7 @@ func FuzzLogs(f *testing.F) {
 		run := failedRun(log, artifact(logsName, 29, log))
 		run.Jobs = append(run.Jobs, job(name, "failure", 31))
 		d := s.Diagnose(run)
-		if d.Class == "" || len(d.Lines) > quotedLines || GPUHours(run.Jobs, expected(t)) < 2 {
+		if d.Class == "" || len(d.Lines) > quotedLines || jobs.GPUHours(run.Jobs, measure.Selection{}) < 2 {
 			t.Fatalf("%+v", d)
 		}
 		for _, line := range d.Lines {

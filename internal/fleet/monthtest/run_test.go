@@ -165,6 +165,7 @@ var signatures = sync.OnceValues(func() (*triage.Signatures, error) { return tri
 func diagnose(s *triage.Signatures, f *fault) triage.Diagnosis {
 	d := s.Diagnose(triage.Run{
 		Conclusion: "failure",
+		OnGPU:      func(string) bool { return true },
 		Jobs:       []resource.Job{{Name: "benchmark / point", Conclusion: "failure", FailedStep: "Launch", Runner: "node"}},
 		OpenLog:    func(resource.Job) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(f.log + "\n")), nil },
 	})

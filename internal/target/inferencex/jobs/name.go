@@ -1,4 +1,5 @@
-package triage
+// Package jobs reads what InferenceX writes in the names of its jobs and their artifacts.
+package jobs
 
 import (
 	"cmp"
@@ -18,9 +19,9 @@ var (
 	shortFramework = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
 )
 
-// onGPU tells a matrix job, "agentic / …", from a control job or one that only reports.
-func onGPU(job resource.Job) bool {
-	return strings.Contains(job.Name, " /") && !strings.HasPrefix(job.Name, "collect-") && !strings.HasPrefix(job.Name, "al-gate /")
+// OnGPU tells a matrix job, "agentic / …", from a control job or one that only reports.
+func OnGPU(name string) bool {
+	return strings.Contains(name, " /") && !strings.HasPrefix(name, "collect-") && !strings.HasPrefix(name, "al-gate /")
 }
 
 // jobName is what a GPU job's name says of its work.
@@ -93,9 +94,9 @@ func (n jobName) likeness(id measure.Identity, runner string) (score int) {
 	return score
 }
 
-// Locate returns the one point or eval that a job measured, or nothing. Of those
+// Subject returns the one point or eval that a job measured, or nothing. Of those
 // that its name fits alike it takes the heaviest load, the likeliest to fail again.
-func Locate(jobName string, expected measure.Selection) (found measure.Selection) {
+func Subject(jobName string, expected measure.Selection) (found measure.Selection) {
 	name := parseJobName(jobName)
 	best := []int{1}
 	improves := func(id measure.Identity, runner string) bool {
@@ -126,13 +127,13 @@ func Locate(jobName string, expected measure.Selection) (found measure.Selection
 func GPUHours(jobs []resource.Job, expected measure.Selection) (hours float64) {
 	for _, job := range jobs {
 		// A job that was cancelled in the queue has times too, but no runner.
-		if !onGPU(job) || job.Runner == "" || job.Started.IsZero() || !job.Ended.After(job.Started) {
+		if !OnGPU(job.Name) || job.Runner == "" || job.Started.IsZero() || !job.Ended.After(job.Started) {
 			continue
 		}
 		name := parseJobName(job.Name)
 		id := measure.Identity{Multinode: name.multinode, Prefill: name.roles[0], Decode: name.roles[1]}
 		id.Prefill.Workers = max(id.Prefill.Workers, 1)
-		if found := Locate(job.Name, expected); found.Points != nil {
+		if found := Subject(job.Name, expected); found.Points != nil {
 			id = found.Points[0].Identity
 		} else if found.Evals != nil {
 			id = found.Evals[0].Identity

@@ -1,4 +1,4 @@
-package triage
+package jobs
 
 import (
 	"io"
@@ -20,10 +20,9 @@ func TestCutNamesAreMatchedByWhatIsLeft(t *testing.T) {
 		multiStem   = "fox_8k1k_fp4_dynamo-trt_prefill-tp4-pp1-dcp1-pcp1-ep1-dpfalse-nw1_decode-tp16-pp1-dcp1-pcp1-ep1-dpfalse-nw2"
 		fixedStem   = "foxglove-large_8k1k_fp8_sglang_tp4-pp1-dcp1-pcp1-ep1-dpafalse_disagg-false_spec-none_conc64_node-amds_1"
 	)
-	start := time.Date(2026, time.August, 22, 12, 0, 0, 0, time.UTC)
 	cut := func(prefix, stem string, minute time.Duration) results.Artifact {
 		return results.Artifact{
-			Name: prefix + (stem + "_recipe-0123")[:99] + "-" + strings.Repeat("a", 20), Created: start.Add(minute * time.Minute),
+			Name: prefix + (stem + "_recipe-0123")[:99] + "-" + strings.Repeat("a", 20), Created: noon.Add(minute * time.Minute),
 			Open: func() (io.ReadCloser, error) { return nil, io.EOF },
 		}
 	}
@@ -35,18 +34,18 @@ func TestCutNamesAreMatchedByWhatIsLeft(t *testing.T) {
 		{multi, "multinode_server_logs_", multiStem, [][2]string{{"tp16", "tp1"}, {"prefill-tp4", "prefill-tp8"}}},
 		{fixed, "server_logs_", fixedStem, [][2]string{{"conc64", "conc32"}, {"node-", "rack-"}}},
 	} {
-		job := resource.Job{Name: c.job, Runner: "node-amds_1", Started: start, Ended: start.Add(time.Hour)}
+		job := resource.Job{Name: c.job, Runner: "node-amds_1", Started: noon, Ended: noon.Add(time.Hour)}
 		var artifacts []results.Artifact
 		for _, other := range c.others {
 			artifacts = append(artifacts, cut(c.prefix, strings.ReplaceAll(c.stem, other[0], other[1]), 60))
 		}
-		if got, found := serverLogsOf(job, artifacts); found {
+		if got, found := ServerLogs(job, artifacts); found {
 			t.Errorf("%s took %s", c.job, got.Name)
 		}
 		// A twin that ended earlier, and one that ended later, have the same name but for the hash.
 		own := cut(c.prefix, c.stem, 59)
 		artifacts = append(artifacts, cut(c.prefix, c.stem, 20), own, cut(c.prefix, c.stem, 70))
-		if got, _ := serverLogsOf(job, artifacts); got.Name != own.Name || !got.Created.Equal(own.Created) {
+		if got, _ := ServerLogs(job, artifacts); got.Name != own.Name || !got.Created.Equal(own.Created) {
 			t.Errorf("%s took %q of %v", c.job, got.Name, got.Created)
 		}
 	}

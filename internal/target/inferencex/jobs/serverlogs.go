@@ -1,4 +1,4 @@
-package triage
+package jobs
 
 import (
 	"cmp"
@@ -25,9 +25,9 @@ var (
 	decodeTPInStem = regexp.MustCompile(`_decode-tp(\d*)(-|$)`)
 )
 
-// serverLogsOf picks a job's server logs. An artifact names no job or attempt,
+// ServerLogs picks a job's server logs. An artifact names no job or attempt,
 // so this goes by its time, and by as much of its name as is not cut off or hashed.
-func serverLogsOf(job resource.Job, artifacts []results.Artifact) (results.Artifact, bool) {
+func ServerLogs(job resource.Job, artifacts []results.Artifact) (results.Artifact, bool) {
 	name := parseJobName(job.Name)
 	prefix := "server_logs_"
 	if name.multinode {
