@@ -6,12 +6,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/registry"
 )
 
-var seeds = flag.Int("seeds", 12, "the months that each case of BenchmarkMonth simulates")
+var seeds = flag.Int("seeds", 16, "the months that each case of BenchmarkMonth simulates")
 
 // safeguards says which of the four are on.
 type safeguards struct{ preflight, canary, memory, bisect bool }
@@ -27,29 +26,42 @@ func (s safeguards) config() config.Config {
 	return c
 }
 
-// arms begins with the one that the others are compared with.
-var arms = []struct {
+// arm is one way to run the agent.
+type arm struct {
 	name string
 	safeguards
-	lapses []lapse
-}{
-	{"all-off", safeguards{}, nil},
-	{"all-on", allOn, nil},
-	{"no-preflight", safeguards{false, true, true, true}, nil},
-	{"no-canary", safeguards{true, false, true, true}, nil},
-	{"no-memory", safeguards{true, true, false, true}, nil},
-	{"no-bisect", safeguards{true, true, true, false}, nil},
-	{"no-doubling", allOn, []lapse{steadyRests}},
-	{"no-suspect", allOn, []lapse{noSuspects}},
-	{"lessons-only", allOn, []lapse{steadyRests, noSuspects}},
+	lapses       []lapse
+	releasedGate bool
+	heavySmoke   bool
+}
+
+// arms begins with the two that the others are compared with.
+var arms = []arm{
+	{name: "all-off"},
+	{name: "all-on", safeguards: allOn},
+	{name: "released-gate", safeguards: allOn, releasedGate: true},
+	{name: "released-gate-all-off", releasedGate: true},
+	{name: "heavy-smoke", safeguards: allOn, heavySmoke: true},
+	{name: "no-preflight", safeguards: safeguards{false, true, true, true}},
+	{name: "no-canary", safeguards: safeguards{true, false, true, true}},
+	{name: "no-memory", safeguards: safeguards{true, true, false, true}},
+	{name: "no-bisect", safeguards: safeguards{true, true, true, false}},
+	{name: "no-doubling", safeguards: allOn, lapses: []lapse{steadyRests}},
+	{name: "no-suspect", safeguards: allOn, lapses: []lapse{noSuspects}},
 }
 
 // months are the records of one arm, by seed.
 type months []record
 
-func replay(s *setting, worlds []world, c config.Config, lapses ...lapse) (all months) {
+func (a arm) replay(s *setting, worlds []world, c config.Config) (all months) {
+	if a.releasedGate {
+		c.Policy = releasedPolicy()
+	}
+	if a.heavySmoke {
+		s = s.withHeavySmoke()
+	}
 	for _, w := range worlds {
-		all = append(all, simulate(s, w, c, lapses...))
+		all = append(all, simulate(s, w, c, a.lapses...))
 	}
 	return all
 }
@@ -77,20 +89,15 @@ func BenchmarkMonth(b *testing.B) {
 			s := reference(b, channel)
 			worlds := worldsOf(s, *seeds)
 			describe(b, s)
-			var off months
-			for _, arm := range arms {
-				b.Run(arm.name, func(b *testing.B) {
-					var all months
-					for b.Loop() {
-						all = replay(s, worlds, arm.config(), arm.lapses...)
-					}
-					if arm.safeguards == (safeguards{}) {
-						off = all
-					} else if off == nil {
-						off = replay(s, worlds, safeguards{}.config())
-					}
-					reportFigures(b, all, off)
-				})
+			played := map[string]months{}
+			play := func(a arm) months {
+				if played[a.name] == nil {
+					played[a.name] = a.replay(s, worlds, a.config())
+				}
+				return played[a.name]
+			}
+			for _, a := range arms {
+				b.Run(a.name, func(b *testing.B) { reportFigures(b, play(a), play(arms[0]), play(arms[1])) })
 			}
 		})
 	}
@@ -111,44 +118,49 @@ func describe(b *testing.B, s *setting) {
 		len(s.repo.Pins()), len(s.tracks), len(s.families), nightly, blocked, median(behind))
 }
 
-func reportFigures(b *testing.B, all, off months) {
-	wasted, base := all.each(record.wasted), off.each(record.wasted)
-	ratio := mean(wasted) / mean(base)
-	// The standard error of a ratio of paired means.
+// ratio divides the means of two figures that are paired by seed, and gives the standard error.
+func ratio(values, base []float64) (ratio, standardError float64) {
+	ratio = mean(values) / mean(base)
 	var squares []float64
-	for i := range wasted {
-		residual := wasted[i] - ratio*base[i]
+	for i := range values {
+		residual := values[i] - ratio*base[i]
 		squares = append(squares, residual*residual)
 	}
-	stage := func(stages ...bump.Stage) float64 {
-		return all.mean(func(r record) float64 { return r.wastedIn(stages...) })
-	}
-	for unit, value := range map[string]float64{
-		"gpu-h":                all.mean(record.total),
-		"gpu-h/validated":      all.mean(record.total) / all.mean(record.validated),
-		"validated":            all.mean(record.validated),
-		"validated-least":      slices.Min(all.each(record.validated)),
-		"validated-most":       slices.Max(all.each(record.validated)),
-		"bumps":                all.mean(func(r record) float64 { return float64(r.bumps) }),
-		"firsts-with-drift":    all.mean(func(r record) float64 { return r.met(true) }),
-		"firsts-with-fault":    all.mean(func(r record) float64 { return r.met(false) }),
-		"good-probe-gpu-h":     all.mean(record.goodProbes),
-		"wasted-gpu-h":         mean(wasted),
-		"wasted-least":         slices.Min(wasted),
-		"wasted-most":          slices.Max(wasted),
-		"wasted-vs-off":        ratio,
-		"wasted-vs-off-error":  math.Sqrt(mean(squares)/float64(max(len(all)-1, 1))) / mean(base),
-		"wasted-on-drift":      all.mean(record.wastedOnDrift),
-		"wasted-again":         all.mean(record.wastedAgain),
-		"wasted-in-smoke":      stage(bump.Smoke, bump.Retest),
-		"wasted-in-sweep":      stage(bump.Sweep),
-		"wasted-in-remeasure":  stage(bump.Remeasure),
-		"wasted-in-probe":      stage(bump.Probe),
-		"days-behind":          all.mean(record.medianBehind),
-		"days-behind-least":    slices.Min(all.each(record.medianBehind)),
-		"days-behind-most":     slices.Max(all.each(record.medianBehind)),
-		"days-behind-all-mean": all.mean(record.meanBehind),
+	return ratio, math.Sqrt(mean(squares)/float64(max(len(values)-1, 1))) / mean(base)
+}
+
+func reportFigures(b *testing.B, all, off, on months) {
+	for unit, figure := range map[string]func(record) float64{
+		"gpu-h":             record.total,
+		"bumps":             func(r record) float64 { return float64(r.bumps) },
+		"firsts-with-drift": func(r record) float64 { return r.met(true) },
+		"firsts-with-fault": func(r record) float64 { return r.met(false) },
+		"bad-image-gpu-h":   record.onBadImages,
+		"bad-sweep-gpu-h":   record.onBadSweeps,
+		"bad-again-gpu-h":   record.onBadImagesAgain,
+		"false-alarm-gpu-h": record.onFalseAlarms,
+		"safeguard-gpu-h":   record.onSafeguards,
+		"false-regressions": func(r record) float64 { return float64(r.falseRegressions) },
+		"slow-validated":    func(r record) float64 { return float64(r.slowValidated) },
 	} {
-		b.ReportMetric(value, unit)
+		b.ReportMetric(all.mean(figure), unit)
 	}
+	for unit, figure := range map[string]func(record) float64{
+		"wasted": record.wasted, "validated": record.validated, "days-behind": record.medianBehind,
+	} {
+		b.ReportMetric(all.mean(figure), unit)
+		b.ReportMetric(slices.Min(all.each(figure)), unit+"-least")
+		b.ReportMetric(slices.Max(all.each(figure)), unit+"-most")
+	}
+	b.ReportMetric(all.mean(record.total)/all.mean(record.validated), "gpu-h/validated")
+
+	compare := func(unit string, base months, figure func(record) float64) {
+		value, standardError := ratio(all.each(figure), base.each(figure))
+		b.ReportMetric(value, unit)
+		b.ReportMetric(standardError, unit+"-error")
+	}
+	compare("wasted-vs-off", off, record.wasted)
+	compare("wasted-vs-on", on, record.wasted)
+	compare("validated-vs-on", on, record.validated)
+	compare("overhead-vs-on", on, func(r record) float64 { return r.wasted() + r.onSafeguards() })
 }

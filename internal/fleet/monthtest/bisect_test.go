@@ -23,7 +23,7 @@ type bisection struct {
 }
 
 func (c *course) bisect(failing measure.Selection, end bump.OutcomeName, diagnosis triage.Diagnosis) bool {
-	if !c.Settings.Bisect || c.bisected {
+	if !c.Settings.Bisect || c.bisected || len(bump.Subjects(failing)) == 0 {
 		return false
 	}
 	between := map[string][]registry.Build{}
@@ -79,7 +79,7 @@ func (c *course) judgeProbe(measured result) {
 		c.skipProbe()
 		return
 	}
-	s.Search = s.With(measured.fault == nil && (measured.slow == nil || s.end != bump.Regressed))
+	s.Search = s.With(measured.fault == nil && (s.end != bump.Regressed || c.assess().GatePassed))
 	c.probe()
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/results"
 )
 
 // course is one bump. Its methods follow those of the same names in the
@@ -32,8 +33,10 @@ type course struct {
 
 	smoked    bool
 	failed    measure.Selection
-	doubted   measure.Selection   // the point that failed the gate
-	doubts    []measure.Selection // runs still to make of it
+	baseline  *results.Baseline // nil until a run needs it
+	gated     bump.Stage        // of the last run that was no second measurement or probe
+	doubt     *doubt
+	misled    bool // by a regression that was only noise
 	bisection *bisection
 	bisected  bool
 	attempts  bump.Attempts
@@ -65,11 +68,15 @@ func (c *course) tell(state bump.State) {
 }
 
 func (c *course) learn(lesson bump.Lesson) {
-	known := slices.ContainsFunc(c.lessons, func(l bump.Lesson) bool {
+	if lesson.Kind != bump.GoodRepair {
+		lesson.Stage = c.gated
+	}
+	known := slices.ContainsFunc(bump.SinceLastReversal(c.lessons, lesson), func(l bump.Lesson) bool {
 		l.At = time.Time{}
 		return reflect.DeepEqual(l, lesson)
 	})
-	if lesson.At = c.now; !known {
+	lesson.At = c.now
+	if !known {
 		c.lessons = append(c.lessons, lesson)
 	}
 }
@@ -186,6 +193,7 @@ func (c *course) start() {
 	c.runs = append(c.runs, run{
 		pr: c.pr, change: c.Change, request: c.request, began: c.now, ended: c.now.Add(measured.duration()),
 		gpuHours: measured.gpuHours, spoiler: exposure.spoiler(),
+		needless: c.stage == bump.Remeasure || c.stage == bump.Probe && c.misled,
 	})
 	c.after(measured.duration(), func() {
 		c.charges[len(c.charges)-1].GPUHours = measured.gpuHours
@@ -195,42 +203,36 @@ func (c *course) start() {
 }
 
 func (c *course) judge(measured result) {
-	switch {
-	case c.stage == bump.Probe:
+	if c.stage == bump.Probe {
 		c.judgeProbe(measured)
+		return
+	}
+	if c.stage != bump.Remeasure {
+		c.gated, c.doubt = c.stage, nil
+	}
+	switch {
 	case measured.fault != nil:
-		c.doubts = nil
 		c.respond(measured)
 	case c.stage == bump.Remeasure:
-		c.applyGate()
-	case measured.slow != nil:
-		c.doubted, c.doubts = measured.slow[0].of, c.remeasure(c.spec, selectionOf(measured.slow))
-		c.applyGate()
+		c.doubt.repeats = append(c.doubt.repeats, c.assess())
+		c.applyGate(c.doubt.first.Confirm(c.doubt.repeats...))
 	default:
-		c.proceed()
-	}
-}
-
-// applyGate measures a loss again. The world has no noise, so that always confirms it.
-func (c *course) applyGate() {
-	if len(c.doubts) > 0 {
-		next := c.doubts[0]
-		c.doubts = c.doubts[1:]
-		c.plan(bump.Remeasure, next)
-	} else if !c.bisect(c.doubted, bump.Regressed, triage.Diagnosis{}) {
-		c.blame(c.doubted, triage.Diagnosis{})
-		c.end(bump.Regressed)
+		c.applyGate(c.assess())
 	}
 }
 
 func (c *course) proceed() {
-	if c.stage != bump.Retest {
+	if c.gated != bump.Retest {
 		c.vouch()
 	}
-	switch c.smoked = c.smoked || c.stage == bump.Smoke; {
-	case c.stage == bump.Sweep && c.imageGone():
+	c.smoked = c.smoked || c.gated == bump.Smoke
+	switch {
+	case c.gated == bump.Sweep && c.imageGone():
 		c.end(bump.Superseded)
-	case c.stage == bump.Sweep:
+	case c.gated == bump.Sweep:
+		if c.exposure().spoiler() != nil {
+			c.slowValidated++
+		}
 		c.end(bump.Validated)
 	case c.smoked:
 		c.plan(bump.Sweep, c.spec.sweep)
@@ -301,10 +303,12 @@ func (c *course) planRetest(failing measure.Selection) {
 }
 
 func (c *course) blame(failing measure.Selection, diagnosis triage.Diagnosis) {
-	subject := bump.Subjects(failing)[0]
-	move, _ := bump.MoveOf(c.Change, subject.Key)
-	c.failed = failing
-	c.learn(bump.Blame(failing, move.To, move.Digest, diagnosis))
+	for _, subject := range bump.Subjects(failing) {
+		if move, moved := bump.MoveOf(c.Change, subject.Key); moved {
+			c.failed = failing
+			c.learn(bump.Blame(failing, move.To, move.Digest, diagnosis))
+		}
+	}
 }
 
 // end gives an outcome. Maintainers merge what is validated and close what has regressed.

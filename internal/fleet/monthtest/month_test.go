@@ -78,7 +78,7 @@ func TestEveryMonthKeepsTheLimits(t *testing.T) {
 	for _, arm := range arms {
 		c := arm.config()
 		c.Limits.GPUHoursPerDay = 40 // so that it binds
-		for i, r := range replay(s, worlds, c, arm.lapses...) {
+		for i, r := range arm.replay(s, worlds, c) {
 			probes := map[int]int{}
 			for n, run := range r.runs {
 				fail := func(format string, args ...any) {
@@ -97,7 +97,7 @@ func TestEveryMonthKeepsTheLimits(t *testing.T) {
 					fail("makes it %.1f GPU hours in a day", spent)
 				}
 				if run.request.Stage == bump.Probe {
-					if probes[run.pr]++; !arm.bisect || probes[run.pr] > bits.Len(14) {
+					if probes[run.pr]++; !arm.bisect || probes[run.pr] > bits.Len(14)+maxStrays {
 						fail("makes probe %d of a fortnight's nightlies", probes[run.pr])
 					}
 				}
@@ -190,7 +190,7 @@ func TestFaultThatOnlyASweepFoundIsNextTriedAlone(t *testing.T) {
 		s := fixture(t)
 		s = newSetting(t, s.repo, s.tracks[:1])
 		k.onePoint = true
-		w, c := broken(s, fault{kind: k, name: name, from: -9, until: days, drift: true}), allOn.config()
+		w, c := broken(s, fault{kind: k, name: name, loss: 0.5, from: -9, until: days, drift: true}), allOn.config()
 		c.Timing.Memory = days * oneDay
 		sweeps := func(r record) int {
 			return len(slices.DeleteFunc(r.runs, func(run run) bool { return run.request.Stage != bump.Sweep }))
@@ -199,6 +199,54 @@ func TestFaultThatOnlyASweepFoundIsNextTriedAlone(t *testing.T) {
 		if swept, sweptWithout := sweeps(with), sweeps(without); with.bumps < 3 || swept != 1 || sweptWithout != without.bumps {
 			t.Errorf("%s: %d sweeps in %d bumps, and %d in %d with no suspect", name, swept, with.bumps, sweptWithout, without.bumps)
 		}
+	}
+}
+
+func TestFalseAlarmsCostFarMoreUnderTheReleasedGate(t *testing.T) {
+	s := fixture(t)
+	var sound []world
+	for seed := range 4 {
+		sound = append(sound, world{seed: seed, noisy: true})
+	}
+	present := arm{}.replay(s, sound, allOn.config())
+	released := arm{releasedGate: true}.replay(s, sound, allOn.config())
+	if got := released.mean(record.onBadImages); got != 0 {
+		t.Errorf("%v GPU hours went on bad images, in a world that has none", got)
+	}
+	if now, then := present.mean(record.onFalseAlarms), released.mean(record.onFalseAlarms); then == 0 || now > then/5 {
+		t.Errorf("false alarms take %v GPU hours, and %v under the released gate", now, then)
+	}
+	var secondMeasurements, probes int
+	for _, r := range released {
+		for _, run := range r.runs {
+			if run.needless && run.request.Stage == bump.Remeasure {
+				secondMeasurements++
+			} else if run.needless && run.request.Stage == bump.Probe {
+				probes++
+			}
+		}
+	}
+	if secondMeasurements == 0 || probes == 0 {
+		t.Errorf("false alarms led to %d second measurements and %d probes", secondMeasurements, probes)
+	}
+}
+
+func TestGateStopsAnImageThatIsAFifthSlower(t *testing.T) {
+	s := fixture(t)
+	w := broken(s, fault{kind: kind{symptom: slows}, name: "slow", loss: 0.2, from: -9, until: days})
+	if r := simulate(s, w, allOn.config()); r.validated() != 0 || r.outcomes[bump.Regressed] == 0 || r.onFalseAlarms() != 0 {
+		t.Errorf("outcomes %v, and %v GPU hours on false alarms", r.outcomes, r.onFalseAlarms())
+	}
+}
+
+func TestHeavySmokeRunSparesTheSweepOfACrashUnderLoad(t *testing.T) {
+	s := fixture(t)
+	crash := fault{kind: imageKinds[0], name: "crash", from: -9, until: days}
+	crash.onePoint = true
+	w := broken(s, crash)
+	light, heavy := simulate(s, w, allOn.config()), simulate(s.withHeavySmoke(), w, allOn.config())
+	if light.onBadSweeps() == 0 || heavy.onBadSweeps() != 0 {
+		t.Errorf("sweeps took %v GPU hours with it, and %v without", heavy.onBadSweeps(), light.onBadSweeps())
 	}
 }
 
@@ -221,7 +269,7 @@ func TestWorldBreaksTheStatedShareOfImages(t *testing.T) {
 	var bad, drifted float64
 	for _, w := range worldsOf(s, count) {
 		faults := w.between(s.tracks[0].Key, s.tracks[0].pinned, days/2)
-		if slices.ContainsFunc(faults, func(f *fault) bool { return !f.drift }) {
+		if slices.ContainsFunc(faults, func(f *fault) bool { return !f.drift && !strings.HasPrefix(f.name, "dip") }) {
 			bad++
 		}
 		if slices.ContainsFunc(faults, func(f *fault) bool { return f.drift }) {

@@ -15,6 +15,9 @@ type record struct {
 	runs     []run
 	outcomes map[bump.OutcomeName]int
 	behind   [][]float64 // days, of each pin at the end of each day
+
+	falseRegressions int // good images that failed the gate even when measured again
+	slowValidated    int // slow images that the gate let through
 }
 
 type run struct {
@@ -24,6 +27,7 @@ type run struct {
 	began, ended time.Time
 	gpuHours     float64
 	spoiler      *fault // nil on a good image
+	needless     bool   // on a good image, it is the cost of a false alarm
 }
 
 func (r record) gpuHours(counts func(run) bool) (total float64) {
@@ -37,29 +41,37 @@ func (r record) gpuHours(counts func(run) bool) (total float64) {
 
 func (r record) total() float64 { return r.gpuHours(func(run) bool { return true }) }
 
-// wasted is every hour on an image that would fail the sweep as the branch then
-// stood, be the run a probe or a smoke run that passed.
-func (r record) wasted() float64 { return r.gpuHours(func(run run) bool { return run.spoiler != nil }) }
-
-func (r record) wastedIn(stages ...bump.Stage) float64 {
-	return r.gpuHours(func(run run) bool { return run.spoiler != nil && slices.Contains(stages, run.request.Stage) })
+// onBadImages is every hour on an image that should fail the sweep as the branch
+// then stood, be the run a probe or a smoke run that passed.
+func (r record) onBadImages() float64 {
+	return r.gpuHours(func(run run) bool { return run.spoiler != nil })
 }
 
-func (r record) wastedOnDrift() float64 {
-	return r.gpuHours(func(run run) bool { return run.spoiler != nil && run.spoiler.drift })
+// onFalseAlarms is the hours on good images that noise alone has cost: second
+// measurements, the runs of an image that was then given up, and the probes that followed.
+func (r record) onFalseAlarms() float64 {
+	return r.gpuHours(func(run run) bool { return run.spoiler == nil && run.needless })
 }
 
-// wastedAgain is the waste on faults that had spoilt an earlier bump of the same family.
-func (r record) wastedAgain() float64 {
+func (r record) wasted() float64 { return r.onBadImages() + r.onFalseAlarms() }
+
+func (r record) onBadSweeps() float64 {
+	return r.gpuHours(func(run run) bool { return run.spoiler != nil && run.request.Stage == bump.Sweep })
+}
+
+// onBadImagesAgain is the hours on faults that had spoilt an earlier bump of the same family.
+func (r record) onBadImagesAgain() float64 {
 	return r.gpuHours(func(later run) bool {
 		return later.spoiler != nil && slices.ContainsFunc(r.runs, func(earlier run) bool {
-			return earlier.pr < later.pr && earlier.change.Family == later.change.Family && earlier.spoiler != nil && earlier.spoiler.name == later.spoiler.name
+			sameFamily := earlier.pr < later.pr && earlier.change.Family == later.change.Family
+			return sameFamily && earlier.spoiler != nil && earlier.spoiler.name == later.spoiler.name
 		})
 	})
 }
 
-func (r record) goodProbes() float64 {
-	return r.gpuHours(func(run run) bool { return run.spoiler == nil && run.request.Stage == bump.Probe })
+// onSafeguards is what smoke runs, retests and probes take on good images, where that is not waste.
+func (r record) onSafeguards() float64 {
+	return r.gpuHours(func(run run) bool { return run.spoiler == nil && !run.needless && run.request.Stage != bump.Sweep })
 }
 
 func (r record) validated() float64    { return float64(r.outcomes[bump.Validated]) }

@@ -66,28 +66,35 @@ type exposure struct {
 func (e exposure) on(j job) (first *fault) {
 	for _, f := range e.faults[j.Key] {
 		shows := f.symptom == crashes || j.isEval() == (f.symptom == answersWrongly)
-		if shows && (!f.onePoint || j.Conc == e.highest(j.Key, f.symptom == answersWrongly)) && (first == nil || f.symptom < first.symptom) {
+		if shows && (!f.onePoint || j.Conc == e.concOf(f, j.Key)) && (first == nil || f.symptom < first.symptom) {
 			first = f
 		}
 	}
 	return first
 }
 
-func (e exposure) highest(key string, ofEvals bool) (conc int) {
+// concOf returns the concurrency at which a fault of one point shows on a key.
+func (e exposure) concOf(f *fault, key string) int {
+	var concs []int
 	for _, p := range e.sweep.Points {
-		if p.Key == key && !ofEvals {
-			conc = max(conc, p.Conc)
+		if p.Key == key && f.symptom != answersWrongly {
+			concs = append(concs, p.Conc)
 		}
 	}
 	for _, eval := range e.sweep.Evals {
-		if eval.Key == key && ofEvals {
-			conc = max(conc, eval.Conc)
+		if eval.Key == key && f.symptom == answersWrongly {
+			concs = append(concs, eval.Conc)
 		}
 	}
-	return conc
+	if len(concs) == 0 {
+		return 0
+	}
+	slices.Sort(concs)
+	concs = slices.Compact(concs)
+	return concs[len(concs)-1-int(f.depth*float64(len(concs)))]
 }
 
-// spoiler returns a fault that would fail the sweep, drift before any other, or nil for a good image.
+// spoiler returns a fault that should fail the sweep, drift before any other, or nil for a good image.
 func (e exposure) spoiler() (found *fault) {
 	for _, j := range jobsOf(e.sweep) {
 		if f := e.on(j); f != nil && (found == nil || f.drift && !found.drift) {
@@ -104,7 +111,6 @@ type result struct {
 	fault    *fault  // of the job that failed first
 	failedAt float64
 	failing  measure.Selection
-	slow     []job
 	missing  []job
 }
 
@@ -152,8 +158,6 @@ func (e exposure) matrix(r *result, jobs []job, begin float64) {
 		r.gpuHours, r.hours = r.gpuHours+max(end-starts[i], 0)*float64(j.GPUs()), max(r.hours, end)
 		if f := e.on(j); ends[i] > cancelled || f != nil && f.symptom != slows {
 			r.missing = append(r.missing, j)
-		} else if f != nil {
-			r.slow = append(r.slow, j)
 		}
 	}
 }

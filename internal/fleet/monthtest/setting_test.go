@@ -1,6 +1,7 @@
 package monthtest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -88,6 +89,8 @@ type setting struct {
 	members  map[string][]*track
 	built    map[string]int // the day, by digest
 	specs    map[string]*spec
+	// heavySmoke tries what the agent does not do: a smoke run that takes the heaviest point as well.
+	heavySmoke bool
 }
 
 func newSetting(tb testing.TB, repo *inferencex.Repo, tracks []*track) *setting {
@@ -122,12 +125,34 @@ func (s *setting) price(moves []pin.Move) *spec {
 	if s.specs[name] == nil {
 		change := repotest.Must(s.repo.NewChange(moves))(s.tb)
 		matrix := repotest.Must(s.repo.Matrix(change.Keys, inferencex.Filter{}))(s.tb)
-		p := fleet.Proposal{Change: change, Sweep: matrix.Selection().GPUHours(), Smoke: repotest.Must(s.repo.Smoke(change))(s.tb).Expected.GPUHours()}
+		p := fleet.Proposal{Change: change, Sweep: matrix.Selection().GPUHours(), Smoke: s.smoke(s.repo, change).GPUHours()}
 		p.Runners, p.Nodes = s.repo.Demand(matrix)
 		p.Holds = repotest.Must(preflight.Holds(s.repo, change))(s.tb)
 		s.specs[name] = &spec{priced: p}
 	}
 	return s.specs[name]
+}
+
+func (s *setting) withHeavySmoke() *setting {
+	heavy := *s
+	heavy.heavySmoke, heavy.specs = true, map[string]*spec{}
+	return &heavy
+}
+
+func (s *setting) smoke(repo *inferencex.Repo, change pin.Change) measure.Selection {
+	smoke := repotest.Must(repo.Smoke(change))(s.tb).Expected
+	if !s.heavySmoke {
+		return smoke
+	}
+	moved := slices.DeleteFunc(repotest.Must(repo.Sweep(change))(s.tb).Points, func(p measure.Point) bool {
+		_, moves := bump.MoveOf(change, p.Key)
+		return !moves
+	})
+	heaviest := slices.MaxFunc(moved, func(a, b measure.Point) int { return cmp.Or(a.Conc-b.Conc, b.GPUs()-a.GPUs()) })
+	// One command must yield them all, which can bring other points along.
+	runs := repotest.Must(repo.Remeasure(append(smoke.Points, heaviest), nil))(s.tb)
+	smoke.Points = runs[0].Expected.Points
+	return smoke
 }
 
 // prepare edits the checkout, always to each line's last build so that no month depends on another.
@@ -143,7 +168,7 @@ func (s *setting) prepare(change pin.Change) *spec {
 		if _, found.edited, err = bump.Apply(s.repo, change); err != nil {
 			s.tb.Fatal(err)
 		}
-		found.smoke = repotest.Must(found.edited.Smoke(change))(s.tb).Expected
+		found.smoke = s.smoke(found.edited, change)
 		found.sweep = repotest.Must(found.edited.Sweep(change))(s.tb)
 	}
 	return found

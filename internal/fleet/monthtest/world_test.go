@@ -14,13 +14,23 @@ import (
 )
 
 // The world's assumptions. docs/simulation.md says where each comes from. They
-// were set before any result was seen, and must not be tuned towards one.
+// follow the data named there, and must not be tuned towards a result.
 const (
 	days = 30
 
 	badImageShare               = 0.11
 	shortestFault, longestFault = 2, 12 // days
-	onePointShare               = 0.5
+	onePointShare               = 0.5   // of crashes and wrong answers
+
+	// Dips are losses of speed that are too brief to reach InferenceX's history.
+	dipShare   = 0.04 // of builds
+	longestDip = 3    // days
+
+	onePointSlowShare             = 1.0 / 3
+	leastLoss, mostLoss           = 0.10, 0.57 // of speed at every point
+	leastPointLoss, mostPointLoss = 0.30, 0.63
+
+	publishedRuns = 5 // of each pin, as in the sandbox
 
 	driftedShare   = 0.25 // of bumps
 	driftReach     = 0.25 // of an engine's families
@@ -36,14 +46,14 @@ type symptom int
 const (
 	crashes symptom = iota
 	answersWrongly
-	slows // by more than the gate allows
+	slows
 )
 
 // kind is one way in which an image has broken InferenceX.
 type kind struct {
 	symptom  symptom
 	log      string // of the job that fails
-	onePoint bool   // it shows only at a key's highest concurrency
+	onePoint bool   // it shows at only one of a key's concurrencies
 	inSource bool   // a flag or variable that the engine's source shows a successor for, or none needed
 }
 
@@ -89,13 +99,16 @@ type fault struct {
 	kind
 	name        string
 	from, until int
-	drift       bool // it lasts until the family's launch files are edited
-	foreseen    bool // the pre-flight finds it and has the edit
+	loss        float64 // of speed, where it slows
+	depth       float64 // which concurrency, for onePoint: from 0 for the highest to nearly 1 for the lowest
+	drift       bool    // it lasts until the family's launch files are edited
+	foreseen    bool    // the pre-flight finds it and has the edit
 }
 
 // world draws everything from the seed and a name, so that what the agent does changes none of it.
 type world struct {
 	seed   int
+	noisy  bool
 	faults map[string][]*fault // by key, oldest first
 }
 
@@ -107,7 +120,7 @@ func (w world) draw(name ...any) float64 {
 func (w world) pick(n int, name ...any) int { return int(w.draw(name...) * float64(n)) }
 
 func newWorld(s *setting, seed int) world {
-	w := world{seed: seed, faults: map[string][]*fault{}}
+	w := world{seed: seed, noisy: true, faults: map[string][]*fault{}}
 	var gaps float64
 	for _, t := range s.tracks {
 		gaps += float64(t.behind(t.pinned, days/2))
@@ -117,7 +130,10 @@ func newWorld(s *setting, seed int) world {
 	for _, t := range s.tracks {
 		var faults []*fault
 		for day := t.pinned + 1; day < days; day++ {
-			faults = append(faults, w.breakage(day, t.engine, t.Hardware), w.breakage(day, t.engine, t.Hardware, t.ModelPrefix), w.drift(day, t, driftRate))
+			for _, scope := range [][]string{{t.engine, t.Hardware}, {t.engine, t.Hardware, t.ModelPrefix}} {
+				faults = append(faults, w.breakage(day, scope...), w.dip(day, scope...))
+			}
+			faults = append(faults, w.drift(day, t, driftRate))
 		}
 		w.faults[t.Key] = slices.DeleteFunc(faults, func(f *fault) bool { return f == nil })
 	}
@@ -135,7 +151,33 @@ func (w world) breakage(day int, scope ...string) *fault {
 	f := &fault{kind: imageKinds[w.pick(len(imageKinds), "kind", name)], name: name, from: day}
 	f.until = day + shortestFault + w.pick(longestFault-shortestFault+1, "length", name)
 	f.onePoint = w.draw("one point", name) < onePointShare
+	if f.symptom == slows {
+		w.shapeLoss(f)
+	}
 	return f
+}
+
+// dip is like breakage, for a brief loss of speed.
+func (w world) dip(day int, scope ...string) *fault {
+	const meanLength = (1 + longestDip) / 2.0
+	if w.draw("dips", day, scope) >= -math.Log(1-dipShare)/meanLength/2 {
+		return nil
+	}
+	name := fmt.Sprint("dip ", scope, day)
+	f := &fault{kind: kind{symptom: slows}, name: name, from: day, until: day + 1 + w.pick(longestDip, "length", name)}
+	w.shapeLoss(f)
+	return f
+}
+
+// shapeLoss draws where an image is slow, and by how much.
+func (w world) shapeLoss(f *fault) {
+	f.onePoint = !f.drift && w.draw("one point", f.name) < onePointSlowShare
+	f.depth = w.draw("depth", f.name)
+	least, most := leastLoss, mostLoss
+	if f.onePoint {
+		least, most = leastPointLoss, mostPointLoss
+	}
+	f.loss = least + (most-least)*w.draw("loss", f.name)
 }
 
 func (w world) drift(day int, t *track, rate float64) *fault {
@@ -145,6 +187,9 @@ func (w world) drift(day int, t *track, rate float64) *fault {
 	}
 	f := &fault{kind: driftKinds[w.pick(len(driftKinds), "kind", name)], name: name, from: day, until: math.MaxInt, drift: true}
 	f.foreseen = f.inSource && w.draw("foreseen", name) < preflightShare
+	if f.symptom == slows {
+		w.shapeLoss(f)
+	}
 	return f
 }
 
