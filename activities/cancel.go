@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
@@ -35,6 +36,9 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]reso
 		if err != nil && github.Status(err) != http.StatusNotFound {
 			return nil, err
 		}
+	}
+	if own.Contract.SmokeWorkflow == "" {
+		own.Contract = inferencex.LeastContract()
 	}
 	workflows := []string{own.Contract.SmokeWorkflow, own.Contract.SweepWorkflow}
 	if own.Branch == "" {

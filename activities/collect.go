@@ -49,7 +49,7 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	measured.GPUHours = spent(run, jobs, trial.Expected, measured.Assessment.Measured)
 	failed := bump.FailedJobs(jobs)
 	for _, job := range failed[:min(len(failed), reportedFailures)] {
-		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep})
+		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep, OnGPU: ixjobs.OnGPU(job.Name)})
 	}
 	if bump.Fault(measured) != "" {
 		if measured.Diagnosis, err = a.diagnose(ctx, run, jobs, artifacts); err != nil {
@@ -59,6 +59,8 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	}
 	now, err := a.GitHub.Run(ctx, run.ID)
 	collected.Report, collected.Evidence, collected.Overtaken = measured, evidence, now.Attempt > run.Attempt
+	collected.Decision = bump.Decide(collection, collected)
+	collected.Decision.Missing = collected.Decision.Missing.Priced()
 	return collected, err
 }
 

@@ -33,13 +33,13 @@ func (a *Activities) CommitImage(ctx context.Context, edit bump.CommitInput) (bu
 	} else if commit.Files, err = a.edits(repo, edit); err != nil {
 		return bump.Head{}, err
 	}
-	head := bump.Head{Synced: base.Commit, Logged: edit.Head.Logged}
+	head := bump.Head{Synced: base.Commit, HasChangelogEntry: edit.Head.HasChangelogEntry}
 	head.SHA, err = a.commit(ctx, edit, commit, repo)
 	return head, err
 }
 
 func (a *Activities) edits(repo *inferencex.Repo, edit bump.CommitInput) (files map[string][]byte, err error) {
-	if files, err = repo.Apply(edit.Spec.Change); err == nil && edit.Head.Logged {
+	if files, err = repo.Apply(edit.Spec.Change); err == nil && edit.Head.HasChangelogEntry {
 		files[repo.ChangelogPath()], err = repo.AppendEntry(edit.Spec.Change, edit.Pull.URL)
 	}
 	return files, err
@@ -96,7 +96,7 @@ func (a *Activities) selfCheck(ctx context.Context, edit bump.CommitInput, over 
 	}
 	findings, err := check.Offline(check.Bump{
 		Base: base.FS(), Head: head.Files, PR: edit.Pull.Number, RepoURL: a.GitHub.WebURL,
-		Title: title, Body: body, BeforeChangelog: !edit.Head.Logged, Changed: head.Differences(over),
+		Title: title, Body: body, BeforeChangelog: !edit.Head.HasChangelogEntry, Changed: head.Differences(over),
 	})
 	if i := slices.IndexFunc(findings, func(f check.Finding) bool { return !f.Warning }); i >= 0 {
 		return input.At(findings[i].File, findings[i].Line, "the bump fails its own check: %s", findings[i].Message)

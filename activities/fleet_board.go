@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/report"
 )
 
 const (
@@ -38,7 +38,7 @@ func (a *Activities) drawBoard(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	title, body, err := a.Renderer.Board(fleet.Board(overview))
+	title, body, err := a.Renderer.Board(report.NewBoard(overview))
 	if body = boardMarker.On(body); err != nil || body == cache.body {
 		return err
 	}

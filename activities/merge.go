@@ -28,7 +28,7 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (me
 	switch {
 	case tip.Commit != was.Synced:
 		commit.Parents = append(commit.Parents, tip.Commit)
-	case was.Logged && (skips || !was.Skips):
+	case was.HasChangelogEntry && (skips || !was.SkipsSweep):
 		return bump.MergeResult{Head: was}, nil
 	}
 	if merge.Main, err = a.compareMain(ctx, was.Synced, repo, edit.Spec.Change); err != nil || merge.Main.Superseded != "" {
@@ -40,11 +40,11 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (me
 	if merge.Conflict, err = a.carryEdits(ctx, edit, repo, &commit); err != nil || merge.Conflict != "" {
 		return merge, err
 	}
-	if !was.Logged && !skips {
+	if !was.HasChangelogEntry && !skips {
 		edit.Kind = bump.CommitChangelog
 	}
-	edit.Head.Logged = true
-	merge.Head = bump.Head{Synced: tip.Commit, Logged: true, Skips: skips}
+	edit.Head.HasChangelogEntry = true
+	merge.Head = bump.Head{Synced: tip.Commit, HasChangelogEntry: true, SkipsSweep: skips}
 	merge.Head.SHA, err = a.commit(ctx, edit, commit, repo)
 	return merge, err
 }
@@ -148,7 +148,7 @@ func (a *Activities) sweeping(ctx context.Context, upkeep bump.ReadStandingInput
 	}
 	own := bump.Ownership{Branch: upkeep.Spec.Branch}
 	runs, err := a.GitHub.RunsSince(ctx, upkeep.Spec.Contract.SweepWorkflow, upkeep.Since.Add(-clockSkew), func(run resource.Run) bool {
-		noOp := upkeep.Head.Skips && run.Head == upkeep.Head.SHA
+		noOp := upkeep.Head.SkipsSweep && run.Head == upkeep.Head.SHA
 		return own.Triggered(run) && !run.Ended && !noOp && !slices.Contains(upkeep.Sweeps, run.ID)
 	})
 	for _, run := range runs {

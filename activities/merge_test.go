@@ -95,13 +95,13 @@ func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 	if !found || strings.Count(entry, "- config-keys:") != 1 || !strings.Contains(entry, f.edit.Pull.URL) {
 		t.Errorf("after main's bytes (%t) comes:\n%s", found, entry)
 	}
-	if branch := f.readBranch(); branch.Head != kept || !kept.Skips || branch.Foreign != "" || len(branch.Ours) != 3 {
+	if branch := f.readBranch(); branch.Head != kept || !kept.SkipsSweep || branch.Foreign != "" || len(branch.Ours) != 3 {
 		t.Errorf("pushed %+v, and read back %+v with %q and %q", kept, branch.Head, branch.Ours, branch.Foreign)
 	}
 	if again := f.sync(bump.CommitUpkeep).Head; again != kept {
 		t.Errorf("with nothing new it made %+v", again)
 	}
-	if sweepable := f.sync(bump.CommitSync).Head; sweepable.SHA == kept.SHA || f.readBranch().Head.Skips {
+	if sweepable := f.sync(bump.CommitSync).Head; sweepable.SHA == kept.SHA || f.readBranch().Head.SkipsSweep {
 		t.Errorf("the head to sweep is %+v", sweepable)
 	}
 }
@@ -115,7 +115,7 @@ func TestMergeKeepsAPersonsWork(t *testing.T) {
 	f.maintainer.Commit(branch, "Add a file", map[string]string{"notes/why.md": "Because.\n"})
 	theirs := f.change(branch, changelog, func(s string) string { return strings.Replace(s, "Update the vLLM", "Refresh the vLLM", 1) })
 	read := f.readBranch()
-	if read.Foreign != theirs || !slices.Equal(read.Spec.Change.Moves, f.proposal.Change.Moves) || !read.Head.Logged {
+	if read.Foreign != theirs || !slices.Equal(read.Spec.Change.Moves, f.proposal.Change.Moves) || !read.Head.HasChangelogEntry {
 		t.Fatalf("read %+v, %+v, foreign %q", read.Head, read.Spec.Change, read.Foreign)
 	}
 	f.edit.Head, f.edit.Foreign = read.Head, true

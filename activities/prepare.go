@@ -83,6 +83,7 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 	if spec.Smoke, err = edited.Smoke(spec.Change); err != nil {
 		return err
 	}
+	spec.Sweep, spec.Smoke.Expected = spec.Sweep.Priced(), spec.Smoke.Expected.Priced()
 	if spec.Images, err = a.imagePairs(ctx, base, spec.Change); err != nil {
 		return err
 	}
@@ -149,7 +150,7 @@ func (a *Activities) ReadBranch(ctx context.Context, reading bump.ReadBranchInpu
 	branch.Head = bump.Head{SHA: reading.Pull.Head, Synced: synced}
 	branch.Ours, branch.Foreign = bump.Authorship(commits, a.GitHub.Email())
 	if n := len(commits); n > 0 {
-		branch.Head.Skips = strings.Contains(commits[n-1].Message, bump.SkipSweep)
+		branch.Head.SkipsSweep = strings.Contains(commits[n-1].Message, bump.SkipSweep)
 	}
 	bare := bump.BareSpec(reading.Change, reading.Pull.Branch)
 	branch.Base, branch.Spec = synced, bare
@@ -170,7 +171,7 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResu
 		return err
 	}
 	spec, changed := &branch.Spec, head.Differences(base)
-	branch.Head.Logged = slices.Contains(changed, before.ChangelogPath())
+	branch.Head.HasChangelogEntry = slices.Contains(changed, before.ChangelogPath())
 	spec.Files = slices.DeleteFunc(changed, func(path string) bool { return path == before.ChangelogPath() })
 	spec.Change.Moves = bump.MovesBetween(before, edited, reading.Change)
 	for i, move := range spec.Change.Moves {
@@ -205,5 +206,9 @@ func (a *Activities) PlanRemeasure(ctx context.Context, recheck bump.RemeasureIn
 		pin, _ := repo.Pin(evals[i].Key)
 		evals[i].Image = pin.Image
 	}
-	return repo.Remeasure(recheck.Failing.Points, evals)
+	plans, err := repo.Remeasure(recheck.Failing.Points, evals)
+	for i := range plans {
+		plans[i].Expected = plans[i].Expected.Priced()
+	}
+	return plans, err
 }

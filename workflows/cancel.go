@@ -10,92 +10,89 @@ import (
 	"github.com/nightbump/nightbump/internal/results"
 )
 
-// stuck is what would not end.
-type stuck struct {
-	runs    []results.Run
-	runners []string
-}
-
-// stopRuns cancels the bump's runs and sees them end.
-func (b *bumpState) stopRuns(ctx workflow.Context) (left stuck, err error) {
+// stopRuns cancels the bump's runs and sees them end. It notes in the outcome those that would not.
+func (b *bumpState) stopRuns(ctx workflow.Context, outcome *bump.Outcome) error {
 	running, err := b.cancelAll(ctx, false)
 	// Forcing skips the steps that free the nodes, so it is opt-in, and comes last.
 	if err == nil && len(running) > 0 && b.Settings.Bot.ForceCancel {
 		running, err = b.cancelAll(ctx, true)
 	}
 	if err != nil {
-		return left, err
+		return err
 	}
 	if b.Trial.Permitted {
 		b.Abandoned++
 	}
-	if b.account(ctx); len(running) == 0 {
-		return left, nil
+	b.chargeUncollectedRun(ctx)
+	if len(running) == 0 {
+		return nil
 	}
 	for _, run := range running {
-		left.runs = append(left.runs, link(run))
+		outcome.StillRunning = append(outcome.StillRunning, linkTo(run))
 	}
-	b.Cancelled = slices.DeleteFunc(b.Cancelled, func(run results.Run) bool { return slices.Contains(left.runs, run) })
-	left.runners, err = ask(ctx, do.Runners, left.runs)
-	return left, err
+	b.Cancelled = slices.DeleteFunc(b.Cancelled, func(run results.Run) bool { return slices.Contains(outcome.StillRunning, run) })
+	outcome.Runners, err = ask(ctx, do.Runners, outcome.StillRunning)
+	return err
 }
 
-// cancelAll waits out any run that may not be listed yet, and returns those that outlast the deadline.
+// cancelAll also waits for any run that may not be listed yet. It returns the runs that outlast timing.cancel.
 func (b *bumpState) cancelAll(ctx workflow.Context, force bool) ([]resource.Run, error) {
 	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Cancel)
-	for pace := b.pacer(); ; {
+	for pause := b.newBackoff(); ; {
 		now, own := workflow.Now(ctx), b.ownership(ctx)
 		own.Force = force
-		running, err := ask(b.urgently(ctx), do.CancelRuns, own)
+		running, err := ask(b.onUrgentQueue(ctx), do.CancelRuns, own)
 		if err != nil {
 			return nil, err
 		}
 		for _, run := range running {
-			b.noteCancelled(run)
+			b.recordCancelled(run)
 		}
-		// It watches no longer, but must not be taken for one that has missed its close.
+		// The fleet's poll must learn that the bump has seen the close, or it would keep signalling it.
 		summary := b.summary(ctx, bump.Working)
-		summary.Watch.Seen = bump.Observation{Pull: b.Pull}.Fingerprint(b.Settings.Bot)
-		b.tell(ctx, summary)
-		if !now.Before(b.Unlisted) && (len(running) == 0 || !now.Before(deadline)) {
+		summary.Watch = b.watch(bump.ObserveInput{})
+		b.tellFleet(ctx, summary)
+		if !now.Before(b.AppearDeadline) && (len(running) == 0 || !now.Before(deadline)) {
 			return running, nil
 		}
 		next := deadline
 		if len(running) == 0 {
-			next = b.Unlisted
+			next = b.AppearDeadline
 		}
-		if err := pace.wait(ctx, next); err != nil {
+		if err := pause.sleep(ctx, next); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// account charges what a run took that will never be collected, and frees its clusters.
-func (b *bumpState) account(ctx workflow.Context) {
-	defer b.release()
-	t := b.Trial
+// chargeUncollectedRun charges what a run took whose results will never be read, and releases its permit.
+func (r *runs) chargeUncollectedRun(ctx workflow.Context) {
+	defer r.releasePermit()
+	t := r.Trial
 	switch {
-	case !t.Permitted || t.Wait.Reason == bump.WaitPreemption: // it is charged already
+	case !t.Permitted || t.Wait.Reason == bump.WaitPreemption: // charged already
 	case t.RunID == 0:
-		b.settle(0)
+		r.setActualCost(0)
 	default:
-		// Failing that, the estimate stands.
-		if hours, err := ask(withAttempts(ctx, retryShort), do.GPUHours, bump.GPUHoursInput{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}); err == nil {
-			b.settle(hours)
+		input := bump.GPUHoursInput{RunID: t.RunID, After: t.Attempt, Expected: t.Plan.Expected}
+		if hours, err := ask(withAttempts(ctx, retryShort), do.GPUHours, input); err == nil {
+			r.setActualCost(hours)
+		} else {
+			workflow.GetLogger(ctx).Warn("could not read what a run took, so its estimate stands", "run", t.RunID, "error", messageOf(err))
 		}
 	}
 }
 
-// noteCancelled reports whether the run is news.
-func (b *bumpState) noteCancelled(run resource.Run) bool {
-	if slices.Contains(b.Cancelled, link(run)) {
+// recordCancelled reports whether the run was not yet known to be cancelled.
+func (r *runs) recordCancelled(run resource.Run) bool {
+	if slices.Contains(r.Cancelled, linkTo(run)) {
 		return false
 	}
-	b.Cancelled = append(b.Cancelled, link(run))
+	r.Cancelled = append(r.Cancelled, linkTo(run))
 	return true
 }
 
-func link(run resource.Run) results.Run {
+func linkTo(run resource.Run) results.Run {
 	return results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL}
 }
 

@@ -13,34 +13,34 @@ import (
 const maxSends = 3
 
 // dispatch starts one run of the smoke workflow at the head. GitHub has no
-// idempotency key, so after an unclear failure it looks for the run's name for
-// a whole window before it sends again.
+// idempotency key, so after an unclear failure the bump looks for the run's
+// name for the whole of timing.run-appear before it sends again.
 func (b *bumpState) dispatch(ctx workflow.Context) error {
-	request := b.dispatchOfTrial(workflow.Now(ctx))
+	request := b.dispatchInput(workflow.Now(ctx))
 	for sends := 1; ; sends++ {
-		var id int64
+		var runID int64
 		var accepted bool
 		var err error
-		// A recovered bump starts by waiting out a dispatch that it cannot remember.
+		// A recovered bump first waits for a dispatch that it may have sent and forgotten.
 		if sends > 1 || b.Recover == 0 || len(b.RunIDs) > 0 {
-			id, accepted, err = b.send(ctx, request)
+			runID, accepted, err = b.sendDispatch(ctx, request)
 		}
-		if err == nil && id == 0 {
-			_, err = b.until(ctx, b.Unlisted, bump.ObserveInput{}, func(bump.Observation) (found bool, err error) {
-				id, err = ask(ctx, do.FindRun, request)
-				return id != 0, err
+		if err == nil && runID == 0 {
+			_, err = b.pollUntil(ctx, b.AppearDeadline, bump.ObserveInput{}, func(bump.Observation) (found bool, err error) {
+				runID, err = ask(ctx, do.FindRun, request)
+				return runID != 0, err
 			})
 		}
 		switch {
 		case err != nil:
 			return err
-		case id != 0:
-			// After a second send, the first may still turn up.
+		case runID != 0:
 			if sends == 1 {
-				b.Unlisted = time.Time{}
+				b.AppearDeadline = time.Time{}
+			} else {
+				b.MayHaveDuplicate = true // an earlier send's run may still turn up
 			}
-			b.Resent = b.Resent || sends > 1
-			b.follow(id)
+			b.parkOn(ctx, runID)
 			return nil
 		case accepted, sends == maxSends:
 			return neverStarted(request.Name)
@@ -48,8 +48,8 @@ func (b *bumpState) dispatch(ctx workflow.Context) error {
 	}
 }
 
-// dispatchOfTrial names the trial's run by how many like it have ended.
-func (b *bumpState) dispatchOfTrial(since time.Time) bump.DispatchInput {
+// dispatchInput numbers the trial's run by how many of its stage have ended at this commit.
+func (b *bumpState) dispatchInput(since time.Time) bump.DispatchInput {
 	var earlier []int64
 	for _, run := range b.Runs {
 		if run.Stage == b.Trial.Stage && run.Commit == b.Head.SHA && !slices.Contains(earlier, run.ID) {
@@ -66,10 +66,15 @@ func (b *bumpState) runPrefix() string {
 	return bump.RunPrefix(b.Settings.Bot.RunPrefix, b.Pull.Number)
 }
 
-// send waits out whatever certainly started nothing. Then the run exists if
-// GitHub accepted it, and may exist if not.
-func (b *bumpState) send(ctx workflow.Context, request bump.DispatchInput) (id int64, accepted bool, err error) {
-	sent, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
+// expectRun notes that a run may have been started which GitHub does not list yet.
+func (b *bumpState) expectRun(ctx workflow.Context) {
+	b.AppearDeadline = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+}
+
+// sendDispatch retries only failures that certainly started nothing. Afterwards
+// the run exists if GitHub accepted the request, and may exist if it did not.
+func (b *bumpState) sendDispatch(ctx workflow.Context, request bump.DispatchInput) (runID int64, accepted bool, err error) {
+	sent, err := b.pollUntil(ctx, b.runDeadline(ctx), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
 		answer, err := ask(withAttempts(ctx, noRetry), do.Dispatch, request)
 		switch {
 		case isPermanent(err):
@@ -77,26 +82,27 @@ func (b *bumpState) send(ctx workflow.Context, request bump.DispatchInput) (id i
 		case answer.Unsent:
 			return false, nil
 		}
-		id, accepted, b.Unlisted = answer.RunID, err == nil, workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+		runID, accepted = answer.RunID, err == nil
+		b.expectRun(ctx)
 		return true, nil
 	})
 	if err == nil && !sent {
 		err = neverStarted(request.Name)
 	}
-	return id, accepted, err
+	return runID, accepted, err
 }
 
-// cancelDuplicates stops any dispatched run of the bump's but the one awaited.
+// cancelDuplicates stops every run that the bump has dispatched, except the trial's.
 func (b *bumpState) cancelDuplicates(ctx workflow.Context) error {
-	if !b.Resent {
+	if !b.MayHaveDuplicate {
 		return nil
 	}
 	own := b.ownership(ctx)
 	own.Branch, own.RunIDs, own.Spare = "", nil, b.Trial.RunID
-	runs, err := ask(b.urgently(ctx), do.CancelRuns, own)
-	for _, run := range runs {
-		if err == nil && b.noteCancelled(run) {
-			err = b.note(ctx, bump.Event{Kind: bump.EventDuplicate, RunID: run.ID, RunURL: run.URL})
+	duplicates, err := ask(b.onUrgentQueue(ctx), do.CancelRuns, own)
+	for _, run := range duplicates {
+		if err == nil && b.recordCancelled(run) {
+			err = b.postEvent(ctx, bump.Event{Kind: bump.EventDuplicate, RunID: run.ID, RunURL: run.URL})
 		}
 	}
 	return err

@@ -11,8 +11,8 @@ import (
 	"github.com/nightbump/nightbump/internal/results"
 )
 
-// ending is an outcome on its way out of a step. One with no name is a bump
-// that had nothing to do.
+// ending is an outcome that a step returns in place of an error, so that any
+// depth of calls can end the bump. An ending with no name had nothing to do.
 type ending bump.Outcome
 
 func (e *ending) Error() string { return string(e.Name) + ": " + e.Detail }
@@ -26,61 +26,60 @@ func neverStarted(run string) error {
 	return &ending{Name: bump.Deferred, Reason: bump.ReasonRunNeverStarted, Detail: run}
 }
 
-// conclude does what an ending calls for. It leaves the bump finished, or with people.
+// conclude does what an ending, or any other error of a step, calls for. Unless
+// it leaves the pull request with its reviewers, the bump finishes afterwards.
 func (b *bumpState) conclude(ctx workflow.Context, reason error) error {
-	var end *ending
-	expected, withPeople := errors.As(reason, &end), b.Outcome != ""
 	if b.Pull.Number == 0 {
-		return b.abandon(ctx, reason)
+		return b.concludeWithoutPull(ctx, reason)
 	}
+	var end *ending
+	expected, inReview := errors.As(reason, &end), b.Outcome != ""
 	if !expected {
 		end = &ending{Name: bump.Deferred, Reason: bump.ReasonError, Detail: messageOf(reason)}
 	}
-	// People win: a step may have failed just because one of them had acted.
+	// People win: a step may have failed just because a person had acted.
 	if end.Name != bump.ClosedByMaintainer && end.Name != bump.Merged {
 		_, err := b.observe(ctx, bump.ObserveInput{})
 		switch {
 		case errors.As(err, &end), expected:
-		case b.Step == preparing: // the next discovery tries the recovery again
-			b.Step = finished
+		case b.Step == bump.StepPreparing: // the next discovery tries the recovery again
 			return reason
-		case withPeople:
-			return b.persevere(ctx, reason)
+		case inReview:
+			return b.stayInReview(ctx, reason)
 		}
 	}
 	if b.Bisection != nil && end.Name != bump.HandedOff {
 		// The outcome is the candidate's, not that of the image being probed.
 		b.Spec, b.Change = b.Bisection.Spec, b.Bisection.Spec.Change
 	}
-	b.Reserved, b.Doubt, b.Bisection, b.Step = nil, nil, nil, finished
+	b.Reserved, b.Remeasuring, b.Bisection = nil, nil, nil
+	b.moveTo(ctx, bump.StepConcluding)
 	switch outcome := bump.Outcome(*end); outcome.Name {
 	case bump.Merged:
-		return b.acceptMerge(ctx)
+		return b.noteMerge(ctx)
 	case bump.ClosedByMaintainer:
-		return b.cleanUp(ctx, outcome)
-	case bump.Validated:
-		return b.handOver(ctx, outcome, bump.LabelReady)
-	case bump.HandedOff:
-		return b.handOver(ctx, outcome, bump.LabelDecision)
+		return b.cleanUpAfterClose(ctx, outcome)
+	case bump.Validated, bump.HandedOff:
+		return b.handToReviewers(ctx, outcome)
 	case bump.Regressed:
-		if err := b.toDraft(ctx); err != nil {
+		if err := b.backToDraft(ctx); err != nil {
 			return err
 		}
-		return b.handOver(ctx, outcome, bump.LabelDecision)
+		return b.handToReviewers(ctx, outcome)
 	default:
-		return b.withdraw(ctx, outcome)
+		return b.closeWithOutcome(ctx, outcome)
 	}
 }
 
-// abandon ends a bump that has no pull request.
-func (b *bumpState) abandon(ctx workflow.Context, reason error) (err error) {
-	if b.Step = finished; len(b.Commits) > 0 {
+func (b *bumpState) concludeWithoutPull(ctx workflow.Context, reason error) (err error) {
+	b.moveTo(ctx, bump.StepConcluding)
+	if len(b.Commits) > 0 {
 		_, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
 	}
 	var end *ending
-	switch stop := b.asked(bump.Stop); {
+	switch stop := b.pendingCommand(bump.Stop); {
 	case stop != nil && b.Recover == 0:
-		b.Outcome, b.Reason, b.Detail = bump.ClosedByMaintainer, bump.ReasonStopped, stop.By
+		b.setOutcome(bump.Outcome{Name: bump.ClosedByMaintainer, Reason: bump.ReasonStopped, Detail: stop.By})
 	case errors.As(reason, &end):
 		b.Detail = end.Detail
 	default:
@@ -89,53 +88,54 @@ func (b *bumpState) abandon(ctx workflow.Context, reason error) (err error) {
 	return err
 }
 
-// persevere keeps an error of ours from costing a pull request that is with people.
-func (b *bumpState) persevere(ctx workflow.Context, reason error) error {
-	if b.Step = reviewing; temporal.IsCanceledError(reason) {
+// stayInReview keeps an error of ours from closing a pull request that people are reviewing.
+func (b *bumpState) stayInReview(ctx workflow.Context, failure error) error {
+	b.moveTo(ctx, bump.StepReviewing)
+	if temporal.IsCanceledError(failure) {
 		return nil
 	}
 	b.Inbox = slices.DeleteFunc(b.Inbox, func(c bump.Command) bool { return c.Verb != bump.Stop })
-	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", messageOf(reason))
-	return b.sleep(ctx, bump.Awaiting, bump.Wait{Reason: bump.WaitDecision, Detail: messageOf(reason), Since: b.Review.Since}, bump.ObserveInput{})
+	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", messageOf(failure))
+	reason := bump.Wait{Reason: bump.WaitDecision, Detail: messageOf(failure), Since: b.Review.Since}
+	return b.wait(ctx, bump.Awaiting, reason, bump.ObserveInput{})
 }
 
-// acceptMerge cancels nothing: people may want the results of a run under way.
-func (b *bumpState) acceptMerge(ctx workflow.Context) (err error) {
+// noteMerge cancels nothing: people may want the results of a run under way.
+func (b *bumpState) noteMerge(ctx workflow.Context) (err error) {
 	if b.Outcome == "" {
-		err = b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(bump.Merged)})
+		err = b.postEvent(ctx, endedEvent(bump.Merged))
 	}
-	b.Outcome, b.Reason, b.Detail = bump.Merged, "", ""
-	return errors.Join(err, b.label(ctx, bump.Labels{}, ""))
+	b.setOutcome(bump.Outcome{Name: bump.Merged})
+	return errors.Join(err, b.setStatusLabel(ctx, bump.Merged))
 }
 
-func (b *bumpState) handOver(ctx workflow.Context, outcome bump.Outcome, status string) error {
+func (b *bumpState) handToReviewers(ctx workflow.Context, outcome bump.Outcome) error {
 	if b.Settings.Bot.MentionOwners && outcome.Name != bump.HandedOff {
 		outcome.Mention = b.Spec.Owners
 	}
 	if !b.Trial.Permitted {
-		b.release()
+		b.releasePermit()
 	}
-	b.Step, b.Review = reviewing, review{Since: workflow.Now(ctx)}
-	if err := b.label(ctx, bump.Labels{}, status); err != nil {
+	b.Review = review{Since: workflow.Now(ctx)}
+	b.moveTo(ctx, bump.StepReviewing)
+	if err := b.setStatusLabel(ctx, outcome.Name); err != nil {
 		return err
 	}
-	return b.announce(ctx, outcome)
+	return b.postOutcome(ctx, outcome)
 }
 
-// cleanUp follows a person's close, or their command to stop.
-func (b *bumpState) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err error) {
-	stuck, err := b.stopRuns(ctx)
-	if err != nil {
+// cleanUpAfterClose follows a person's close, or their command to stop.
+func (b *bumpState) cleanUpAfterClose(ctx workflow.Context, outcome bump.Outcome) (err error) {
+	if err := b.stopRuns(ctx, &outcome); err != nil {
 		return err
 	}
-	outcome.StillRunning, outcome.Runners = stuck.runs, stuck.runners
 	if outcome.Reason == bump.ReasonStopped {
-		if err := b.announce(ctx, outcome); err != nil {
+		if err := b.postOutcome(ctx, outcome); err != nil {
 			return err
 		}
-		return b.close(ctx)
+		return b.closePull(ctx)
 	}
-	if err := b.label(ctx, bump.Labels{}, ""); err != nil {
+	if err := b.setStatusLabel(ctx, outcome.Name); err != nil {
 		return err
 	}
 	if outcome.BranchDeleted, err = b.deleteBranch(ctx); err != nil {
@@ -144,52 +144,41 @@ func (b *bumpState) cleanUp(ctx workflow.Context, outcome bump.Outcome) (err err
 	if outcome.Actor, err = ask(ctx, do.ClosedBy, b.Pull.Number); err != nil {
 		return err
 	}
-	return b.announce(ctx, outcome)
+	return b.postOutcome(ctx, outcome)
 }
 
-// withdraw closes the pull request. The outcome comes first: its marker is what
-// makes the close ours.
-func (b *bumpState) withdraw(ctx workflow.Context, outcome bump.Outcome) error {
-	if err := b.retract(ctx, outcome.Reason, outcome.Detail); err != nil {
+// closeWithOutcome gives up. The outcome is posted before the close, because its marker shows that the close is ours.
+func (b *bumpState) closeWithOutcome(ctx workflow.Context, outcome bump.Outcome) error {
+	if err := b.withdrawValidation(ctx, outcome.Reason, outcome.Detail); err != nil {
 		return err
 	}
-	stuck, err := b.stopRuns(ctx)
+	if err := b.stopRuns(ctx, &outcome); err != nil {
+		return err
+	}
+	history, err := ask(ctx, do.ReadPast, b.Pull.Number)
 	if err != nil {
 		return err
 	}
-	outcome.StillRunning, outcome.Runners = stuck.runs, stuck.runners
-	past, err := ask(ctx, do.ReadPast, b.Pull.Number)
-	if err != nil {
-		return err
-	}
-	// Runs can take long to stop.
+	// Runs can take long to stop, and a person may have acted meanwhile.
 	if _, err := b.observe(ctx, bump.ObserveInput{}); isEnding(err) {
 		return b.conclude(ctx, err)
 	}
-	if err := b.toDraft(ctx); err != nil {
+	if err := b.backToDraft(ctx); err != nil {
 		return err
 	}
-	// What holds a person's work, or what they have reopened, is theirs to close.
-	if b.Foreign || past.ReopenedBy != "" {
+	// A pull request that holds a person's work, or that a person reopened, is theirs to close.
+	if b.Foreign || history.ReopenedBy != "" {
 		outcome.Name = bump.HandedOff
-		return b.handOver(ctx, outcome, bump.LabelDecision)
+		return b.handToReviewers(ctx, outcome)
 	}
-	if err := b.announce(ctx, outcome); err != nil {
+	if err := b.postOutcome(ctx, outcome); err != nil {
 		return err
 	}
-	return b.close(ctx)
+	return b.closePull(ctx)
 }
 
-// toDraft takes the label off too, so that a person's push starts no sweep unasked.
-func (b *bumpState) toDraft(ctx workflow.Context) error {
-	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: true}); err != nil {
-		return err
-	}
-	return b.unlabel(ctx)
-}
-
-func (b *bumpState) close(ctx workflow.Context) error {
-	if err := b.label(ctx, bump.Labels{}, ""); err != nil {
+func (b *bumpState) closePull(ctx workflow.Context) error {
+	if err := b.setStatusLabel(ctx, b.Outcome); err != nil {
 		return err
 	}
 	if err := act(ctx, do.ClosePull, b.Pull.Number); err != nil {
@@ -199,35 +188,47 @@ func (b *bumpState) close(ctx workflow.Context) error {
 	return err
 }
 
-func (b *bumpState) deleteBranch(ctx workflow.Context) (bool, error) {
+func (b *bumpState) deleteBranch(ctx workflow.Context) (deleted bool, err error) {
 	if b.Foreign || b.Pull.HasLabel(b.Settings.Bot.HandOffLabel) {
 		return false, nil
 	}
 	return ask(ctx, do.DeleteBranch, b.ownership(ctx))
 }
 
-// announce closes the timeline and posts the outcome.
-func (b *bumpState) announce(ctx workflow.Context, outcome bump.Outcome) error {
-	if err := b.note(ctx, bump.Event{Kind: bump.EventEnded, Conclusion: string(outcome.Name)}); err != nil {
+func (b *bumpState) setStatusLabel(ctx workflow.Context, outcome bump.OutcomeName) error {
+	return b.setLabels(ctx, bump.Labels{}, bump.StatusLabel(outcome))
+}
+
+func endedEvent(outcome bump.OutcomeName) bump.Event {
+	return bump.Event{Kind: bump.EventEnded, Conclusion: string(outcome)}
+}
+
+// postOutcome ends the timeline and posts the outcome.
+func (b *bumpState) postOutcome(ctx workflow.Context, outcome bump.Outcome) error {
+	if err := b.postEvent(ctx, endedEvent(outcome.Name)); err != nil {
 		return err
 	}
-	if err := act(ctx, do.PostOutcome, b.outcome(outcome)); err != nil {
+	if err := act(ctx, do.PostOutcome, b.outcomePost(outcome)); err != nil {
 		return err
 	}
-	b.Outcome, b.Reason, b.Detail = outcome.Name, outcome.Reason, outcome.Detail
-	b.Outcomes++
+	b.setOutcome(outcome)
+	b.OutcomesPosted++
 	return nil
 }
 
-// outcome adds the account of the whole bump.
-func (b *bumpState) outcome(outcome bump.Outcome) bump.OutcomePost {
+// outcomePost adds the bump's runs, cost and repairs to an outcome.
+func (b *bumpState) outcomePost(outcome bump.Outcome) bump.OutcomePost {
 	for _, run := range b.Runs {
 		if run.Measured {
 			// A run is named by its last attempt.
-			outcome.Runs = append(slices.DeleteFunc(outcome.Runs, func(r results.Run) bool { return r.ID == run.ID }), run.Run)
+			outcome.Runs = slices.DeleteFunc(outcome.Runs, func(r results.Run) bool { return r.ID == run.ID })
+			outcome.Runs = append(outcome.Runs, run.Run)
 		}
 	}
 	outcome.Cancelled, outcome.GPUHours = b.Cancelled, bump.Summary{Charges: b.Charges}.GPUHours()
 	outcome.Repairs, outcome.Retries, outcome.Refusals = b.Attempts.Repairs, len(b.Attempts.Retried), b.Attempts.Refusals
-	return bump.OutcomePost{PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome, Earlier: b.Outcomes, PostReuse: b.Settings.Bot.PostReuseCommand}
+	return bump.OutcomePost{
+		PR: b.Pull.Number, Bump: b.Spec.Bump, Outcome: outcome,
+		Earlier: b.OutcomesPosted, PostReuse: b.Settings.Bot.PostReuseCommand,
+	}
 }

@@ -102,7 +102,7 @@ func (f *fakes) write(name string, c commit, always bool) bump.Head {
 
 func (f *fakes) CommitImage(_ context.Context, edit bump.CommitInput) (bump.Head, error) {
 	defer f.lock()()
-	edit.Head.Skips = false
+	edit.Head.SkipsSweep = false
 	return f.write(string(edit.Kind), commit{Head: edit.Head, image: edit.Spec.Change.Moves[0].To}, edit.Kind == bump.CommitProbe), nil
 }
 
@@ -120,8 +120,8 @@ func (f *fakes) CommitMerge(_ context.Context, edit bump.CommitInput) (bump.Merg
 	defer f.lock()()
 	was, skips := f.heads[edit.Head.SHA], edit.Kind == bump.CommitUpkeep
 	merge := bump.MergeResult{Main: f.mainSince(was.Synced), Head: was.Head}
-	if was.Synced != f.tip() || !was.Logged || was.Skips && !skips {
-		was.Head = bump.Head{Synced: f.tip(), Logged: true, Skips: skips}
+	if was.Synced != f.tip() || !was.HasChangelogEntry || was.SkipsSweep && !skips {
+		was.Head = bump.Head{Synced: f.tip(), HasChangelogEntry: true, SkipsSweep: skips}
 		merge.Head = f.write(map[bool]string{false: "entry", true: "sync"}[skips], was, true)
 	}
 	return merge, nil
@@ -137,7 +137,7 @@ func (f *fakes) ReadStanding(_ context.Context, upkeep bump.ReadStandingInput) (
 
 func (f *fakes) Push(_ context.Context, push bump.PushInput) error {
 	defer f.lock()()
-	if f.refusesSyncs && f.heads[push.To].Skips {
+	if f.refusesSyncs && f.heads[push.To].SkipsSweep {
 		return temporal.NewNonRetryableApplicationError("refusing to update a workflow", "", nil)
 	}
 	f.wrote("push %s", push.To)
@@ -206,7 +206,7 @@ func (f *fakes) labelled() {
 		f.moveMain(bump.MainChange{})
 	case f.blankLabels > 0:
 		f.blankLabels--
-	case !f.heads[f.branch].Skips && (f.contract.DraftsSweep || !f.pull.Draft):
+	case !f.heads[f.branch].SkipsSweep && (f.contract.DraftsSweep || !f.pull.Draft):
 		f.launch("", 4, 8, 16)
 	}
 }
@@ -330,8 +330,9 @@ func (f *fakes) Collect(_ context.Context, collection bump.CollectInput) (collec
 	}
 	collected.Report = bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion, Diagnosis: run.diagnosis, GPUHours: 10}
 	if run.diagnosis.Job != "" {
-		collected.Report.Failures = []bump.Failure{{Job: run.diagnosis.Job}}
+		collected.Report.Failures = []bump.Failure{{Job: run.diagnosis.Job, OnGPU: true}}
 	}
+	collected.Decision = bump.Decide(collection, collected)
 	if collected.Overtaken = run.rerun != nil; collected.Overtaken {
 		run.Attempt, run.Ended, run.ends = run.Attempt+1, false, f.env.Now().Add(runTime)
 		run.concs, run.rerun, run.conclusion = run.rerun, nil, resource.Success

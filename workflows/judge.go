@@ -11,151 +11,135 @@ import (
 	"github.com/nightbump/nightbump/internal/results"
 )
 
-// doubt is a failure of the gate, which counts only once it has been measured again.
-type doubt struct {
+// remeasurement is a failure of the gate, which counts only once it has been measured again.
+type remeasurement struct {
 	First   results.Assessment
 	Plans   []measure.Dispatch // still to run
 	Repeats []results.Assessment
 }
 
-// judge reports a run that has ended for good, and chooses the next step.
-func (b *bumpState) judge(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
+// judge reports a run that has ended for good, and follows the decision that Collect made on it.
+func (b *bumpState) judge(ctx workflow.Context, run bump.CollectResult) error {
 	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil {
 		return err
 	}
-	assessment, stage := measured.Assessment, measured.Stage
+	assessment, stage := run.Report.Assessment, run.Report.Stage
 	if stage == bump.Probe {
-		return b.judgeProbe(ctx, measured, failing)
+		return b.judgeProbe(ctx, run)
 	}
 	if stage != bump.Remeasure {
-		b.Latest, b.Gated, b.Doubt = &assessment, stage, nil
+		b.Latest, b.LatestStage, b.Remeasuring = &assessment, stage, nil
 	}
-	if bump.Fault(measured) != "" {
-		return b.respond(ctx, measured, failing)
+	if run.Decision.Fault != "" {
+		return b.respondToFailure(ctx, run)
 	}
 	switch stage {
 	case bump.Remeasure:
-		b.Doubt.Repeats = append(b.Doubt.Repeats, assessment)
-		assessment = b.Doubt.First.Confirm(b.Doubt.Repeats...)
-		b.Latest = &assessment
+		b.Remeasuring.Repeats = append(b.Remeasuring.Repeats, assessment)
+		b.Latest = run.Decision.Confirmed
 	case bump.Sweep:
 		// Had the tag moved during the sweep, nobody could say which image was measured.
-		if err := b.holdImages(ctx, bump.ReasonImageMoved); err != nil {
+		if err := b.verifyImages(ctx, bump.ReasonImageMoved); err != nil {
 			return err
 		}
 	}
-	return b.applyGate(ctx, measured, assessment)
+	return b.applyGate(ctx, run)
 }
 
-func (b *bumpState) applyGate(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
-	passes := bump.Passes(assessment, b.Accepted)
-	if !passes && b.Doubt == nil {
-		plans, err := ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: assessment.Failing()})
+func (b *bumpState) applyGate(ctx workflow.Context, run bump.CollectResult) error {
+	if !run.Decision.Passes && b.Remeasuring == nil {
+		plans, err := b.planRemeasure(ctx, run.Decision.Remeasure)
 		if err != nil {
 			return err
 		}
-		b.Doubt = &doubt{First: assessment, Plans: plans}
+		b.Remeasuring = &remeasurement{First: *b.Latest, Plans: plans}
 	}
-	if b.Doubt != nil && len(b.Doubt.Plans) > 0 {
-		b.plan(bump.Remeasure, b.Doubt.Plans[0])
-		b.Doubt.Plans = b.Doubt.Plans[1:]
-		return b.post(ctx, measured, bump.NextRemeasure)
+	if b.Remeasuring != nil && len(b.Remeasuring.Plans) > 0 {
+		b.planRun(ctx, bump.Remeasure, b.Remeasuring.Plans[0])
+		b.Remeasuring.Plans = b.Remeasuring.Plans[1:]
+		return b.postReport(ctx, run, bump.NextRemeasure)
 	}
-	b.Doubt = nil
-	if !passes {
-		return b.regress(ctx, measured, assessment)
+	b.Remeasuring = nil
+	if !run.Decision.Passes {
+		return b.respondToRegression(ctx, run)
 	}
-	if err := b.post(ctx, measured, b.next()); err != nil {
+	if err := b.postReport(ctx, run, b.nextAfterPass()); err != nil {
 		return err
 	}
-	return b.proceed(ctx, assessment)
+	return b.proceed(ctx)
 }
 
-// regress looks for an older image without the loss, or else leaves the decision to people.
-func (b *bumpState) regress(ctx workflow.Context, measured bump.RunReport, assessment results.Assessment) error {
-	end := bump.Outcome{Name: bump.Regressed, Final: &assessment}
-	worst, loss := bump.WorstRegression(assessment)
-	if begun, err := b.bisect(ctx, measured, worst, end, loss); begun || err != nil {
-		return err
-	}
-	b.blame(ctx, worst, triage.Diagnosis{})
-	if err := b.post(ctx, measured, bump.NextDecision); err != nil {
-		return err
-	}
-	return (*ending)(&end)
+// planRemeasure returns the runs that measure some points and evals alone, at the head.
+func (b *bumpState) planRemeasure(ctx workflow.Context, jobs measure.Selection) ([]measure.Dispatch, error) {
+	return ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: jobs})
 }
 
-// next is what follows the run that has passed the gate.
-func (b *bumpState) next() bump.Next {
+// respondToRegression looks for an older image without the loss, or else leaves the decision to people.
+func (b *bumpState) respondToRegression(ctx workflow.Context, run bump.CollectResult) error {
+	end := ending{Name: bump.Regressed, Final: b.Latest}
+	if begun, err := b.startBisection(ctx, run, run.Decision.Worst, end, run.Decision.Loss); begun || err != nil {
+		return err
+	}
+	b.blameImage(ctx, run.Decision.Worst, triage.Diagnosis{})
+	if err := b.postReport(ctx, run, bump.NextDecision); err != nil {
+		return err
+	}
+	return &end
+}
+
+func (e *evidence) nextAfterPass() bump.Next {
 	switch {
-	case b.Gated == bump.Sweep:
+	case e.LatestStage == bump.Sweep:
 		return bump.NextReview
-	case b.Gated == bump.Retest && b.Smoke == nil:
+	case e.LatestStage == bump.Retest && e.Smoke == nil:
 		return bump.NextSmoke
 	default:
 		return bump.NextSweep
 	}
 }
 
-// proceed goes on from a run that passed, or whose loss a person has accepted.
-func (b *bumpState) proceed(ctx workflow.Context, assessment results.Assessment) error {
-	if b.Gated != bump.Retest {
-		b.vouch(ctx, assessment)
+// proceed goes on from the latest run, which passed, or whose loss a person has accepted.
+func (b *bumpState) proceed(ctx workflow.Context) error {
+	if b.LatestStage != bump.Retest {
+		b.recordGoodImage(ctx, *b.Latest)
 	}
-	if b.Gated == bump.Smoke {
-		b.Smoke = &assessment
+	if b.LatestStage == bump.Smoke {
+		b.Smoke = b.Latest
 	}
-	switch b.next() {
+	switch b.nextAfterPass() {
 	case bump.NextSmoke:
-		b.plan(bump.Smoke, b.Spec.Smoke)
+		b.planSmoke(ctx)
 	case bump.NextSweep:
-		b.planSweep()
+		b.planSweep(ctx)
 	default:
-		return b.deliver(ctx, assessment)
+		return b.finishValidation(ctx, *b.Latest)
 	}
 	return nil
 }
 
-// vouch tells the other families of the images and repairs that have worked.
-func (b *bumpState) vouch(ctx workflow.Context, assessment results.Assessment) {
-	for _, subject := range bump.Subjects(b.Spec.Smoke.Expected) {
-		move, moved := bump.MoveOf(b.Change, subject.Key)
-		if !moved || !assessment.GatePassed {
-			continue
-		}
-		b.learn(ctx, subject.Lesson(bump.GoodImage, move.To, move.Digest))
-		for _, repair := range b.Spec.Repairs {
-			if repair.Source == bump.FromSignature || repair.Source == bump.FromPreflight {
-				lesson := subject.Lesson(bump.GoodRepair, move.To, move.Digest)
-				// How much memory is left depends on the model.
-				lesson.Edits, lesson.ModelOnly = repair.Edits, repair.Class == triage.OutOfMemory
-				b.learn(ctx, lesson)
-			}
-		}
-	}
-}
-
-// deliver hands the validated pull request to its reviewers, provided that the
+// finishValidation hands the pull request to its reviewers, provided that the
 // default branch has not changed the family during the sweep.
-func (b *bumpState) deliver(ctx workflow.Context, sweep results.Assessment) error {
-	if err := b.holdImages(ctx, bump.ReasonImageGone); err != nil {
+func (b *bumpState) finishValidation(ctx workflow.Context, sweep results.Assessment) error {
+	if err := b.verifyImages(ctx, bump.ReasonImageGone); err != nil {
 		return err
 	}
-	_, err := b.until(ctx, workflow.Now(ctx).Add(b.Settings.Timing.Run), bump.ObserveInput{}, func(bump.Observation) (bool, error) { return b.upkeep(ctx, false) })
-	if err != nil || b.Step == queueing {
+	_, err := b.pollUntil(ctx, b.runDeadline(ctx), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
+		return b.syncIfNeeded(ctx, false)
+	})
+	if err != nil || b.Step == bump.StepQueueing {
 		return err
 	}
-	if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: false}); err != nil {
+	if err := b.setDraft(ctx, false); err != nil {
 		return err
 	}
-	outcome := bump.Outcome{Name: bump.Validated, Final: &sweep, Reuse: fmt.Sprintf("%s %d", b.Spec.Contract.ReuseCommand, sweep.Run.ID)}
+	end := &ending{Name: bump.Validated, Final: &sweep, Reuse: fmt.Sprintf("%s %d", b.Spec.Contract.ReuseCommand, sweep.Run.ID)}
 	if !sweep.GatePassed {
-		outcome.AcceptedBy = b.AcceptedBy
+		end.AcceptedBy = b.AcceptedBy
 	}
-	return (*ending)(&outcome)
+	return end
 }
 
-func (b *bumpState) post(ctx workflow.Context, measured bump.RunReport, next bump.Next) error {
-	measured.Next, measured.Passed = next, bump.Fault(measured) == "" && measured.Assessment.GatePassed
-	return act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: measured})
+func (b *bumpState) postReport(ctx workflow.Context, run bump.CollectResult, next bump.Next) error {
+	run.Report.Next, run.Report.Passed = next, run.Passed()
+	return act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: run.Report})
 }

@@ -134,7 +134,7 @@ func TestPeople(t *testing.T) {
 		"lose the old validation when they have a new head validated": {
 			func(w *world) {
 				w.at(afterwards, func() {
-					w.heads["theirs"] = commit{Head: bump.Head{SHA: "theirs", Synced: "0", Logged: true}, image: newImage}
+					w.heads["theirs"] = commit{Head: bump.Head{SHA: "theirs", Synced: "0", HasChangelogEntry: true}, image: newImage}
 					w.branch, w.pull.Head, w.shape = "theirs", "theirs", slow
 				})
 				w.command(2*afterwards, bump.Adopt)
@@ -236,9 +236,11 @@ func interruptAt(t *testing.T, w *world, when time.Duration) (carried bumpState)
 }
 
 func TestEveryWaitContinuesAsNew(t *testing.T) {
-	for wait, when := range map[step]time.Duration{queueing: time.Minute, parked: duringSweep, preempted: 12*time.Hour + 10*time.Minute, reviewing: afterwards} {
+	for wait, when := range map[bump.Step]time.Duration{
+		bump.StepQueueing: time.Minute, bump.StepParked: duringSweep, bump.StepPreempted: 12*time.Hour + 10*time.Minute, bump.StepReviewing: afterwards,
+	} {
 		first := newWorld(t)
-		if failing(firstSweep, preemption, 4, 8)(first); wait == queueing {
+		if failing(firstSweep, preemption, 4, 8)(first); wait == bump.StepQueueing {
 			first.full = bump.Wait{Reason: bump.WaitBudget}
 		}
 		carried := interruptAt(t, first, when)

@@ -9,67 +9,69 @@ import (
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
-// mended is a repair that an older image will need as well.
-type mended struct {
+// keptRepair is a repair that an older image will need as well, so a bisection makes it again.
+type keptRepair struct {
 	Fingerprint string
 	Class       triage.Class
 	Edits       []launch.Edit
 }
 
-// respond answers a failed run with the cheapest remedy that comes to anything, or gives up.
-func (b *bumpState) respond(ctx workflow.Context, measured bump.RunReport, failing measure.Selection) error {
-	diagnosis := measured.Diagnosis
-	end := bump.Outcome{Name: bump.Failed, Reason: bump.Fault(measured), Final: &measured.Assessment, Diagnosis: diagnosis}
-	if bump.ClustersFault(diagnosis) {
+// respondToFailure tries the remedies in order until one has begun, or gives up.
+func (b *bumpState) respondToFailure(ctx workflow.Context, run bump.CollectResult) error {
+	diagnosis := run.Report.Diagnosis
+	end := ending{Name: bump.Failed, Reason: run.Decision.Fault, Final: &run.Report.Assessment, Diagnosis: diagnosis}
+	if run.Decision.ClusterFault {
 		end.Name, end.Reason = bump.Deferred, bump.ReasonInfrastructure
 	}
-	b.blameCluster(ctx, failing, diagnosis)
-	for _, remedy := range bump.Remedies(diagnosis, len(bump.Subjects(failing)) > 0, b.Attempts, b.Settings) {
+	b.blameCluster(ctx, run)
+	for _, remedy := range run.Decision.Remedies {
 		var begun bool
 		var err error
 		switch remedy {
 		case bump.RemedyRerun:
-			b.retry(diagnosis)
-			return b.post(ctx, measured, bump.NextRerun)
+			b.rerunAfter(ctx, diagnosis)
+			return b.postReport(ctx, run, bump.NextRerun)
 		case bump.RemedyEdit:
-			begun, err = b.repair(ctx, measured, failing, bump.FromSignature)
+			begun, err = b.repair(ctx, run, bump.FromSignature)
 		case bump.RemedyCommand:
-			begun, err = b.repair(ctx, measured, failing, bump.FromCommand)
+			begun, err = b.repair(ctx, run, bump.FromCommand)
 		case bump.RemedyBisect:
-			begun, err = b.bisect(ctx, measured, failing, end, nil)
+			begun, err = b.startBisection(ctx, run, run.Failing, end, nil)
 		}
 		if begun || err != nil {
 			return err
 		}
 	}
-	if bump.ImagesFault(diagnosis) {
-		b.blame(ctx, failing, diagnosis)
+	if run.Decision.ImageFault {
+		b.blameImage(ctx, run.Failing, diagnosis)
 	}
-	if err := b.post(ctx, measured, bump.NextStop); err != nil {
+	if err := b.postReport(ctx, run, bump.NextStop); err != nil {
 		return err
 	}
-	return (*ending)(&end)
+	return &end
 }
 
-func (b *bumpState) retry(diagnosis triage.Diagnosis) {
-	b.Attempts.Retried = append(b.Attempts.Retried, diagnosis.Fingerprint)
-	b.planRerun()
+func (b *bumpState) rerunAfter(ctx workflow.Context, failure triage.Diagnosis) {
+	b.Attempts.Retried = append(b.Attempts.Retried, failure.Fingerprint)
+	b.planRerun(ctx)
 }
 
-// repair commits a repair, if there is one, and tries it on the failing point first.
-func (b *bumpState) repair(ctx workflow.Context, measured bump.RunReport, failing measure.Selection, source bump.RepairSource) (bool, error) {
-	diagnosis, failed := measured.Diagnosis, b.Spec.Bump
-	head, err := b.mend(ctx, b.Head, bump.RepairInput{Source: source, Edits: diagnosis.Edits, Diagnosis: diagnosis})
+// repair pushes a repair, if there is one, and tries it on the failing point first.
+func (b *bumpState) repair(ctx workflow.Context, run bump.CollectResult, source bump.RepairSource) (begun bool, err error) {
+	diagnosis := run.Report.Diagnosis
+	// The report is of the bump as it was when it failed.
+	report := bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: run.Report}
+	report.Report.Next = bump.NextRepair
+	head, err := b.commitRepair(ctx, b.Head, bump.RepairInput{Source: source, Edits: diagnosis.Edits, Diagnosis: diagnosis})
 	if err != nil || head == b.Head {
 		return false, err
 	}
 	b.Attempts.Repaired = append(b.Attempts.Repaired, diagnosis.Fingerprint)
 	b.Attempts.Repairs++
 	if edits := bump.BackwardCompatibleEdits(diagnosis.Edits); source == bump.FromSignature && len(edits) > 0 {
-		b.Mended = append(b.Mended, mended{diagnosis.Fingerprint, diagnosis.Class, edits})
+		b.KeptRepairs = append(b.KeptRepairs, keptRepair{diagnosis.Fingerprint, diagnosis.Class, edits})
 	}
-	measured.Next = bump.NextRepair
-	if err := act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: failed, Report: measured}); err != nil {
+	if err := act(ctx, do.PostReport, report); err != nil {
 		return false, err
 	}
 	if err := b.leaveSweep(ctx); err != nil {
@@ -78,76 +80,50 @@ func (b *bumpState) repair(ctx workflow.Context, measured bump.RunReport, failin
 	if err := b.push(ctx, head); err != nil {
 		return false, err
 	}
-	if err := b.planRetest(ctx, failing); err != nil {
+	if err := b.planRetest(ctx, run.Failing); err != nil {
 		return false, err
 	}
-	return true, b.describe(ctx)
+	return true, b.updateDescription(ctx)
 }
 
-// planRetest tries what has failed before by itself first, where that can save a larger run.
+// planRetest runs what has failed before by itself first, where that can save a larger run.
 func (b *bumpState) planRetest(ctx workflow.Context, failing measure.Selection) (err error) {
 	var plans []measure.Dispatch
 	if len(bump.Subjects(failing)) > 0 {
-		// The config may no longer have that point.
-		if plans, err = ask(ctx, do.PlanRemeasure, bump.RemeasureInput{Commit: b.Head.SHA, Failing: failing}); err != nil && !isPermanent(err) {
+		// A permanent error says that the config no longer has that point.
+		if plans, err = b.planRemeasure(ctx, failing); err != nil && !isPermanent(err) {
 			return err
 		}
 	}
 	if len(plans) > 0 && (b.Smoke != nil || bump.WorthRetest(plans[0].Expected, b.Spec.Smoke.Expected)) {
-		b.plan(bump.Retest, plans[0])
+		b.planRun(ctx, bump.Retest, plans[0])
 	} else {
 		b.Smoke = nil
-		b.plan(bump.Smoke, b.Spec.Smoke)
+		b.planSmoke(ctx)
 	}
 	return nil
 }
 
-// mend writes a repair's commit on top of another, which it returns where nothing changes.
-func (b *bumpState) mend(ctx workflow.Context, head bump.Head, mend bump.RepairInput) (bump.Head, error) {
-	mend.CommitInput = b.edit(ctx, bump.CommitRepair, head)
-	if mend.Source == bump.FromCommand {
+// commitRepair writes a repair's commit on top of head. Where nothing changes, it returns head.
+func (b *bumpState) commitRepair(ctx workflow.Context, head bump.Head, repair bump.RepairInput) (bump.Head, error) {
+	repair.CommitInput = b.commitInput(ctx, bump.CommitRepair, head)
+	if repair.Source == bump.FromCommand {
 		ctx = workflow.WithStartToCloseTimeout(withAttempts(ctx, retryShort), activityTimeout+b.Settings.RepairTimeout)
 	}
-	made, err := ask(ctx, do.CommitRepair, mend)
-	// A probe's repairs go when it does, so they are not told.
-	told := b.Bisection == nil
-	if made.Refusal != "" && told {
+	made, err := ask(ctx, do.CommitRepair, repair)
+	// A probe's repairs go with the probe, so the timeline leaves them out.
+	lasting := b.Bisection == nil
+	if made.Refusal != "" && lasting {
 		b.Attempts.Refusals = append(b.Attempts.Refusals, made.Refusal)
-		b.record(ctx, bump.Event{Kind: bump.EventUnrepaired, Detail: made.Refusal})
+		b.recordEvent(ctx, bump.Event{Kind: bump.EventUnrepaired, Detail: made.Refusal})
 	}
 	if err != nil || made.SHA == "" {
 		return head, err
 	}
-	if told {
-		b.record(ctx, bump.Event{Kind: bump.EventRepaired, Detail: made.SHA})
+	if lasting {
+		b.recordEvent(ctx, bump.Event{Kind: bump.EventRepaired, Detail: made.SHA})
 	}
-	head.SHA, b.Spec.Repairs = made.SHA, append(b.Spec.Repairs, made.Repair)
+	b.Spec.Repairs = append(b.Spec.Repairs, made.Repair)
+	head.SHA = made.SHA
 	return head, nil
-}
-
-// leaveSweep makes the branch safe to push to: a draft, without the sweep label.
-func (b *bumpState) leaveSweep(ctx workflow.Context) error {
-	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil || !b.Head.Logged {
-		return err
-	}
-	return b.toDraft(ctx)
-}
-
-// blame tells the other families of an image that this one could not get past.
-func (b *bumpState) blame(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
-	for _, subject := range bump.Subjects(failing) {
-		// With a person's edits on the branch, the fault may be theirs.
-		if move, moved := bump.MoveOf(b.Change, subject.Key); moved && !b.Foreign {
-			b.Failed = failing
-			b.learn(ctx, bump.Blame(failing, move.To, move.Digest, diagnosis))
-		}
-	}
-}
-
-func (b *bumpState) blameCluster(ctx workflow.Context, failing measure.Selection, diagnosis triage.Diagnosis) {
-	if subjects := bump.Subjects(failing); len(subjects) > 0 && bump.ClustersFault(diagnosis) {
-		lesson := subjects[0].Lesson(bump.ClusterFault, "", "")
-		lesson.Cause = diagnosis.Signature
-		b.learn(ctx, lesson)
-	}
 }

@@ -9,35 +9,34 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 )
 
-// observe reads the pull request, and what else the target names. Every step
-// and every wait goes through it, and so ends as soon as a person has stepped in.
-func (b *bumpState) observe(ctx workflow.Context, target bump.ObserveInput) (bump.Observation, error) {
-	// A hint that came before this read is answered by it.
+// observe reads the pull request, and what else is watched. Every step and every
+// wait goes through it, and so ends as soon as a person has stepped in.
+func (b *bumpState) observe(ctx workflow.Context, watched bump.ObserveInput) (bump.Observation, error) {
+	// This read answers every hint that came before it.
 	drain(workflow.GetSignalChannel(ctx, bump.ChangedSignal))
-	target.PR = b.Pull.Number
-	seen, err := ask(b.urgently(ctx), do.Observe, target)
+	watched.PR = b.Pull.Number
+	seen, err := ask(b.onUrgentQueue(ctx), do.Observe, watched)
 	if err != nil {
 		return seen, err
 	}
-	b.seen, b.Pull = seen, seen.Pull
+	b.lastSeen, b.Pull = seen, seen.Pull
 	b.receiveCommands(ctx)
-	// GitHub may show a push late, but a head that goes back has been reset.
-	position, handOff := slices.Index(b.Commits, seen.Pull.Head), b.Settings.Bot.HandOffLabel
-	switch stop := b.asked(bump.Stop); {
+	position := slices.Index(b.Commits, seen.Pull.Head)
+	switch stop := b.pendingCommand(bump.Stop); {
 	case seen.Pull.Merged:
 		return seen, &ending{Name: bump.Merged}
 	case !seen.Pull.Open:
 		return seen, &ending{Name: bump.ClosedByMaintainer}
 	case stop != nil:
 		return seen, &ending{Name: bump.ClosedByMaintainer, Reason: bump.ReasonStopped, Actor: stop.By}
-	case b.Outcome == bump.HandedOff, b.Step == preparing:
+	case b.Outcome == bump.HandedOff, b.Step == bump.StepPreparing:
 		return seen, nil
-	case position < b.Shown:
+	case position < b.SeenHead: // GitHub may show our push late, but never an older head again
 		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonForeignCommit, Detail: seen.Pull.Head}
-	case seen.Pull.HasLabel(handOff):
-		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonHandOffLabel, Detail: handOff}
+	case seen.Pull.HasLabel(b.Settings.Bot.HandOffLabel):
+		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonHandOffLabel, Detail: b.Settings.Bot.HandOffLabel}
 	}
-	b.Shown = position
+	b.SeenHead = position
 	return seen, nil
 }
 
@@ -49,60 +48,67 @@ func drain(hints workflow.ReceiveChannel) (held bool) {
 	return held
 }
 
-// sleep is the durable wait. The fleet's poll ends it when GitHub no longer
-// shows what was seen, and a slow timer does in case that hint is lost.
-func (b *bumpState) sleep(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput) error {
+// wait is the durable wait. The fleet's poll ends it when GitHub no longer shows
+// what the bump last saw. In case that hint is lost, timing.recheck ends it too.
+func (b *bumpState) wait(ctx workflow.Context, state bump.State, reason bump.Wait, watched bump.ObserveInput) error {
 	longest, now := b.Settings.Timing.Recheck, workflow.Now(ctx)
-	if !wait.Until.IsZero() {
-		longest = min(longest, wait.Until.Sub(now))
+	if !reason.Until.IsZero() {
+		longest = min(longest, reason.Until.Sub(now))
 	}
-	if b.Resent && now.Before(b.Unlisted) {
-		longest = min(longest, b.Unlisted.Sub(now))
+	if b.MayHaveDuplicate && now.Before(b.AppearDeadline) {
+		longest = min(longest, b.AppearDeadline.Sub(now))
 	}
-	return b.nap(ctx, state, wait, target, longest)
+	return b.waitAtMost(ctx, longest, state, reason, watched)
 }
 
-func (b *bumpState) nap(ctx workflow.Context, state bump.State, wait bump.Wait, target bump.ObserveInput, longest time.Duration) error {
+func (b *bumpState) waitAtMost(ctx workflow.Context, longest time.Duration, state bump.State, reason bump.Wait, watched bump.ObserveInput) error {
 	summary := b.summary(ctx, state)
-	if summary.Wait = wait; b.Pull.Number != 0 {
-		seen := bump.Observation{Pull: b.Pull}
-		if target.RunID != 0 {
-			seen.Run = b.seen.Run
-		}
-		if target.Main {
-			seen.Main = b.seen.Main
-		}
-		summary.Watch = bump.Watch{RunID: target.RunID, Main: target.Main, Seen: seen.Fingerprint(b.Settings.Bot)}
+	summary.Wait = reason
+	if b.Pull.Number != 0 {
+		summary.Watch = b.watch(watched)
 	}
-	b.tell(ctx, summary)
+	b.tellFleet(ctx, summary)
 	if longest <= 0 {
 		return ctx.Err()
 	}
 	pending := func(signal string) bool { return workflow.GetSignalChannel(ctx, signal).Len() > 0 }
 	woken, err := workflow.AwaitWithTimeout(ctx, longest, func() bool {
-		return b.Pull.Number != 0 && pending(bump.ChangedSignal) || b.Step == queueing && pending(bump.PermitSignal) ||
-			b.Step == reviewing && (len(b.Inbox) > 0 || pending(bump.CommandSignal))
+		return b.Pull.Number != 0 && pending(bump.ChangedSignal) ||
+			b.Step == bump.StepQueueing && pending(bump.PermitSignal) ||
+			b.Step == bump.StepReviewing && (len(b.Inbox) > 0 || pending(bump.CommandSignal))
 	})
 	if !woken {
-		// The fleet may be a new one, which has not heard it.
-		b.told.Execution = ""
+		// The fleet may be a new one, so the next summary must count as news.
+		b.lastSent.Execution = ""
 	}
 	return err
 }
 
-// pacer spaces the looks of a short wait: quick at first, as GitHub mostly
+// watch tells the fleet's poll what the bump last saw of what it watches.
+func (b *bumpState) watch(watched bump.ObserveInput) bump.Watch {
+	seen := bump.Observation{Pull: b.Pull}
+	if watched.RunID != 0 {
+		seen.Run = b.lastSeen.Run
+	}
+	if watched.Main {
+		seen.Main = b.lastSeen.Main
+	}
+	return bump.Watch{RunID: watched.RunID, Main: watched.Main, Seen: seen.Fingerprint(b.Settings.Bot)}
+}
+
+// backoff spaces the reads of a short wait: quickly at first, as GitHub mostly
 // takes seconds, and then ever wider, which keeps the history short.
-type pacer struct {
+type backoff struct {
 	next, widest time.Duration
 }
 
-func (b *bumpState) pacer() *pacer {
+func (b *bumpState) newBackoff() *backoff {
 	poll := b.Settings.Timing.Poll
-	return &pacer{next: min(poll, 2*time.Second), widest: 15 * poll}
+	return &backoff{next: min(poll, 2*time.Second), widest: 15 * poll}
 }
 
-// wait ends at the deadline at the latest, unless that has passed.
-func (p *pacer) wait(ctx workflow.Context, deadline time.Time) error {
+// sleep ends at the deadline at the latest, unless that has passed.
+func (p *backoff) sleep(ctx workflow.Context, deadline time.Time) error {
 	pause := p.next
 	if left := deadline.Sub(workflow.Now(ctx)); left > 0 {
 		pause = min(pause, left)
@@ -111,19 +117,24 @@ func (p *pacer) wait(ctx workflow.Context, deadline time.Time) error {
 	return workflow.Sleep(ctx, pause)
 }
 
-// until observes and asks done, until it says so or the time is up. It always
-// looks once more after the deadline, which may have passed while the agent was down.
-func (b *bumpState) until(ctx workflow.Context, deadline time.Time, target bump.ObserveInput, done func(bump.Observation) (bool, error)) (bool, error) {
-	for pace := b.pacer(); ; {
+// runDeadline is when a run that began now would have taken too long.
+func (b *bumpState) runDeadline(ctx workflow.Context) time.Time {
+	return workflow.Now(ctx).Add(b.Settings.Timing.Run)
+}
+
+// pollUntil observes until done says so or the time is up. It always reads once
+// more after the deadline, which may have passed while the agent was down.
+func (b *bumpState) pollUntil(ctx workflow.Context, deadline time.Time, watched bump.ObserveInput, done func(bump.Observation) (bool, error)) (bool, error) {
+	for pause := b.newBackoff(); ; {
 		late := !workflow.Now(ctx).Before(deadline)
-		seen, err := b.observe(ctx, target)
+		seen, err := b.observe(ctx, watched)
 		if err != nil {
 			return false, err
 		}
 		if ok, err := done(seen); ok || late || err != nil {
 			return ok, err
 		}
-		if err := pace.wait(ctx, deadline); err != nil {
+		if err := pause.sleep(ctx, deadline); err != nil {
 			return false, err
 		}
 	}

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"log/slog"
@@ -106,7 +107,7 @@ func (r *fakeRun) fail(diagnosis triage.Diagnosis, concs ...int) {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)))
+	suite.SetLogger(sdklog.NewStructuredLogger(slog.New(slog.NewTextHandler(transitionCheck{t}, &slog.HandlerOptions{Level: slog.LevelError}))))
 	w := &world{
 		env:      suite.NewTestWorkflowEnvironment(),
 		contract: measure.Contract{DraftsSweep: true, ReuseCommand: "/use"},
@@ -118,6 +119,16 @@ func newWorld(t *testing.T) *world {
 	register(w.env)
 	w.env.RegisterActivity(&fakes{w})
 	return w
+}
+
+// transitionCheck holds the bump of every test to bump.Transitions.
+type transitionCheck struct{ t *testing.T }
+
+func (c transitionCheck) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("illegal transition")) {
+		c.t.Errorf("%s", line)
+	}
+	return len(line), nil
 }
 
 func settings() bump.Settings {

@@ -8,7 +8,6 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // PrepareInput asks what a change would edit and measure.
@@ -32,9 +31,10 @@ type Spec struct {
 	EarlierPR int
 }
 
-// BareSpec is enough to cancel a pull request's runs and to say so.
+// BareSpec is enough to cancel a pull request's runs and to say so. It has no
+// contract, for which activities then take the target's usual one.
 func BareSpec(change pin.Change, branch string) Spec {
-	return Spec{Bump: Bump{Change: change}, Contract: inferencex.LeastContract(), Branch: branch}
+	return Spec{Bump: Bump{Change: change}, Branch: branch}
 }
 
 // PrepareResult is a spec, or the reason why there is nothing to do.
@@ -49,11 +49,12 @@ type PrepareResult struct {
 type Head struct {
 	SHA    string
 	Synced string // the commit of the default branch that it holds
-	Logged bool   // it has the changelog entry
-	Skips  bool   `json:",omitempty"` // its message forbids a sweep
+	// HasChangelogEntry is set from the start of the sweep, which the entry asks for.
+	HasChangelogEntry bool `json:"Logged"`
+	SkipsSweep        bool `json:"Skips,omitempty"` // its message forbids a sweep
 }
 
-// CommitInput asks for a commit. The same Edit on the same main gives the same commit.
+// CommitInput asks for a commit. The same input on the same main gives the same commit.
 type CommitInput struct {
 	Spec Spec
 	Kind CommitKind
@@ -88,7 +89,7 @@ type RepairInput struct {
 	Diagnosis triage.Diagnosis
 }
 
-// RepairResult is the answer to a Mend. It has no SHA when nothing was changed.
+// RepairResult is the answer to a RepairInput. It has no SHA when nothing was changed.
 type RepairResult struct {
 	SHA     string
 	Repair  Repair
@@ -132,12 +133,12 @@ type ReadStandingInput struct {
 	Head Head
 	// PostsReuse is set when a reuse comment under the bot's login is the bot's own.
 	PostsReuse bool
-	Wanted     bool      // a push is, whatever the default branch has done
-	Since      time.Time // no sweep that still runs is older, but for a rerun of Sweeps
+	Wanted     bool      // a push is wanted even if the default branch has changed nothing of ours
+	Since      time.Time // when the oldest sweep that may still run began, reruns of Sweeps apart
 	Sweeps     []int64
 }
 
-// ReadStandingResult is the answer to an Upkeep.
+// ReadStandingResult is the answer to a ReadStandingInput.
 type ReadStandingResult struct {
 	MainChange
 	Behind      bool   // the changelog has grown

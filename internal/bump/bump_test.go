@@ -67,7 +67,7 @@ func TestOwnership(t *testing.T) {
 }
 
 func TestFault(t *testing.T) {
-	gpu, control := []Failure{{Job: "agentic / c4"}}, []Failure{{Job: "calc-success-rate"}}
+	gpu, control := []Failure{{Job: "agentic / c4", OnGPU: true}}, []Failure{{Job: "calc-success-rate"}}
 	complete, partial := results.Assessment{Measured: true, Complete: true}, results.Assessment{Measured: true}
 	sweep := complete
 	sweep.Run.Sweep = true

@@ -46,24 +46,3 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Message }
-
-// Allows reports whether a verb applies to the bump as it stands.
-func (s Summary) Allows(verb Verb) bool {
-	awaits := func(outcome OutcomeName) bool { return s.State == Awaiting && s.Outcome == outcome }
-	switch verb {
-	case Stop:
-		return s.State != Ended
-	case Retry:
-		return s.State == Ended && s.Outcome != Merged || awaits(Regressed) || awaits(Withdrawn)
-	case Accept:
-		return awaits(Regressed)
-	case Sync:
-		return awaits(Validated) || awaits(Withdrawn)
-	case Adopt:
-		return awaits(HandedOff)
-	case BumpNow:
-		return s.State == Queued
-	default:
-		return false
-	}
-}

@@ -8,13 +8,6 @@ type Labels struct {
 	On, Off []string `json:",omitempty"`
 }
 
-// The status labels. A pull request has one of them while it is open.
-const (
-	LabelRunning  = "nightbump:running"
-	LabelReady    = "nightbump:ready"
-	LabelDecision = "nightbump:needs-decision"
-)
-
 // WithStatus adds one status label, or none for "", and takes the others off.
 func (l Labels) WithStatus(status string) Labels {
 	for _, label := range []string{LabelRunning, LabelReady, LabelDecision} {

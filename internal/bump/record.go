@@ -58,16 +58,6 @@ func OutcomeIn(comment string) (OutcomeName, bool) {
 	return OutcomeName(name), true
 }
 
-// Closes reports whether an outcome is a pull request's last, after which nothing is left to do.
-func Closes(outcome OutcomeName) bool {
-	switch outcome {
-	case Failed, Deferred, Superseded, ClosedByMaintainer, Merged:
-		return true
-	default:
-		return false
-	}
-}
-
 // Marked reports whether a text ends in any marker of ours.
 func Marked(text string) bool {
 	text = strings.TrimSpace(text)

@@ -1,14 +1,12 @@
 package bump
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/results"
 )
 
 // Remedy is one answer to a failed run.
@@ -87,55 +85,6 @@ func WorthRetest(retest, smoke measure.Selection) bool {
 	return retest.GPUHours() < smoke.GPUHours() || slices.ContainsFunc(Subjects(retest), func(s Subject) bool { return !slices.Contains(covered, s) })
 }
 
-// BreachedRules returns the rules of the gate that an assessment stands in breach of.
-func BreachedRules(a results.Assessment) (rules []results.Rule) {
-	add := func(s results.Standing) {
-		for _, breach := range s.Breaches {
-			if s.Fails() && !slices.Contains(rules, breach.Rule) {
-				rules = append(rules, breach.Rule)
-			}
-		}
-	}
-	for _, p := range a.Points {
-		add(p.Standing)
-	}
-	for _, e := range a.Evals {
-		add(e.Standing)
-	}
-	return rules
-}
-
-// Passes reports whether an assessment passes the gate, or fails it only in
-// ways that a person has accepted. Accepting a slower image accepts no wrong answers.
-func Passes(a results.Assessment, accepted []results.Rule) bool {
-	broken := BreachedRules(a)
-	return a.GatePassed || len(broken) > 0 && !slices.ContainsFunc(broken, func(r results.Rule) bool { return !slices.Contains(accepted, r) })
-}
-
-// WorstRegression returns the one measurement of a new image that shows a regression
-// best, and its change where it is a point's.
-func WorstRegression(a results.Assessment) (worst measure.Selection, loss *results.Delta) {
-	for _, e := range a.Evals {
-		if e.Fails() && !e.Unmoved {
-			return measure.Selection{Evals: []measure.Eval{e.Eval}}, nil
-		}
-	}
-	furthest := -1.0
-	for _, p := range a.Points {
-		for _, breach := range p.Breaches {
-			beyond := max(breach.Value, -breach.Value) / cmp.Or(max(breach.Limit, -breach.Limit), 1)
-			if !p.Fails() || p.Unmoved || beyond <= furthest {
-				continue
-			}
-			furthest, worst, loss = beyond, measure.Selection{Points: []measure.Point{p.Point}}, nil
-			if breach.Rule != results.RequestErrors {
-				loss = &results.Delta{Metric: breach.Metric, Change: breach.Value, Signal: results.Worse}
-			}
-		}
-	}
-	return worst, loss
-}
-
 // Subject is what one point or eval is of.
 type Subject struct {
 	measure.Identity
@@ -153,19 +102,6 @@ func Subjects(s measure.Selection) (subjects []Subject) {
 	return subjects
 }
 
-// Lesson returns a lesson learnt on the subject.
-func (s Subject) Lesson(kind LessonKind, image, digest string) Lesson {
-	return Lesson{Kind: kind, Image: image, Digest: digest, Hardware: s.Hardware, Runner: s.Runner, ModelPrefix: s.ModelPrefix}
-}
-
-// Blame returns the lesson that an image is bad at one point or eval. A zero diagnosis is a regression.
-func Blame(failing measure.Selection, image, digest string, d triage.Diagnosis) Lesson {
-	lesson := Subjects(failing)[0].Lesson(BadImage, image, digest)
-	anyModel := d.Class == triage.Incompatible || d.Class == triage.ImageBug && d.Signature != triage.UnsupportedModel
-	lesson.ModelOnly, lesson.Cause = !anyModel, cmp.Or(d.Signature, string(d.Class), "regression")
-	return lesson
-}
-
 // MoveOf returns the move of a key, unless the key stays where it is.
 func MoveOf(change pin.Change, key string) (pin.Move, bool) {
 	i := slices.IndexFunc(change.Moves, func(m pin.Move) bool { return m.Key == key })
@@ -173,21 +109,6 @@ func MoveOf(change pin.Change, key string) (pin.Move, bool) {
 		return pin.Move{}, false
 	}
 	return change.Moves[i], true
-}
-
-// Missing returns what an assessment has no sound measurement of.
-func Missing(a results.Assessment) (missing measure.Selection) {
-	for _, p := range a.Points {
-		if !p.Verified() {
-			missing.Points = append(missing.Points, p.Point)
-		}
-	}
-	for _, e := range a.Evals {
-		if !e.Verified() && !slices.Contains(missing.Evals, e.Eval) {
-			missing.Evals = append(missing.Evals, e.Eval)
-		}
-	}
-	return missing
 }
 
 // NewRequest describes a run to the fleet.

@@ -20,6 +20,7 @@ const (
 // Failure is a job that did not succeed.
 type Failure struct {
 	Job, URL, Conclusion, Step string
+	OnGPU                      bool `json:",omitempty"` // it measures something, and does not just plan or gather
 }
 
 // Next is what the agent does after a report.

@@ -15,7 +15,7 @@ type ObserveInput struct {
 	Main  bool  `json:",omitempty"`
 }
 
-// Observation is a Target as GitHub has it.
+// Observation is what GitHub shows of what a bump watches.
 type Observation struct {
 	Pull resource.Pull
 	Run  resource.Run `json:",omitzero"`
@@ -37,7 +37,7 @@ type DispatchInput struct {
 	Since    time.Time // no run of this name is older
 }
 
-// DispatchResult is what came of a Dispatch.
+// DispatchResult is what came of a dispatch.
 type DispatchResult struct {
 	RunID int64 // 0 until GitHub shows the run
 	// Unsent is set when it is certain that nothing was started, and trying later may work.
@@ -73,17 +73,28 @@ type CollectInput struct {
 	Stage Stage
 	// Trial lacks its Run, and has the Evidence of the earlier attempts.
 	Trial results.Trial
+
+	// What else the Decision depends on.
+	Settings Settings             `json:",omitzero"`
+	Attempts Attempts             `json:",omitzero"`
+	Accepted []results.Rule       `json:",omitempty"`
+	Doubted  *results.Assessment  `json:",omitempty"` // the failure of the gate that this run measures again
+	Repeats  []results.Assessment `json:",omitempty"` // the earlier runs that did so
 }
 
-// CollectResult is the answer to a Collection.
+// CollectResult is the answer to a CollectInput.
 type CollectResult struct {
 	Report   RunReport
 	Evidence results.Evidence
 	// Failing is what the first job to fail was measuring.
 	Failing measure.Selection `json:",omitzero"`
 	// Overtaken is set when another attempt began meanwhile.
-	Overtaken bool `json:",omitempty"`
+	Overtaken bool      `json:",omitempty"`
+	Decision  *Decision `json:",omitempty"`
 }
+
+// Passed reports whether the run was sound and within the gate by itself.
+func (r CollectResult) Passed() bool { return r.Decision.Fault == "" && r.Report.Assessment.GatePassed }
 
 // GPUHoursInput asks what a run's latest attempt has taken.
 type GPUHoursInput struct {

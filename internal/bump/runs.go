@@ -42,31 +42,6 @@ func FailedJobs(jobs []resource.Job) []resource.Job {
 	return failed
 }
 
-// usesGPU tells a matrix job, "agentic / …", from a control job.
-func usesGPU(failure Failure) bool {
-	return strings.Contains(failure.Job, " /") && !strings.HasPrefix(failure.Job, "collect-")
-}
-
-// Fault returns why an ended run proves nothing, or "" when it is sound.
-//
-// A sweep must be green, because sign-off asks for that. A dispatched run is
-// judged by its GPU jobs and its artifacts: in the configs/ layout it ends red
-// even when all of them pass.
-func Fault(run RunReport) Reason {
-	conclusion, failures, assessment := run.Conclusion, run.Failures, run.Assessment
-	green := conclusion == resource.Success
-	switch {
-	case slices.ContainsFunc(failures, usesGPU), assessment.Run.Sweep && !green:
-		return ReasonRunFailed
-	case assessment.Complete:
-		return ""
-	case green, len(failures) == 0 && assessment.Measured && conclusion != resource.Cancelled:
-		return ReasonIncomplete
-	default:
-		return ReasonRunFailed
-	}
-}
-
 // Dispatched reports whether this bump dispatched the run.
 func (o Ownership) Dispatched(run resource.Run, login string) bool {
 	return strings.EqualFold(run.Actor, login) && o.RunPrefix != "" && strings.HasPrefix(nameIn(run.Title), o.RunPrefix)

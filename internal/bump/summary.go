@@ -2,7 +2,7 @@ package bump
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/config"
@@ -83,6 +83,22 @@ type Summary struct {
 	Lessons []Lesson          `json:",omitempty"` // only ever appended to
 }
 
+// SameNews reports whether the fleet need not hear a summary after another. The
+// answer decides whether a signal is sent, so replay depends on this list: a field
+// that is added only for display stays out of it.
+//
+//workflowcheck:ignore DeepEqual gives one answer in whatever order it walks a map.
+func (s Summary) SameNews(other Summary) bool {
+	news := func(s Summary) []any {
+		return []any{
+			s.Change, s.Started, s.Execution, s.State, s.Stage, s.Wait, s.Outcome, s.Reason, s.Detail,
+			s.PR, s.URL, s.Title, s.RunURL, s.Verdict, s.Mergeable, s.Owners, s.Repairs, s.Smoked, s.Throughput,
+			s.Watch, s.Run, s.Running, s.Reserve, s.Charges, s.Failed, s.Lessons,
+		}
+	}
+	return reflect.DeepEqual(news(s), news(other))
+}
+
 // GPUHours is what the bump's runs have taken, or are expected to where they go on.
 func (s Summary) GPUHours() (total float64) {
 	for _, charge := range s.Charges {
@@ -127,52 +143,6 @@ type Charge struct {
 	Number   int
 	At       time.Time
 	GPUHours float64
-}
-
-// LessonKind is what a bump has learnt.
-type LessonKind string
-
-// The kinds of lesson.
-const (
-	BadImage     LessonKind = "bad-image" // it failed for a cause of its own
-	GoodImage    LessonKind = "good-image"
-	GoodRepair   LessonKind = "repair"
-	ClusterFault LessonKind = "infrastructure"
-)
-
-// Lesson is what one bump has learnt for the others.
-type Lesson struct {
-	Kind   LessonKind
-	At     time.Time
-	Image  string `json:",omitempty"`
-	Digest string `json:",omitempty"`
-	// The point on which it was learnt.
-	Hardware, Runner, ModelPrefix string
-	// Stage is the kind of run that showed an image to be good or bad.
-	Stage Stage `json:",omitempty"`
-	// ModelOnly is set where other models may be unharmed, as after a regression.
-	ModelOnly bool          `json:",omitempty"`
-	Cause     string        `json:",omitempty"` // a signature's name, a class, or "regression"
-	Edits     []launch.Edit `json:",omitempty"`
-}
-
-// Overturns reports whether a lesson replaces an earlier one on the same image,
-// hardware and model. A smoke run leaves out most points, so it cannot clear an
-// image that failed in another kind of run.
-func (l Lesson) Overturns(earlier Lesson) bool {
-	failedElsewhere := earlier.Kind == BadImage && earlier.Stage != "" && earlier.Stage != Smoke
-	return l.Kind != GoodImage || l.Stage != Smoke || !failedElsewhere
-}
-
-// SinceLastReversal returns the lessons that came after the last one that said the opposite of next.
-func SinceLastReversal(lessons []Lesson, next Lesson) []Lesson {
-	for i, l := range slices.Backward(lessons) {
-		opposite := l.Kind == BadImage && next.Kind == GoodImage || l.Kind == GoodImage && next.Kind == BadImage
-		if opposite && l.Digest == next.Digest && l.Hardware == next.Hardware && l.ModelPrefix == next.ModelPrefix {
-			return lessons[i+1:]
-		}
-	}
-	return lessons
 }
 
 // Detail is a bump as its own page shows it.

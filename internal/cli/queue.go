@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/report/words"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
@@ -74,17 +75,17 @@ func writeQueue(s *sheet, q api.Queue, now time.Time) {
 // standing is a bump's outcome or state, and what a reviewer asks next.
 func standing(b api.Bump) string {
 	parts := []string{*cmp.Or(b.Outcome, &b.State)}
-	if b.Section == api.Ready && b.Verdict != "" {
+	if b.Section == bump.SectionReady && b.Verdict != "" {
 		parts = append(parts, b.Verdict)
 	}
-	if b.Section != api.Ended && b.Mergeable != nil && !*b.Mergeable {
+	if b.Section != bump.SectionEnded && b.Mergeable != nil && !*b.Mergeable {
 		parts = append(parts, english.Say("queue.conflicts"))
 	}
 	return strings.Join(parts, ", ")
 }
 
 func cost(b api.Bump) string {
-	if b.GPUHours == 0 && b.Section != api.Ended {
+	if b.GPUHours == 0 && b.Section != bump.SectionEnded {
 		return "~" + words.Number(b.Estimate) + " GPU h"
 	}
 	return words.Hours(b.GPUHours) + " GPU h"

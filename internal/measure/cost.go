@@ -50,8 +50,18 @@ func (id Identity) startHours() float64 {
 	return singleNodeStartHours
 }
 
+// Priced records the estimate in the selection. An activity does that with every
+// selection that it returns, so that the estimates can change while bumps are running.
+func (s Selection) Priced() Selection {
+	s.Hours = s.GPUHours()
+	return s
+}
+
 // GPUHours estimates what measuring the selection costs.
 func (s Selection) GPUHours() float64 {
+	if s.Hours > 0 {
+		return s.Hours
+	}
 	var total float64
 	var running Point // the previous point, without what varies within a job
 	for _, p := range s.Points {

@@ -92,6 +92,8 @@ func (e Eval) Same(other Eval) bool {
 type Selection struct {
 	Points []Point
 	Evals  []Eval
+	// Hours is the estimate of GPU hours that was recorded with the selection, if any.
+	Hours float64 `json:",omitempty"`
 }
 
 // Dispatch is one run of the smoke workflow.

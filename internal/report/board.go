@@ -36,6 +36,34 @@ type BoardRow struct {
 	GPUHours  float64  // taken so far, or the estimate for a queued one
 }
 
+const endedOnBoard = 20
+
+// NewBoard sorts an overview into the sections of the dashboard issue.
+func NewBoard(overview bump.Overview) (board Board) {
+	if overview.Paused != nil {
+		board.PausedBy = overview.Paused.By
+	}
+	sections := map[bump.Section]*[]BoardRow{
+		bump.SectionReady: &board.Ready, bump.SectionDecision: &board.Decision, bump.SectionRunning: &board.Running,
+		bump.SectionParked: &board.Parked, bump.SectionQueued: &board.Queued, bump.SectionEnded: &board.Ended,
+	}
+	for _, e := range overview.Bumps {
+		row := BoardRow{
+			Change: e.Change, PR: e.PR, URL: e.URL, Stage: e.Stage, RunURL: e.RunURL, Wait: e.Wait,
+			Outcome: e.Outcome, Reason: e.Reason, Detail: e.Detail, Verdict: e.Verdict, Mergeable: e.Mergeable,
+			Owners: e.Owners, GPUHours: e.GPUHours(),
+		}
+		if e.State == bump.Queued {
+			row.GPUHours = e.Estimate
+		}
+		section := sections[bump.SectionOf(e.Summary)]
+		if e.State != bump.Ended || e.PR != 0 && len(board.Ended) < endedOnBoard {
+			*section = append(*section, row)
+		}
+	}
+	return board
+}
+
 // maxBoardRows is the most that one section lists.
 const maxBoardRows = 100
 

@@ -29,7 +29,7 @@ func fleetPage(r *http.Request, overview bump.Overview) (any, error) {
 	bumpOf := map[string]*api.Bump{}
 	for _, b := range slices.Backward(api.NewQueue(overview).Bumps) {
 		for _, move := range b.Moves {
-			if b.Section != api.Ended {
+			if b.Section != bump.SectionEnded {
 				bumpOf[move.Key] = &b
 			}
 		}

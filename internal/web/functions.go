@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/words"
 	"github.com/nightbump/nightbump/internal/web/api"
@@ -97,17 +98,17 @@ var tones = map[string]string{
 
 func badgeOf(l words.Language, b api.Bump) badge {
 	switch {
-	case b.Section == api.Ready && b.Verdict != "":
+	case b.Section == bump.SectionReady && b.Verdict != "":
 		return badge{l.Name("verdict", b.Verdict), tones[b.Verdict]}
-	case b.Section == api.Running && b.Stage != "":
+	case b.Section == bump.SectionRunning && b.Stage != "":
 		return badge{l.Name("stage", b.Stage), "busy"}
-	case b.Section == api.Running:
+	case b.Section == bump.SectionRunning:
 		return badge{l.Name("state", b.State), "busy"}
-	case b.Section == api.Parked || b.Section == api.Queued:
+	case b.Section == bump.SectionParked || b.Section == bump.SectionQueued:
 		return badge{l.Name("state", b.State), ""}
 	case b.Outcome != nil:
 		return badge{l.Name("outcome", *b.Outcome), tones[*b.Outcome]}
-	case b.Section == api.Ended:
+	case b.Section == bump.SectionEnded:
 		return badge{l.Say("outcome.none"), ""}
 	case b.Wait != nil:
 		return badge{l.Name("queue", b.Wait.Reason), "warn"}

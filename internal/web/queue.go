@@ -17,19 +17,19 @@ type queueView struct {
 }
 
 type section struct {
-	Name  api.Section
+	Name  bump.Section
 	Bumps []api.Bump
 }
 
 func queuePage(r *http.Request, overview bump.Overview) (any, error) {
 	queue := api.NewQueue(overview)
 	bumps, f := apply(filterOf(r.URL.Query()), queue.Bumps, func(b api.Bump) facets { return facets{b.Owners, b.Hardware, b.Engines} })
-	in := map[api.Section][]api.Bump{}
+	in := map[bump.Section][]api.Bump{}
 	for _, b := range bumps {
 		in[b.Section] = append(in[b.Section], b)
 	}
-	view := queueView{Shown: len(bumps), Ready: len(in[api.Ready]), Decision: len(in[api.Decision]), Filter: f}
-	for _, name := range api.Sections() {
+	view := queueView{Shown: len(bumps), Ready: len(in[bump.SectionReady]), Decision: len(in[bump.SectionDecision]), Filter: f}
+	for _, name := range bump.Sections() {
 		view.Sections = append(view.Sections, section{name, in[name]})
 	}
 	if whole := max(queue.Budget.PerDay, queue.Budget.Spent+queue.Budget.Reserved); whole > 0 {

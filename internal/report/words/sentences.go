@@ -37,7 +37,7 @@ func (l Language) Status(b api.Bump) string {
 		}
 		return l.Say("mark.colon", text, b.Detail)
 	}
-	settled := b.Section == api.Ready || b.Section == api.Decision || b.Section == api.Ended
+	settled := b.Section == bump.SectionReady || b.Section == bump.SectionDecision || b.Section == bump.SectionEnded
 	switch {
 	case settled && b.Reason != "":
 		return detailed(l.Name("reason", b.Reason))
@@ -45,11 +45,11 @@ func (l Language) Status(b api.Bump) string {
 		return detailed(l.Say("status.measured", Change(*b.Throughput), l.Name("about", *b.Outcome)))
 	case settled && b.Outcome != nil:
 		return detailed(l.Name("about", *b.Outcome))
-	case b.Section == api.Ended:
+	case b.Section == bump.SectionEnded:
 		return cmp.Or(b.Detail, l.Say("status.nothing"))
 	case b.Wait != nil:
 		return l.Wait(*b.Wait, b.Stage)
-	case b.Section == api.Queued:
+	case b.Section == bump.SectionQueued:
 		return l.Say("status.next")
 	case b.Stage != "":
 		return l.Say("status.working-on", l.stage(b.Stage))

@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/web/api"
@@ -83,7 +84,7 @@ func TestEveryConstantHasAText(t *testing.T) {
 		}
 	}
 	for source, groups := range map[string]string{
-		"web/api Section": "section", "bump State": "state", "bump Verb": "verb effect taken", "bump LessonKind": "lesson learnt",
+		"bump Section": "section", "bump State": "state", "bump Verb": "verb effect taken", "bump LessonKind": "lesson learnt",
 		"bump OutcomeName": "outcome about", "bump Stage": "stage", "bump Reason": "reason",
 		"bump WaitReason": "wait", "bump EventKind": "event", "bump RepairSource": "source", "engine/launch Op": "edit",
 		"engine/preflight Status": "finding", "engine/preflight HoldKind": "hold", "engine/triage Class": "class", "plan Status": "pin",
@@ -140,10 +141,10 @@ func TestWording(t *testing.T) {
 		{English.Edit(launch.Edit{Op: launch.Set, Name: "X", Value: "1"}), "set X to 1"},
 		{Chinese.Wait(api.Wait{Reason: "rest", Detail: "merged"}, ""), "上次升级（已合并）后的冷却期"},
 		{English.Event(api.Event{Kind: "waiting", Stage: "sweep", Wait: &api.Wait{Reason: "turn"}}), "Asking for leave to start the full sweep"},
-		{English.Status(api.Bump{Section: api.Ended}), "There was nothing to do"},
-		{English.Status(api.Bump{Section: api.Ended, Outcome: new("deferred"), Reason: "error", Detail: "502"}), "The agent could not go on: 502"},
+		{English.Status(api.Bump{Section: bump.SectionEnded}), "There was nothing to do"},
+		{English.Status(api.Bump{Section: bump.SectionEnded, Outcome: new("deferred"), Reason: "error", Detail: "502"}), "The agent could not go on: 502"},
 		// One that is validated again is known by its run, not by what sent it back.
-		{English.Status(api.Bump{Section: api.Running, Outcome: new("withdrawn"), Reason: "main-changed", Stage: "smoke", Wait: &api.Wait{Reason: "run"}}), "Parked until the smoke run ends"},
+		{English.Status(api.Bump{Section: bump.SectionRunning, Outcome: new("withdrawn"), Reason: "main-changed", Stage: "smoke", Wait: &api.Wait{Reason: "run"}}), "Parked until the smoke run ends"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -16,7 +16,7 @@ func (r *Repo) Remeasure(points []measure.Point, evals []measure.Eval) ([]measur
 	if !r.layout.e2e {
 		evals = slices.DeleteFunc(slices.Clone(evals), func(e measure.Eval) bool { return !e.Multinode && !e.Agentic })
 	}
-	wanted := measure.Selection{points, evals}
+	wanted := measure.Selection{Points: points, Evals: evals}
 	matrix, err := r.Matrix(commandFor(wanted, nil, throughputOnly).keys, Filter{})
 	if err != nil {
 		return nil, err

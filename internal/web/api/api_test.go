@@ -72,9 +72,9 @@ func TestSections(t *testing.T) {
 	for _, c := range []struct {
 		state  bump.State
 		reason bump.WaitReason
-		want   api.Section
-	}{{bump.Queued, bump.WaitHeld, api.Decision}, {bump.Parked, bump.WaitPreemption, api.Parked}, {bump.Parked, bump.WaitDryRun, api.Parked}} {
-		if got := api.SectionOf(bump.Summary{State: c.state, Running: true, Wait: bump.Wait{Reason: c.reason}}); got != c.want {
+		want   bump.Section
+	}{{bump.Queued, bump.WaitHeld, bump.SectionDecision}, {bump.Parked, bump.WaitPreemption, bump.SectionParked}, {bump.Parked, bump.WaitDryRun, bump.SectionParked}} {
+		if got := bump.SectionOf(bump.Summary{State: c.state, Running: true, Wait: bump.Wait{Reason: c.reason}}); got != c.want {
 			t.Errorf("%+v is in %s", c, got)
 		}
 	}

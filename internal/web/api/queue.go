@@ -10,48 +10,6 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// Section is the part of the review queue that a bump belongs in.
-type Section string
-
-// The sections.
-const (
-	Ready    Section = "ready"
-	Decision Section = "decision"
-	Running  Section = "running"
-	Parked   Section = "parked"
-	Queued   Section = "queued"
-	Ended    Section = "ended"
-)
-
-// Sections lists them in the order in which a maintainer needs them.
-func Sections() []Section { return []Section{Ready, Decision, Running, Parked, Queued, Ended} }
-
-// SectionOf says where a bump belongs. One that is parked on a run counts as
-// running, since its GPUs are.
-func SectionOf(s bump.Summary) Section {
-	switch s.State {
-	case bump.Awaiting:
-		if s.Outcome == bump.Validated {
-			return Ready
-		}
-		return Decision
-	case bump.Queued:
-		if s.Wait.Reason == bump.WaitTooLarge || s.Wait.Reason == bump.WaitHeld {
-			return Decision
-		}
-		return Queued
-	case bump.Parked:
-		if s.Wait.Reason == bump.WaitRun || s.Running && s.Wait.Reason == "" {
-			return Running
-		}
-		return Parked
-	case bump.Ended:
-		return Ended
-	default:
-		return Running
-	}
-}
-
 // Queue is the review queue.
 type Queue struct {
 	Bumps      []Bump    `json:"bumps"`
@@ -80,7 +38,7 @@ type Bump struct {
 	Outcome *string  `json:"outcome"`
 
 	Family  string  `json:"family"`
-	Section Section `json:"section"`
+	Section bump.Section `json:"section"`
 	Stage   string  `json:"stage,omitempty"`
 	Wait    *Wait   `json:"wait,omitempty"`
 	Reason  string  `json:"reason,omitempty"`
@@ -141,7 +99,7 @@ func NewQueue(o bump.Overview) Queue {
 		Repo:  o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
 		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
 	}
-	order := Sections()
+	order := bump.Sections()
 	slices.SortStableFunc(q.Bumps, func(a, b Bump) int { return slices.Index(order, a.Section) - slices.Index(order, b.Section) })
 	if o.Paused != nil {
 		q.Paused = new(newCommand(*o.Paused))
@@ -152,7 +110,7 @@ func NewQueue(o bump.Overview) Queue {
 func newBump(e bump.Entry) Bump {
 	b := Bump{
 		PR: orNull(e.PR), Keys: orEmpty(e.Change.Keys), State: string(e.State), Outcome: orNull(string(e.Outcome)),
-		Family: e.Change.Family, Section: SectionOf(e.Summary), Stage: string(e.Stage), Wait: newWait(e.Wait),
+		Family: e.Change.Family, Section: bump.SectionOf(e.Summary), Stage: string(e.Stage), Wait: newWait(e.Wait),
 		Reason: string(e.Reason), Detail: e.Detail,
 		Title: e.Title, URL: e.URL, RunURL: e.RunURL, Verdict: string(e.Verdict), Mergeable: e.Mergeable,
 		Moves:  list(e.Change.Moves, func(m pin.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),

@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 // patience is under Prometheus's default scrape timeout, so that a fleet that
@@ -61,12 +60,12 @@ func (s scrape) queue(o bump.Overview, now time.Time) {
 	total := s.counter("state_seconds_total", "Time that bumps have spent in each state.", "state")
 
 	count, stay := map[bump.State]float64{}, map[bump.State]time.Duration{}
-	for _, section := range api.Sections() {
+	for _, section := range bump.Sections() {
 		sections.WithLabelValues(string(section))
 	}
 	for _, entry := range o.Bumps {
 		count[entry.State]++
-		sections.WithLabelValues(string(api.SectionOf(entry.Summary))).Inc()
+		sections.WithLabelValues(string(bump.SectionOf(entry.Summary))).Inc()
 		if entry.Wait.Reason != "" && entry.State != bump.Ended {
 			waits.WithLabelValues(string(entry.Wait.Reason)).Inc()
 		}

@@ -59,8 +59,8 @@ func withBackoffFor(ctx workflow.Context, poll time.Duration) workflow.Context {
 	return workflow.WithRetryPolicy(ctx, temporal.RetryPolicy{MaximumInterval: min(max(5*poll, 2*time.Second), longestBackoff)})
 }
 
-// urgently is for what notices a close and frees the GPUs.
-func (b *bumpState) urgently(ctx workflow.Context) workflow.Context {
+// onUrgentQueue is for what notices a close and frees the GPUs.
+func (b *bumpState) onUrgentQueue(ctx workflow.Context) workflow.Context {
 	return workflow.WithTaskQueue(withAttempts(ctx, retryForever), bump.UrgentQueue(b.Settings.Repo))
 }
 

@@ -1,0 +1,119 @@
+package workflows
+
+import (
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nightbump/nightbump/internal/bump"
+)
+
+func (b *bumpState) receiveCommands(ctx workflow.Context) {
+	for {
+		var command bump.Command
+		if !workflow.GetSignalChannel(ctx, bump.CommandSignal).ReceiveAsync(&command) {
+			return
+		}
+		// Outside the review, any command but stop was meant for a state that the bump has left.
+		if command.Verb == bump.Stop || b.Step == bump.StepReviewing && b.pendingCommand(command.Verb) == nil {
+			b.Inbox = append(b.Inbox, command)
+		}
+	}
+}
+
+func (b *bumpState) pendingCommand(verb bump.Verb) *bump.Command {
+	if i := slices.IndexFunc(b.Inbox, func(c bump.Command) bool { return c.Verb == verb }); i >= 0 {
+		return &b.Inbox[i]
+	}
+	return nil
+}
+
+// runCommand carries out the oldest command, if it still applies.
+func (b *bumpState) runCommand(ctx workflow.Context) error {
+	command := b.Inbox[0]
+	b.Inbox = b.Inbox[1:]
+	if !b.summary(ctx, bump.Awaiting).Allows(command.Verb) {
+		return nil
+	}
+	if err := b.postEvent(ctx, bump.Event{Kind: bump.EventAsked, Actor: command.By, Detail: string(command.Verb)}); err != nil {
+		return err
+	}
+	switch {
+	case command.Verb == bump.Adopt:
+		return b.adopt(ctx)
+	case command.Verb == bump.Accept:
+		return b.accept(ctx, command.By)
+	case b.Outcome == bump.Regressed:
+		return b.restart(ctx)
+	}
+	done, err := b.syncIfNeeded(ctx, true)
+	if err == nil && !done {
+		err = b.postEvent(ctx, bump.Event{Kind: bump.EventSyncDeclined})
+	}
+	return err
+}
+
+// accept goes on in spite of a regression.
+func (b *bumpState) accept(ctx workflow.Context, by string) error {
+	if b.Latest == nil {
+		// The measurements went with a lost state. Reading their runs again brings them back.
+		return b.restart(ctx)
+	}
+	b.reopen()
+	b.Accepted, b.AcceptedBy = slices.Concat(b.Accepted, bump.BreachedRules(*b.Latest)), by
+	if err := b.setLabels(ctx, bump.Labels{}, bump.LabelRunning); err != nil {
+		return err
+	}
+	return b.proceed(ctx)
+}
+
+// adopt validates the branch as a person has left it.
+func (b *bumpState) adopt(ctx workflow.Context) error {
+	if err := b.stopRuns(ctx, &bump.Outcome{}); err != nil {
+		return err
+	}
+	// An earlier validation is withdrawn only now. A push alone does not void it,
+	// because the maintainers' merge script pushes too, and then reuses the sweep.
+	withdrawn := bump.Outcome{Name: bump.Withdrawn, Reason: b.Reason, Detail: b.Detail}
+	if err := act(ctx, do.Retract, b.outcomePost(withdrawn)); err != nil {
+		return err
+	}
+	b.Foreign = true // until the branch is known to be ours alone
+	if err := b.rereadBranch(ctx, b.Pull.Head); err != nil {
+		return err
+	}
+	b.Attempts.Repaired, b.Bisection = nil, nil
+	return b.restart(ctx, b.Settings.Bot.HandOffLabel)
+}
+
+// rereadBranch takes the branch, as it stands at a commit, for the bump's change.
+func (b *bumpState) rereadBranch(ctx workflow.Context, commit string) error {
+	pull := b.Pull
+	pull.Head = commit
+	found, err := ask(ctx, do.ReadBranch, bump.ReadBranchInput{Change: b.Change, Pull: pull, Preflight: b.Settings.Preflight})
+	if err != nil {
+		return err
+	}
+	if found.Skip != "" {
+		return &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: found.Skip}
+	}
+	if found.Head.SHA != b.Head.SHA {
+		b.Commits, b.SeenHead = []string{found.Head.SHA}, 0
+	}
+	b.Head, b.Foreign = found.Head, found.Foreign != ""
+	if err := b.replaceSpec(ctx, found.PrepareResult, true); err != nil {
+		return err
+	}
+	return b.updateDescription(ctx)
+}
+
+// restart validates again, from the smoke run on.
+func (b *bumpState) restart(ctx workflow.Context, labelsOff ...string) error {
+	b.Smoke, b.Remeasuring, b.Accepted, b.AcceptedBy = nil, nil, nil, ""
+	b.reopen()
+	b.planSmoke(ctx)
+	if err := b.setDraft(ctx, true); err != nil {
+		return err
+	}
+	return b.setLabels(ctx, bump.Labels{Off: append(labelsOff, b.Settings.Bot.SweepLabel)}, bump.LabelRunning)
+}
