@@ -167,3 +167,78 @@ func TestRealRepeatsAreJudgedRightly(t *testing.T) {
 		}
 	}
 }
+
+// No one series may carry a figure. Leaving one out moves a share of some 80 cases by a few points at most.
+func TestRealScoresSurviveLeavingASeriesOut(t *testing.T) {
+	pairs := nightPairs(readNights(t, "repeats.csv"))
+	for _, trial := range plantedTrials {
+		_, missed := trial.share(pairs, DefaultPolicy())
+		lowest := 1.0
+		for _, series := range groupBy(pairs, func(p nightPair) string { return p.series }) {
+			wrong := filter(missed, func(name string) bool { return name != series[0].series })
+			lowest = min(lowest, 1-float64(len(wrong))/float64(len(pairs)-len(series)))
+		}
+		t.Logf("%5.1f%% at worst: %s", lowest*100, trial.name)
+		if lowest < trial.least-0.01 {
+			t.Errorf("%s: %.1f%% without one series", trial.name, lowest*100)
+		}
+	}
+}
+
+// Each stretch of one to four points stands in for a smoke run, and the next night for its second measurement.
+func TestRealSmokeRunsAndProbes(t *testing.T) {
+	pairs := nightPairs(readNights(t, "repeats.csv"))
+	for size := 1; size <= 4; size++ {
+		var first, forGood, loss15, loss40 rate
+		for i, pair := range pairs {
+			judge := func(n night) Assessment { return compareNights(pair.history, n, DefaultPolicy()) }
+			for smoke := range slices.Chunk(pair.latest, size) {
+				if len(smoke) < size {
+					continue
+				}
+				a := judge(smoke)
+				first.add(fails(a))
+				loss15.add(fails(judge(smoke.slower(0.15, size))))
+				loss40.add(fails(judge(smoke.slower(0.40, size))))
+				if i+1 == len(pairs) || len(pairs[i+1].history) != len(pair.history)+1 {
+					continue // the series has no later night
+				}
+				if again := pairs[i+1].latest.sharedWith(smoke); len(again) == size {
+					forGood.add(fails(a.Confirm(judge(again))))
+				}
+			}
+		}
+		t.Logf("%d points: unchanged fails %v, and for good %v; 15%% slower fails %v; 40%% slower fails %v",
+			size, first, forGood, loss15, loss40)
+		if !(first.share() <= 0.05 && forGood.share() <= 0.02 && loss15.share() >= 0.95 && loss40.share() >= 0.99) {
+			t.Errorf("%d points: a share is out of bounds", size)
+		}
+	}
+}
+
+// These nights are on changing builds, so some of their losses are real, and "unchanged" means only "as published".
+func TestRealNightsOnChangingBuilds(t *testing.T) {
+	const stride = 5 // every fifth pair keeps the test quick
+	var pairs []nightPair
+	for chunk := range slices.Chunk(nightPairs(readNights(t, "atom-nights.csv")), stride) {
+		pairs = append(pairs, chunk[0])
+	}
+	for i, least := range []float64{0.85, 0.80, 0.65, 0.95, 0.95, 0.95} {
+		right, _ := plantedTrials[i].share(pairs, DefaultPolicy())
+		t.Logf("%5.1f%% of %d: %s", right*100, len(pairs), plantedTrials[i].name)
+		if !(right >= least) {
+			t.Errorf("%s: %.1f%%, want at least %.0f%%", plantedTrials[i].name, right*100, least*100)
+		}
+	}
+}
+
+func TestRealRepeatsOftenFailTheEveryPointGate(t *testing.T) {
+	policy := DefaultPolicy()
+	policy.Gate.Preset = EveryPointPreset
+	policy = policy.Resolve(func(string) bool { return false })
+	pairs := nightPairs(readNights(t, "repeats.csv"))
+	// The first release, whose only gate this was, passed 49 of these 88.
+	if _, failed := plantedTrials[0].share(pairs, policy); len(pairs) != 88 || len(failed) != 39 {
+		t.Errorf("%d of %d unchanged runs fail, want 39 of 88", len(failed), len(pairs))
+	}
+}
