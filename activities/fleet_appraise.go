@@ -69,7 +69,7 @@ func (x appraiser) appraise(found plan.Proposal) (fleet.Proposal, error) {
 
 // price works on the old images: they cost the same, and editing each family would take a parse of the configs.
 func (x appraiser) price(p *fleet.Proposal) error {
-	matrix, err := x.repo.Matrix(p.Change.Keys, inferencex.Filter{})
+	matrix, err := x.repo.Matrix(p.Change.SweptKeys(), inferencex.Filter{})
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,10 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 	if spec.Contract, err = base.Contract(); err != nil {
 		return err
 	}
+	spec.Conventions = base.Conventions()
+	if spec.Cautions, err = edited.Cautions(spec.Change); err != nil {
+		return err
+	}
 	if prepared.Published, err = base.Sweep(spec.Change); err != nil {
 		return err
 	}
@@ -186,6 +190,9 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResu
 			return err
 		}
 		spec.Change.Moves[i].Digest, spec.Change.Moves[i].Engine = image.Digest, registry.Engine(move.To)
+	}
+	if spec.UntracedEdits, err = before.EditsMore(edited, spec.Change, spec.Files); err != nil {
+		return err
 	}
 	return a.specify(ctx, &branch.PrepareResult, before, edited, reading.Preflight && reading.Pull.Open)
 }

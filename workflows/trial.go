@@ -134,7 +134,7 @@ func (b *bumpState) collectInput(run resource.Run) bump.CollectInput {
 	input := bump.CollectInput{Run: run, Stage: b.Trial.Stage, Settings: b.Settings, Attempts: b.Attempts, Accepted: b.Accepted}
 	input.Trial = results.Trial{
 		Commit: b.Head.SHA, Expected: b.Trial.Plan.Expected, Evidence: b.Trial.Evidence,
-		Baseline: b.Spec.Baseline, Policy: b.Settings.Policy,
+		Baseline: b.Spec.Baseline, Policy: b.Settings.Policy.WithRepositoryFloors(b.Spec.Contract.EvalFloors),
 	}
 	switch b.Trial.Stage {
 	case bump.Sweep:

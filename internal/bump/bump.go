@@ -25,6 +25,11 @@ type Bump struct {
 	AskedBy   string            // who asked for the bump, if anyone
 	// Overridden is what would have held the bump, had AskedBy not asked for it.
 	Overridden []preflight.Hold
+
+	Cautions    []pin.Caution       `json:",omitempty"`
+	Conventions measure.Conventions `json:",omitzero"`
+	// UntracedEdits is set where the bump was read from a branch that edits more than its images.
+	UntracedEdits bool `json:",omitempty"`
 }
 
 // RepairSource is where a repair came from.

@@ -99,7 +99,9 @@ func (a *app) edit(ctx context.Context, o editOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(a.warnOfUnprovenMoves(repo, after, moves), a.warnOfUnfinished(after, moves, o)); err != nil {
+	err = errors.Join(
+		a.warnOfUnprovenMoves(repo, after, moves), a.warnOfCautions(repo, moves), a.warnOfUnfinished(after, moves, o))
+	if err != nil {
 		return err
 	}
 	a.warnOfUndoneMoves(ctx, dir, repo, moves, o.pr)

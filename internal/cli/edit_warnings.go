@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
 
 func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []pin.Move) error {
@@ -26,6 +28,29 @@ func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []pin.Mo
 		}
 	}
 	return nil
+}
+
+// warnOfCautions names what the moves leave behind, and the pins that they are known to break.
+func (a *app) warnOfCautions(repo *inferencex.Repo, moves []pin.Move) error {
+	change, err := repo.NewJointChange(moves)
+	if err != nil {
+		return err
+	}
+	warn := func(file string, line int, text string) {
+		fmt.Fprintln(a.stderr, check.Inert(fmt.Sprintf("warning: %s:%d: %s", file, line, text)))
+	}
+	cautions, err := repo.Cautions(change)
+	if err != nil {
+		return err
+	}
+	for _, caution := range cautions {
+		warn(caution.File, caution.Line, caution.String()+"; "+caution.Fix())
+	}
+	holds, err := preflight.BrokenPins(repo, change)
+	for _, hold := range holds {
+		warn(hold.File, hold.Line, hold.Detail)
+	}
+	return err
 }
 
 // warnOfUnfinished names what a bump still lacks for the keys that were on

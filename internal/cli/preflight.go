@@ -12,6 +12,7 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
@@ -47,6 +48,7 @@ type familyPreflight struct {
 	Holds     []preflight.Hold      `json:"holds"`
 	Findings  []preflight.Finding   `json:"findings"`
 	Unchecked []preflight.Unchecked `json:"unchecked"`
+	Cautions  []pin.Caution         `json:"cautions"`
 }
 
 func (a *app) planPreflight(ctx context.Context, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
@@ -69,7 +71,13 @@ func (a *app) planPreflight(ctx context.Context, request plan.Request, result pl
 		if err != nil {
 			return nil, err
 		}
-		flights = append(flights, familyPreflight{change.Family, neverNull(holds), neverNull(report.Findings), neverNull(report.Unchecked)})
+		cautions, err := request.Repo.Cautions(change)
+		if err != nil {
+			return nil, err
+		}
+		flights = append(flights, familyPreflight{
+			change.Family, neverNull(holds), neverNull(report.Findings), neverNull(report.Unchecked), neverNull(cautions),
+		})
 	}
 	return flights, nil
 }
@@ -85,6 +93,9 @@ func preflightText(flights []familyPreflight) string {
 		line("Pre-flight of %s", flight.Family)
 		for _, hold := range flight.Holds {
 			line("  held: %s:%d: %s", hold.File, hold.Line, hold.Detail)
+		}
+		for _, caution := range flight.Cautions {
+			line("  warning: %s:%d: %s; %s", caution.File, caution.Line, caution, caution.Fix())
 		}
 		counts := map[preflight.Status]int{}
 		for _, f := range flight.Findings {

@@ -7,4 +7,6 @@ type Contract struct {
 	SmokeInputs   []string // the dispatch inputs declared; GitHub refuses any other
 	DraftsSweep   bool     // a draft can sweep, so it need not be marked ready first
 	ReuseCommand  string   // with a run's ID, lets the merge publish that run
+	// EvalFloors are the scores under which its eval jobs fail, by TASK or MODEL/TASK; nil where it states none.
+	EvalFloors map[string]float64 `json:",omitempty"`
 }

@@ -13,7 +13,7 @@ const (
 )
 
 // GPUsPerWorker returns how many GPUs one worker of the role occupies.
-func (r Role) GPUsPerWorker() int { return r.TP * max(r.PP, 1) * max(r.PCP, 1) }
+func (r Role) GPUsPerWorker() int { return r.TP * max(r.PP, 1) * max(r.PCP, 1) * max(r.DWDP, 1) }
 
 // GPUs returns how many GPUs a measurement occupies.
 func (id Identity) GPUs() int {

@@ -13,6 +13,7 @@ type Role struct {
 	PCP         int
 	EP          int
 	DPAttention bool
+	DWDP        int `json:",omitempty"` // multiplies the GPUs of a worker; 0 where it is 1
 }
 
 // Identity is what a measurement is of, whatever the image. It is comparable.
@@ -83,8 +84,12 @@ type Eval struct {
 // Same reports whether two evals are one measurement. It leaves out the size of
 // the job, which a stored eval may lack.
 func (e Eval) Same(other Eval) bool {
-	e.NodeCount, other.NodeCount = 0, 0
-	return e == other
+	return e.withoutSize() == other.withoutSize()
+}
+
+func (e Eval) withoutSize() Eval {
+	e.NodeCount, e.Prefill.DWDP, e.Decode.DWDP = 0, 0, 0
+	return e
 }
 
 // Selection is everything that one run must measure, in matrix order and with

@@ -1,5 +1,7 @@
 package pin
 
+import "slices"
+
 // Move takes one key to a new image.
 type Move struct {
 	Key    string
@@ -16,4 +18,11 @@ type Change struct {
 	Keys    []string // every key of the family, moved or not, sorted
 	Agentic bool
 	Moves   []Move // sorted by key
+	// Unswept are those of Keys that the sweep leaves out, as another key measures their points.
+	Unswept []string `json:",omitempty"`
+}
+
+// SweptKeys returns the keys that the change's sweep runs.
+func (c Change) SweptKeys() []string {
+	return slices.DeleteFunc(slices.Clone(c.Keys), func(key string) bool { return slices.Contains(c.Unswept, key) })
 }

@@ -15,4 +15,5 @@ type Pin struct {
 	Family      string // unique in the repository, and safe in a branch name
 	Agentic     bool   // it has agentic scenarios and no others
 	Problem     string // why this entry alone is unusable; empty when it is not
+	Unsupported bool   `json:",omitempty"` // the Problem is a kind of benchmark that is unknown here, and no mistake
 }

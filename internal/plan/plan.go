@@ -123,6 +123,8 @@ func start(source pin.Pin, rule rule) (Pin, *registry.Query) {
 	switch {
 	case rule.ignore:
 		pinned.Status, pinned.Reason = Ignored, "ignored by a rule"
+	case source.Unsupported:
+		pinned.Status, pinned.Reason = Ignored, source.Problem
 	case source.Problem != "":
 		pinned.fail(errors.New(source.Problem))
 	case err != nil:

@@ -127,6 +127,15 @@ type bumpView struct {
 	Culprit    *culpritView
 	AskedBy    string
 	Overridden []holdView
+
+	Cautions      []cautionView
+	Disclosure    string // names a phrase; empty where none is asked for
+	ReuseRequired bool
+}
+
+type bodyView struct {
+	bumpView
+	Baseline baselineView
 }
 
 type planView struct {
@@ -167,6 +176,7 @@ func (r *Renderer) bumpView(b bump.Bump) bumpView {
 		Hours: estimate(b.Smoke.Expected.GPUHours() + b.Sweep.GPUHours()), HandOffLabel: markdown.Code(r.handOff),
 		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b),
 		AskedBy: markdown.Code(b.AskedBy), Overridden: mapped(holds, newHoldView),
+		Cautions: newCautionViews(b.Cautions), Disclosure: disclosureOf(b), ReuseRequired: b.Conventions.ReuseRequired,
 	}
 	for _, move := range b.Change.Moves {
 		image := newImageView(pairOf(move, b.Images), move.Digest)
@@ -178,7 +188,7 @@ func (r *Renderer) bumpView(b bump.Bump) bumpView {
 			v.Images[i].Keys = append(v.Images[i].Keys, markdown.Code(move.Key))
 		}
 	}
-	for _, key := range b.Change.Keys {
+	for _, key := range b.Change.SweptKeys() {
 		if !slices.ContainsFunc(b.Change.Moves, func(m pin.Move) bool { return m.Key == key }) {
 			v.Unmoved = append(v.Unmoved, markdown.Code(key))
 		}

@@ -168,7 +168,7 @@ func TestOverridesReplaceAMessageOrAPhrase(t *testing.T) {
 		"en/.body.tmpl":  "{{",
 	}))(t)
 	b := exampleBump(t)
-	if title := must(r.Title(b))(t); !strings.HasPrefix(title, "Bump dsv4-fp4-mi355x-vllm-agentic-mtp / 将") {
+	if title := must(r.Title(b))(t); !strings.HasPrefix(title, "Bump dsv4-fp4-mi355x-vllm-agentic-mtp / [nightbump] 将") {
 		t.Errorf("the title is %q", title)
 	}
 	rr := bump.RunReport{Stage: bump.Sweep, Assessment: betterSweep(t, b), Next: bump.NextReview}

@@ -27,6 +27,11 @@ func (r *Renderer) rehearse() error {
 	try(r.Comparison(a))
 	try(r.Refusal("stop", "login", "why"))
 	try(r.both("continued", continuedView{}))
+	for _, phrase := range worded[string](r.english, "disclosure") {
+		view := r.bumpView(bare)
+		view.Disclosure = phrase
+		try(r.both("body", bodyView{bumpView: view}))
+	}
 	for _, b := range []bump.Bump{bare, full} {
 		try(r.Title(b))
 		try(r.Body(b))
@@ -139,6 +144,10 @@ func sampleBump() (bump.Bump, results.Assessment) {
 			Diagnosis: triage.Diagnosis{Class: triage.ImageBug, Signature: "signature", Job: "job", Runner: "runner", Lines: []string{"line"}},
 		},
 		AskedBy: "login", Overridden: []preflight.Hold{{Kind: preflight.EnginePatch, File: "file", Line: 1, Detail: "detail"}},
+	}
+	b.Conventions = measure.Conventions{ReuseRequired: true, DiscloseModels: true}
+	for _, kind := range []pin.CautionKind{pin.DynamoPin, pin.CollidingKeys, pin.EvalOnlyKey, pin.UnknownScenario} {
+		b.Cautions = append(b.Cautions, pin.Caution{Kind: kind, File: "file", Line: 1, Keys: []string{"key"}, Name: "name"})
 	}
 	b.Sweep.Points = mapped(a.Points, func(p results.PointResult) measure.Point { return p.Point })
 	b.Baseline = results.NewBaseline(b.Sweep, results.Published{Current: before.Samples})

@@ -42,7 +42,9 @@ func (e *exam) checkLayout(ctx context.Context) []Finding {
 	families := map[string]bool{}
 	for _, pin := range e.pins {
 		families[pin.Family] = true
-		if pin.Problem != "" {
+		if pin.Unsupported {
+			findings = append(findings, found(OK, "%s", pin.Problem))
+		} else if pin.Problem != "" {
 			findings = append(findings, found(Warning, "%s:%d: %s is left alone: %s", pin.File, pin.Line, pin.Key, pin.Problem).fix("mend that entry on %s", e.github.DefaultBranch))
 		}
 	}

@@ -45,7 +45,8 @@ func Holds(repo *inferencex.Repo, change pin.Change) ([]Hold, error) {
 			}
 		}
 	}
-	return holds, nil
+	broken, err := BrokenPins(repo, change)
+	return append(holds, broken...), err
 }
 
 func blockedHolds(repo *inferencex.Repo, pinned pin.Pin, moves bool) (holds []Hold, err error) {
@@ -62,6 +63,24 @@ func blockedHolds(repo *inferencex.Repo, pinned pin.Pin, moves bool) (holds []Ho
 		holds = []Hold{{Blocked, images[i].File, images[i].Line, detail}}
 	}
 	return holds, err
+}
+
+// BrokenPins returns the Dynamo pins that are known not to survive a change.
+func BrokenPins(repo *inferencex.Repo, change pin.Change) (holds []Hold, err error) {
+	for _, move := range change.Moves {
+		pins, err := repo.DynamoPins(move.Key)
+		if err != nil && !input.IsError(err) { // a broken key has a hold of its own
+			return nil, err
+		}
+		for _, dynamo := range pins {
+			detail := "it installs Dynamo " + dynamo.Version + ", which cannot start on SGLang v0.5.19 or later"
+			hold := Hold{BrokenPin, dynamo.File, dynamo.Line, detail}
+			if dynamo.IsBrokenBy(move) && !slices.Contains(holds, hold) {
+				holds = append(holds, hold)
+			}
+		}
+	}
+	return holds, nil
 }
 
 // patchSearch looks through launch files, and the scripts and functions that they run.

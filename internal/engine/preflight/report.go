@@ -99,7 +99,8 @@ type HoldKind string
 const (
 	EnginePatch  HoldKind = "engine-patch"
 	RetiredModel HoldKind = "retired-model"
-	Blocked      HoldKind = "blocked" // a run could not prove the image
+	BrokenPin    HoldKind = "broken-pin" // a recipe installs what is known not to start on the new image
+	Blocked      HoldKind = "blocked"    // a run could not prove the image
 )
 
 // Hold keeps a bump for a person.

@@ -183,6 +183,7 @@ finding:
 hold:
   engine-patch: patches the engine
   retired-model: retired model
+  broken-pin: incompatible Dynamo
   blocked: cannot be proved
 class:
   infrastructure: infrastructure

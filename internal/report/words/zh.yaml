@@ -182,6 +182,7 @@ finding:
   unknown: 未知
 hold:
   engine-patch: 给引擎打了补丁
+  broken-pin: Dynamo 版本不兼容
   retired-model: 模型已退役
   blocked: 无法验证
 class:

@@ -22,12 +22,13 @@ type Worker struct {
 	PP          int      `json:"pp"`
 	DCP         int      `json:"dcp-size"`
 	PCP         int      `json:"pcp-size"`
+	DWDP        int      `json:"dwdp-size"` // 0 where the config omits it
 	EP          int      `json:"ep"`
 	DPAttention bool     `json:"dp-attn"`
 	Settings    []string `json:"additional-settings"`
 }
 
-func (w Worker) gpus() int { return w.Count * w.TP * w.PP * w.PCP }
+func (w Worker) gpus() int { return w.Count * w.TP * w.PP * w.PCP * max(w.DWDP, 1) }
 
 // Component is a router or an offloading backend.
 type Component struct {

@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -209,4 +210,28 @@ func othersMoved(c pin.Change, e *entry) string {
 		all = fromSameImage
 	}
 	return strings.Join(all, ", ")
+}
+
+// EditsMore reports whether an edited tree, which differs from this one in some
+// files, holds anything in them but a change's moves.
+func (r *Repo) EditsMore(edited *Repo, c pin.Change, files []string) (bool, error) {
+	moved, err := r.Apply(c)
+	if input.IsError(err) {
+		return true, nil // Apply would not have made this tree
+	} else if err != nil {
+		return false, err
+	}
+	for _, path := range files {
+		if moved[path] == nil {
+			return true, nil
+		}
+		f, err := edited.files.read(path)
+		if err != nil && !absent(err) {
+			return false, err
+		}
+		if f == nil || !bytes.Equal(f.data, moved[path]) {
+			return true, nil
+		}
+	}
+	return false, nil
 }

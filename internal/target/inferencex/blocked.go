@@ -23,7 +23,8 @@ func (r *Repo) Blocked(key string) (reason string, err error) {
 	// Absence is known without a read, so it is ruled out first.
 	for _, ref := range refs {
 		if _, err := r.files.Stat(ref.path); absent(err) || !fs.ValidPath(ref.path) {
-			return fmt.Sprintf("its recipe %s is not in this repository, so the image there cannot be changed", ref.path), nil
+			// Most such recipes take the key's image through an alias, but some name their own.
+			return "its recipe " + ref.path + " is not in this repository, so which image it runs cannot be checked here", nil
 		}
 	}
 	for _, ref := range refs {

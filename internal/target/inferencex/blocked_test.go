@@ -21,7 +21,7 @@ func TestBlocked(t *testing.T) {
 		"a script":                {configs, fox, ""},
 		"matching recipes":        {configs, foxDisagg, ""},
 		"the other spelling":      {container("container: nvcr.io/nvidia/tensorrt-llm/release:1.3.0rc18"), foxDisagg, ""},
-		"a recipe elsewhere":      {configs.Set(narrow, ""), foxDisagg, narrow + " is not in this repository"},
+		"a recipe elsewhere":      {configs.Set(narrow, ""), foxDisagg, narrow + " is not in this repository, so which image it runs cannot be checked here"},
 		"a path that leads out":   {configs.Swap(t, nvidia, "recipes/fox/wide", "../wide"), foxDisagg, "is not in this repository"},
 		"another image":           {container("container: a/b:1"), foxDisagg, "runs a/b:1 instead of the pinned image (" + narrow + ":3)"},
 		"on the next line":        {container("container:\n    a/b:1"), foxDisagg, "runs a/b:1"},

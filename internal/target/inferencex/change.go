@@ -52,7 +52,9 @@ func (r *Repo) NewJointChange(moves []pin.Move) (pin.Change, error) {
 		}
 	}
 	slices.Sort(c.Keys)
-	return c, nil
+	unswept, err := r.EvalOnlyKeys(c)
+	c.Unswept = unswept
+	return c, err
 }
 
 func movedKeys(c pin.Change) []string {
@@ -61,6 +63,11 @@ func movedKeys(c pin.Change) []string {
 		keys[i] = move.Key
 	}
 	return keys
+}
+
+// smokedKeys are the moved keys that the sweep will run.
+func smokedKeys(c pin.Change) []string {
+	return slices.DeleteFunc(movedKeys(c), func(key string) bool { return slices.Contains(c.Unswept, key) })
 }
 
 // maxSentence is the length that InferenceX's changelog convention allows.

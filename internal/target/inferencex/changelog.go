@@ -73,11 +73,14 @@ func (r *Repo) AppendEntry(c pin.Change, prURL string) ([]byte, error) {
 	if !pullURL.MatchString(prURL) {
 		return nil, input.Errorf("%q is not the URL of a pull request", prURL)
 	}
+	if err := r.RequireChangelogFile(); err != nil {
+		return nil, err
+	}
 	data, root, err := r.appendableChangelog()
 	if err != nil {
 		return nil, err
 	}
-	added := logEntry{keys: c.Keys, description: Description(c), link: prURL}
+	added := logEntry{keys: c.SweptKeys(), description: Description(c), link: prURL}
 	if c.Agentic {
 		added.scenarios = []string{agenticScenario}
 	}
@@ -99,6 +102,17 @@ func (r *Repo) AppendEntry(c pin.Change, prURL string) ([]byte, error) {
 		return slices.Concat(history, r.amend(last, added, c).render(indent, newline)), nil
 	}
 	return slices.Concat(data, []byte(gapAfter(data, newline)), added.render(indent, newline)), nil
+}
+
+// RequireChangelogFile refuses a repository that keeps a changelog file for each
+// pull request. Its one file is then frozen, and an entry there starts no sweep.
+func (r *Repo) RequireChangelogFile() error {
+	folder := strings.TrimSuffix(r.ChangelogPath(), ".yaml")
+	if info, err := r.files.Stat(folder); err == nil && info.IsDir() {
+		return input.At(folder, 0, "the changelog has moved to this folder, and nightbump can only append to %s; "+
+			"bump by hand, with an entry in %s/NUMBER.yaml", r.ChangelogPath(), folder)
+	}
+	return nil
 }
 
 func (r *Repo) appendableChangelog() ([]byte, *yaml.Node, error) {

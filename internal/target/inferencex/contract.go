@@ -23,8 +23,12 @@ func LeastContract() measure.Contract {
 	return measure.Contract{SmokeWorkflow: "e2e-tests.yml", SweepWorkflow: "run-sweep.yml", ReuseCommand: "/reuse-sweep-run"}
 }
 
-// Contract reads the workflow files. A missing one is an *input.Error.
+// Contract reads the workflow files and the eval floors. A repository in which
+// no bump can be validated gives an *input.Error.
 func (r *Repo) Contract() (measure.Contract, error) {
+	if err := r.RequireChangelogFile(); err != nil {
+		return measure.Contract{}, err
+	}
 	c := LeastContract()
 	smoke, err := r.workflow(c.SmokeWorkflow)
 	if err != nil {
@@ -46,7 +50,13 @@ func (r *Repo) Contract() (measure.Contract, error) {
 	if r.layout.e2e || anyValueMatches(sweep, mentionsUse) {
 		c.ReuseCommand = "/use"
 	}
-	return c, nil
+	c.EvalFloors, err = r.evalFloors()
+	return c, err
+}
+
+// Conventions returns what the repository asks of a pull request's texts.
+func (r *Repo) Conventions() measure.Conventions {
+	return measure.Conventions{ReuseRequired: r.layout.e2e, DiscloseModels: r.layout.e2e}
 }
 
 func (r *Repo) workflow(name string) (*yaml.Node, error) {

@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
 	"github.com/nightbump/nightbump/internal/pin"
 )
@@ -29,6 +31,8 @@ type entry struct {
 	disagg    bool
 	mixed     bool // it has both scenario types
 	err       error
+
+	otherScenarios []string // of kinds that this package does not know
 }
 
 func (e *entry) reader() *reader { return &reader{file: e.File, key: e.Key} }
@@ -38,6 +42,13 @@ func readEntry(file string, key, node *yaml.Node, runners runners) *entry {
 	read := e.reader()
 	if body := yamledit.Resolve(node); body == nil || body.Kind != yaml.MappingNode {
 		read.fail(key, "the entry must be a map of fields such as image and model")
+	}
+	scenarios := yamledit.Get(node, "scenarios")
+	e.otherScenarios = otherScenarios(scenarios)
+	hasKnown := yamledit.Get(scenarios, fixedScenario) != nil || yamledit.Get(scenarios, agenticScenario) != nil
+	if len(e.otherScenarios) > 0 && !hasKnown {
+		e.Unsupported = true
+		read.fail(key, "nightbump cannot validate the scenario %q, so the key is skipped", e.otherScenarios[0])
 	}
 	read.require(node, "image", "model", "model-prefix", "precision", "framework", "runner", "scenarios")
 	if image := yamledit.Field(node, "image"); image != nil {
@@ -55,7 +66,6 @@ func readEntry(file string, key, node *yaml.Node, runners runners) *entry {
 	e.Hardware = hardwareOf(e.Runner)
 	e.Arch = runners.arch(e.Runner)
 
-	scenarios := yamledit.Get(node, "scenarios")
 	fixed, agentic := len(read.list(scenarios, fixedScenario)) > 0, len(read.list(scenarios, agenticScenario)) > 0
 	if !fixed && !agentic {
 		read.fail(key, "scenarios must list %s or %s", fixedScenario, agenticScenario)
@@ -65,6 +75,26 @@ func readEntry(file string, key, node *yaml.Node, runners runners) *entry {
 		e.Problem = e.err.Error()
 	}
 	return e
+}
+
+// otherScenarios returns the names that are neither a known scenario nor a slip for one.
+func otherScenarios(scenarios *yaml.Node) (names []string) {
+	known := []string{fixedScenario, agenticScenario}
+	for name := range yamledit.Pairs(scenarios) {
+		if !slices.Contains(known, name.Value) && input.Suggest(name.Value, known) == "" {
+			names = append(names, name.Value)
+		}
+	}
+	return names
+}
+
+// ScenarioTypes returns the known scenario types, and the others that some key has.
+func (r *Repo) ScenarioTypes() []string {
+	types := []string{fixedScenario, agenticScenario}
+	for _, e := range r.entries {
+		types = append(types, e.otherScenarios...)
+	}
+	return distinct(types)
 }
 
 var (
@@ -80,6 +110,8 @@ func nameFamilies(entries []*entry) {
 	for _, e := range entries {
 		parts := []string{e.ModelPrefix, e.precision, e.Hardware, e.Framework}
 		switch {
+		case e.Unsupported:
+			parts = []string{e.Key, "skipped"}
 		case e.err != nil:
 			parts = []string{e.Key, "broken"}
 		case e.Agentic:

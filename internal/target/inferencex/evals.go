@@ -159,7 +159,7 @@ func dropColliding(evals []Row) []Row {
 		e := row.Eval()
 		e.KVOffloading, e.KVBackend, e.Router, e.KVTransfer = "", "", "", ""
 		for _, role := range []*measure.Role{&e.Prefill, &e.Decode} {
-			role.PP, role.DCP, role.PCP = 0, 0, 0
+			role.PP, role.DCP, role.PCP, role.DWDP = 0, 0, 0, 0
 		}
 		return stored{e.Identity, row.base.Model, e.Runner, e.Suite}, true
 	}) {

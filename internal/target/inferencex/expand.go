@@ -152,8 +152,10 @@ func (x expansion) addComponents(row *Row, it item) {
 			row.fields[name] = x.entry.recipePath(recipe)
 		}
 	}
-	if x.flag(it.node, "power") {
-		row.fields["power"] = true
+	for _, name := range []string{"power", "cpu-power"} {
+		if x.flag(it.node, name) {
+			row.fields[name] = true
+		}
 	}
 }
 
@@ -179,6 +181,9 @@ func (x expansion) worker(node *yaml.Node) (measure.Role, map[string]any) {
 	role.Workers = 1
 	if workers := yamledit.Get(node, "num-worker"); workers != nil {
 		role.Workers = x.count(workers, "num-worker", 0)
+	}
+	if dwdp := x.size(node, "dwdp-size"); dwdp > 1 {
+		role.DWDP = dwdp
 	}
 	fields := map[string]any{}
 	written, _ := plainValue(node).(map[string]any)
@@ -250,7 +255,7 @@ func (x expansion) offloadGB(row Row, it item) int {
 		return 0
 	}
 	perNode := runners.gpusPerNode(runner)
-	gpus := min(row.base.Prefill.GPUsPerWorker()*row.dwdp("prefill"), perNode)
+	gpus := min(row.base.Prefill.GPUsPerWorker(), perNode)
 	gb, _ := new(big.Rat).SetString(strconv.FormatFloat(fraction, 'f', -1, 64))
 	gb.Mul(gb, big.NewRat(int64(min(mib, maxOffloadMiB))<<20, 1e9))
 	gb.Mul(gb, big.NewRat(int64(gpus), int64(perNode)))

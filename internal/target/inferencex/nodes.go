@@ -50,7 +50,7 @@ func (x expansion) roleNodes(row Row, name string, role measure.Role) int {
 	}
 	hardware, _ := worker["hardware"].(string)
 	perNode := x.repo.runners.gpusPerNode(cmp.Or(hardware, x.entry.Runner))
-	return (role.Workers*role.GPUsPerWorker()*row.dwdp(name) + perNode - 1) / perNode
+	return (role.Workers*role.GPUsPerWorker() + perNode - 1) / perNode
 }
 
 // recipeNodes adds up a recipe's roles, services and dedicated nodes. It is 0

@@ -17,7 +17,7 @@ const maxSmokeShare = 1.0 / 3
 // Sweep returns what the full sweep of a change must measure: every key of the
 // family, moved or not, on the images that this Repo pins.
 func (r *Repo) Sweep(c pin.Change) (measure.Selection, error) {
-	matrix, err := r.Matrix(c.Keys, Filter{})
+	matrix, err := r.Matrix(c.SweptKeys(), Filter{})
 	return matrix.Selection(), err
 }
 
@@ -36,7 +36,7 @@ func (r *Repo) Smoke(c pin.Change) (measure.Dispatch, error) {
 	if err != nil || own.Expected.GPUHours() <= sweep.GPUHours()*maxSmokeShare {
 		return own, err
 	}
-	moved := command{keys: movedKeys(c)}
+	moved := command{keys: smokedKeys(c)}
 	narrow, err := r.dispatch(cheapestStart(moved.among(sweep.Points)))
 	if err != nil || narrow.Expected.GPUHours() >= own.Expected.GPUHours() {
 		return own, err
@@ -46,7 +46,7 @@ func (r *Repo) Smoke(c pin.Change) (measure.Dispatch, error) {
 }
 
 func (r *Repo) ownSmoke(c pin.Change) (measure.Dispatch, error) {
-	cmd := command{keys: movedKeys(c), mode: smokeOfBoth}
+	cmd := command{keys: smokedKeys(c), mode: smokeOfBoth}
 	builtIn, err := r.hasSmokeFlag()
 	if err != nil {
 		return measure.Dispatch{}, err

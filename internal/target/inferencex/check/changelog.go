@@ -20,6 +20,9 @@ func (r *review) checkChangelog() error {
 	if r.BeforeChangelog {
 		return nil
 	}
+	if err := r.head.RequireChangelogFile(); err != nil {
+		return err
+	}
 	file := r.head.ChangelogPath()
 	was, err := fs.ReadFile(r.base.FS(), r.base.ChangelogPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

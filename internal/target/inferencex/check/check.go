@@ -33,6 +33,7 @@ type review struct {
 	Bump
 	base, head *inferencex.Repo
 	moves      []move
+	change     pin.Change // the moves, with every usable key of their families
 	findings   []Finding
 }
 
@@ -51,7 +52,8 @@ func newReview(b Bump) (*review, error) {
 			r.moves = append(r.moves, move{pinned, old.Image})
 		}
 	}
-	return r, nil
+	r.change, err = r.wholeChange()
+	return r, err
 }
 
 // Offline returns the findings that need no network, by file and line. A file
@@ -61,7 +63,8 @@ func Offline(b Bump) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{r.checkPins, r.checkLaunchFiles, r.checkHolds, r.checkChangelog} {
+	steps := []func() error{r.checkPins, r.checkLaunchFiles, r.checkHolds, r.checkCautions, r.checkChangelog}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -20,7 +20,6 @@ var (
 	// partialSweeps are the entry's switches that leave out throughput points.
 	partialSweeps = []string{"evals-only", "all-evals", "append-only"}
 	entryFields   = append([]string{"config-keys", "description", "pr-link", "scenario-type", "eval-min-prefill-ep"}, partialSweeps...)
-	scenarioTypes = []string{"fixed-seq-len", "agentic-coding"}
 
 	switchValue     = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|[tfyn01])$`)
 	pullLink        = regexp.MustCompile(`^(https?://\S+)/pull/([1-9][0-9]*)$`)
@@ -53,6 +52,7 @@ func (r *review) checkEntries(entries []*yaml.Node, end place) {
 	}
 	for _, pinned := range r.head.Pins() {
 		switch why, named := obstacles[pinned.Key]; {
+		case slices.Contains(r.change.Unswept, pinned.Key): // another key measures its points
 		case moved[pinned.Key] && !named:
 			r.fail(at, pinned.Key+" is bumped but missing from the entry, so it will not be swept", "add it to config-keys")
 		case moved[pinned.Key] && why != "":
@@ -119,6 +119,7 @@ func (r *review) checkValue(at place, field string, value *yaml.Node) {
 	switch {
 	case field == "scenario-type":
 		const fix = "write it as [agentic-coding] or [fixed-seq-len], or remove it"
+		scenarioTypes := r.head.ScenarioTypes()
 		if len(yamledit.Items(value)) == 0 {
 			r.fail(at, "scenario-type must be a list", fix)
 		}

@@ -162,7 +162,7 @@ func (v vocabulary) readMention(word string) (mention, bool) {
 var hexRun = regexp.MustCompile(`[0-9a-f]{7,}`)
 
 // names reports whether the mention can stand for an image: in full, with a
-// hash cut short, or, as a bare tag, without its flavour.
+// hash cut short, or, as a bare tag, with some of its parts left out.
 func (m mention) names(image registry.Ref) bool {
 	if m.repository != "" && m.repository != image.Repository() ||
 		image.Digest() != "" && !strings.HasPrefix(image.Digest(), m.digest) {
@@ -178,8 +178,28 @@ func (m mention) names(image registry.Ref) bool {
 	if m.repository == "" && strings.HasSuffix(tag, "atom"+strings.TrimPrefix(m.tag, "v")) {
 		return true // ATOM's version comes last in its tag
 	}
+	if m.repository == "" && abridges(m.tag, tag) {
+		return true
+	}
 	short, long := hexRun.FindAllString(m.tag, -1), hexRun.FindAllString(tag, -1)
 	return slices.Equal(hexRun.Split(m.tag, -1), hexRun.Split(tag, -1)) && slices.EqualFunc(long, short, isHashPrefix)
+}
+
+// abridges reports whether each part of a short tag occurs in a tag, in order,
+// as those of "nightly-20260707" do in "nightly-dev-cu13-20260707-b4155233".
+func abridges(short, tag string) bool {
+	isSeparator := func(r rune) bool { return r == '-' || r == '_' }
+	wanted := strings.FieldsFunc(short, isSeparator)
+	for _, part := range strings.FieldsFunc(tag, isSeparator) {
+		if len(wanted) == 0 {
+			break
+		}
+		isHash := hexRun.FindString(wanted[0]) == wanted[0]
+		if part == wanted[0] || isHash && isHashPrefix(part, wanted[0]) {
+			wanted = wanted[1:]
+		}
+	}
+	return len(wanted) == 0
 }
 
 // isHashPrefix accepts a shortened commit hash, but not a shortened date.

@@ -15,6 +15,9 @@ func (r *review) checkPins() error {
 	for _, pinned := range r.head.Pins() {
 		var err error
 		switch old, existed := r.base.Pin(pinned.Key); {
+		case pinned.Unsupported && old.Image != pinned.Image:
+			r.warn(placeOf(pinned), pinned.Key+" is skipped, as its scenario is unknown", "check its edits yourself")
+		case pinned.Unsupported:
 		case pinned.Problem != "" && old.Problem == "":
 			err = r.checkExpands(pinned)
 		case pinned.Problem != "":

@@ -9,8 +9,8 @@ import (
 	"github.com/nightbump/nightbump/registry"
 )
 
-// change is the bump as one change, with every usable key of the families that it moves.
-func (r *review) change() (change pin.Change) {
+// wholeChange is the bump as one change, with every usable key of the families that it moves.
+func (r *review) wholeChange() (change pin.Change, err error) {
 	for _, m := range r.moves {
 		change.Moves = append(change.Moves, pin.Move{Key: m.Key, From: m.from, To: m.Image})
 	}
@@ -19,7 +19,8 @@ func (r *review) change() (change pin.Change) {
 			change.Keys = append(change.Keys, pinned.Key)
 		}
 	}
-	return change
+	change.Unswept, err = r.head.EvalOnlyKeys(change)
+	return change, err
 }
 
 // checkHolds warns of what sign-off would reject. Blocked keys are checkPins's to report.
@@ -27,14 +28,24 @@ func (r *review) checkHolds() error {
 	if len(r.moves) == 0 {
 		return nil
 	}
-	holds, err := preflight.Holds(r.head, r.change())
+	holds, err := preflight.Holds(r.head, r.change)
 	for _, hold := range holds {
 		switch at := (place{hold.File, hold.Line}); hold.Kind {
 		case preflight.EnginePatch:
 			r.warn(at, hold.Detail, "drop the patch if the new image has the fix; if not, sign-off needs a waiver")
 		case preflight.RetiredModel:
 			r.warn(at, hold.Detail, "ask the maintainers before spending GPU time on it")
+		case preflight.BrokenPin:
+			r.warn(at, hold.Detail, "move Dynamo to a version that supports the new engine, in the same pull request")
 		}
+	}
+	return err
+}
+
+func (r *review) checkCautions() error {
+	cautions, err := r.head.Cautions(r.change)
+	for _, caution := range cautions {
+		r.warn(place{caution.File, caution.Line}, caution.String(), caution.Fix())
 	}
 	return err
 }
@@ -46,7 +57,7 @@ func Preflight(ctx context.Context, b Bump, client *registry.Client, checker *pr
 	if err != nil {
 		return nil, err
 	}
-	change := r.change()
+	change := r.change
 	report, err := checker.Check(ctx, r.head, change, preflight.Pairs(ctx, client, r.head, change))
 	for _, f := range report.Findings {
 		if f.IsAlarm() || f.Deprecated {

@@ -23,6 +23,8 @@ func TestTitlesAndBodies(t *testing.T) {
 	base := repotest.Configs()
 	sglang, vllm := bumped(t, base, fox, newSGLang), bumped(t, base, owl, nightly+digest)
 	toATOM, trt := bumped(t, base, foxSmall, atom), bumped(t, base, foxDisagg, newTRT)
+	dated := bumped(t, base, fox, "lmsysorg/sglang-rocm:v0.5.17-rocm720-mi35x-20260818")
+	daily := bumped(t, base, fox, "lmsysorg/sglang:nightly-dev-cu13-20260707-b4155233")
 	const tag = "v0.5.18-rocm700-mi35x"
 	for _, c := range []struct {
 		head        repotest.Tree
@@ -45,7 +47,13 @@ func TestTitlesAndBodies(t *testing.T) {
 		{sglang, "", "Now on " + newSGLang + ".\nB200 went to " + wrong + " in PR #12.", ""},
 		{sglang, "", "Now on " + newSGLang + ".\nGoes with: Update B200 image to v0.5.19-cu130 #12", ""},
 		{trt, "Update TensorRT-LLM image from 1.3.0rc18 to 1.3.0rc24", "Moves torch to 2.10.0rc1 and NCCL 2.27.5-1 → 2.28.3-1. Update CUDA to 13.0.1.", ""},
+		{dated, "Bump the SGLang image to v0.5.17-20260818", "", ""},
+		{daily, "Bump the image to nightly-20260707", "Now on nightly-cu13-b415523.", ""},
 
+		{dated, "Bump the SGLang image to v0.5.17-20260811", "", "v0.5.17-20260811"},
+		{dated, "Bump the SGLang image to v0.5.17-20260818-mi35x", "", "v0.5.17-20260818-mi35x"},
+		{daily, "Bump the image to nightly-2026070", "", "nightly-2026070"},
+		{daily, "Bump the image to lmsysorg/sglang:nightly-20260707", "", "lmsysorg/sglang:nightly-20260707"},
 		{sglang, "Update SGLang image for MI325X to " + tag, "", tag},
 		{sglang, "Bump qwen3.5 mi325x to " + tag, "", tag},
 		{sglang, "Bump fox mi355x to v0.5.18", "", "v0.5.18"},

@@ -76,6 +76,7 @@ func (n jobName) likeness(id measure.Identity, runner string) (score int) {
 	}
 	sameRole := func(named, role measure.Role) bool {
 		named.Workers = cmp.Or(named.Workers, role.Workers)
+		named.DWDP = role.DWDP // which a name does not show
 		return named == role
 	}
 	said := func(word string, choices ...string) bool {
