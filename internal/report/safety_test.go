@@ -41,7 +41,7 @@ func TestUntrustedTextStaysTextInTroubledBumps(t *testing.T) {
 		for _, stage := range []bump.Stage{bump.Smoke, bump.Retest} {
 			texts = append(texts, must(r.Report(b, bump.RunReport{Stage: stage, Diagnosis: b.Culprit.Diagnosis}))(t)...)
 		}
-		for _, name := range constants[bump.OutcomeName](t, "types.go", "OutcomeName") {
+		for _, name := range constants[bump.OutcomeName](t, "../bump/outcome.go", "OutcomeName") {
 			texts = append(texts, must(r.Outcome(b, bump.Outcome{
 				Name: name, Reason: bump.ReasonStopped, Actor: evil, Detail: evil, AcceptedBy: evil, Diagnosis: b.Culprit.Diagnosis,
 				StillRunning: []results.Run{{ID: 1}}, Runners: []string{evil}, Refusals: []string{evil}, Mention: []string{evil},
@@ -49,10 +49,10 @@ func TestUntrustedTextStaysTextInTroubledBumps(t *testing.T) {
 		}
 		var events []bump.Event
 		var rows []report.BoardRow
-		for _, kind := range constants[bump.EventKind](t, "types.go", "EventKind") {
+		for _, kind := range constants[bump.EventKind](t, "../bump/event.go", "EventKind") {
 			events = append(events, bump.Event{Kind: kind, Stage: bump.Probe, Actor: evil, Detail: evil, Conclusion: evil})
 		}
-		for _, reason := range constants[bump.WaitReason](t, "types.go", "WaitReason") {
+		for _, reason := range constants[bump.WaitReason](t, "../bump/wait.go", "WaitReason") {
 			wait := bump.Wait{Reason: reason, Detail: "x " + evil}
 			events = append(events, bump.Event{Kind: bump.EventWaiting, Wait: wait})
 			change := pin.Change{Family: evil, Moves: []pin.Move{{To: evil}}}
@@ -72,7 +72,7 @@ func TestOnlyUpkeepSkipsTheSweep(t *testing.T) {
 	directive := regexp.MustCompile(`(?i)[\[#@]|gh-\d|https?://|skip-checks`)
 	for _, evil := range markdowntest.Hostile {
 		b := hostileBump(t, evil)
-		for _, kind := range constants[bump.CommitKind](t, "types.go", "CommitKind") {
+		for _, kind := range constants[bump.CommitKind](t, "../bump/branch_values.go", "CommitKind") {
 			before, after, skips := strings.Cut(must(r.Commit(kind, b))(t), "[skip-sweep]")
 			if markdowntest.CheckInert(t, before+after); skips != (kind == bump.CommitUpkeep) || directive.MatchString(before+after) {
 				t.Errorf("%s, which skips the sweep: %t, reads:\n%s", kind, skips, before+after)
