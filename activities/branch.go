@@ -64,3 +64,14 @@ func (a *Activities) DeleteBranch(ctx context.Context, own bump.Ownership) (bool
 	a.Log.Info("deleted the branch", "branch", own.Branch)
 	return true, nil
 }
+
+// PushedByBot reports whether a branch has grown, and only by commits of the bot's own making.
+func (a *Activities) PushedByBot(ctx context.Context, pushed bump.PushedByBotInput) (bool, error) {
+	_, commits, err := a.GitHub.Ahead(ctx, pushed.Head)
+	known := slices.IndexFunc(commits, func(commit resource.Commit) bool { return commit.SHA == pushed.After })
+	if err != nil || known < 0 {
+		return false, err
+	}
+	ours, foreign := bump.Authorship(commits[known+1:], a.GitHub.Email())
+	return len(ours) > 0 && foreign == "", nil
+}

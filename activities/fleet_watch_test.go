@@ -94,7 +94,7 @@ func TestWatchSignalsOnlyChanges(t *testing.T) {
 			seen.Main = tip
 		}
 		if name != "working" && name != "closing" {
-			b.Watch.Seen = seen.Fingerprint(y.Config.Bot)
+			b.Watch.Seen = seen.Fingerprint(y.Config.Bot.HandOffLabel)
 		}
 		s.list.Bumps = append(s.list.Bumps, b)
 	}

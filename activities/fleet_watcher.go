@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -141,8 +142,9 @@ func forEach(bumps []fleet.Watched, try func(fleet.Watched) error) error {
 }
 
 func (w *Watcher) signalIfNew(ctx context.Context, b fleet.Watched, signal string, now bump.Observation) error {
-	key := wakeUp{b, now.Fingerprint(w.a.Config.Bot)}
-	if key.fingerprint == b.Watch.Seen || !w.due(key) {
+	key := wakeUp{b, now.Fingerprint(cmp.Or(b.Watch.HandOffLabel, w.a.Config.Bot.HandOffLabel))}
+	baseChanged := now.Pull.Open && b.Watch.Base != "" && now.Pull.Base != b.Watch.Base
+	if key.fingerprint == b.Watch.Seen && !baseChanged || !w.due(key) {
 		return nil
 	}
 	err := w.a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(w.a.GitHub.Repo(), b.Family), "", signal, nil)

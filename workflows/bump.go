@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"errors"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -10,7 +11,8 @@ import (
 
 // runBump takes one family from a candidate to a merged or closed pull request.
 func runBump(ctx workflow.Context, b bumpState) error {
-	ctx = withAttempts(withBackoffFor(ctx, b.Settings.Timing.Poll), retryLong)
+	// An outage must not cost a bump that has spent GPU hours.
+	ctx = withRetriesFor(withBackoffFor(ctx, b.Settings.Timing.Poll), 24*time.Hour)
 	if err := workflow.SetQueryHandler(ctx, bump.DetailQuery, b.detail); err != nil {
 		return err
 	}
@@ -38,6 +40,7 @@ func runBump(ctx workflow.Context, b bumpState) error {
 	b.releasePermit()
 	last, _ := workflow.NewDisconnectedContext(ctx)
 	b.tellFleet(last, b.summary(last, bump.Ended))
+	b.awaitEmptyOutbox(last)
 	b.clearSignals(last)
 	return failure
 }

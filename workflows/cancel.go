@@ -32,7 +32,7 @@ func (b *bumpState) stopRuns(ctx workflow.Context, outcome *bump.Outcome) error 
 	}
 	b.Cancelled = slices.DeleteFunc(b.Cancelled, func(run results.Run) bool { return slices.Contains(outcome.StillRunning, run) })
 	outcome.Runners, err = ask(ctx, do.Runners, outcome.StillRunning)
-	return err
+	return b.unlessRefused(ctx, err)
 }
 
 // cancelAll also waits for any run that may not be listed yet. It returns the runs that outlast timing.cancel.

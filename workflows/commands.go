@@ -44,6 +44,7 @@ func (b *bumpState) runCommand(ctx workflow.Context) error {
 	case command.Verb == bump.Accept:
 		return b.accept(ctx, command.By)
 	case b.Outcome == bump.Regressed:
+		b.IgnoreLostRuns = !b.isFormat1()
 		return b.restart(ctx)
 	}
 	done, err := b.syncIfNeeded(ctx, true)
@@ -75,7 +76,7 @@ func (b *bumpState) adopt(ctx workflow.Context) error {
 	// An earlier validation is withdrawn only now. A push alone does not void it,
 	// because the maintainers' merge script pushes too, and then reuses the sweep.
 	withdrawn := bump.Outcome{Name: bump.Withdrawn, Reason: b.Reason, Detail: b.Detail}
-	if err := act(ctx, do.Retract, b.outcomePost(withdrawn)); err != nil {
+	if err := b.publish(ctx, post{Retraction: new(b.outcomePost(withdrawn))}); err != nil {
 		return err
 	}
 	b.Foreign = true // until the branch is known to be ours alone
@@ -83,7 +84,15 @@ func (b *bumpState) adopt(ctx workflow.Context) error {
 		return err
 	}
 	b.Attempts.Repaired, b.Bisection = nil, nil
-	return b.restart(ctx, b.Settings.Bot.HandOffLabel)
+	// The hand-off label cannot wait in the outbox: the next read would hand the bump off again.
+	handOff := []string{b.Settings.Bot.HandOffLabel}
+	if b.isFormat1() {
+		return b.restart(ctx, handOff...)
+	}
+	if err := act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, Off: handOff}); err != nil {
+		return err
+	}
+	return b.restart(ctx)
 }
 
 // rereadBranch takes the branch, as it stands at a commit, for the bump's change.

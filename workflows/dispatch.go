@@ -14,7 +14,7 @@ const maxSends = 3
 
 // dispatch starts one run of the smoke workflow at the head. GitHub has no
 // idempotency key, so after an unclear failure the bump looks for the run's
-// name for the whole of timing.run-appear before it sends again.
+// name until noRunDeadline before it sends again.
 func (b *bumpState) dispatch(ctx workflow.Context) error {
 	request := b.dispatchInput(workflow.Now(ctx))
 	for sends := 1; ; sends++ {
@@ -26,13 +26,14 @@ func (b *bumpState) dispatch(ctx workflow.Context) error {
 			runID, accepted, err = b.sendDispatch(ctx, request)
 		}
 		if err == nil && runID == 0 {
-			_, err = b.pollUntil(ctx, b.AppearDeadline, bump.ObserveInput{}, func(bump.Observation) (found bool, err error) {
+			_, err = b.pollUntil(ctx, b.noRunDeadline(), bump.ObserveInput{}, func(bump.Observation) (found bool, err error) {
 				runID, err = ask(ctx, do.FindRun, request)
 				return runID != 0, err
 			})
 		}
 		switch {
 		case err != nil:
+			b.MayHaveDuplicate = b.MayHaveDuplicate || sends > 1 && isHeld(err)
 			return err
 		case runID != 0:
 			if sends == 1 {
@@ -69,6 +70,12 @@ func (b *bumpState) runPrefix() string {
 // expectRun notes that a run may have been started which GitHub does not list yet.
 func (b *bumpState) expectRun(ctx workflow.Context) {
 	b.AppearDeadline = workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
+}
+
+// noRunDeadline is when the bump believes that an expected run does not exist.
+// Lists can be late and they can be wrong, so it allows for the longer of the two.
+func (b *bumpState) noRunDeadline() time.Time {
+	return b.AppearDeadline.Add(max(b.Settings.Timing.Doubt-b.Settings.Timing.RunAppear, 0))
 }
 
 // sendDispatch retries only failures that certainly started nothing. Afterwards

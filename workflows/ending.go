@@ -60,6 +60,10 @@ func (b *bumpState) conclude(ctx workflow.Context, reason error) error {
 	case bump.ClosedByMaintainer:
 		return b.cleanUpAfterClose(ctx, outcome)
 	case bump.Validated, bump.HandedOff:
+		if b.isSecondAgents(ctx, outcome) {
+			b.yieldToSecondAgent(ctx, outcome)
+			return nil
+		}
 		return b.handToReviewers(ctx, outcome)
 	case bump.Regressed:
 		if err := b.backToDraft(ctx); err != nil {
@@ -97,7 +101,7 @@ func (b *bumpState) stayInReview(ctx workflow.Context, failure error) error {
 	b.Inbox = slices.DeleteFunc(b.Inbox, func(c bump.Command) bool { return c.Verb != bump.Stop })
 	workflow.GetLogger(ctx).Warn("could not keep a pull request current", "pr", b.Pull.Number, "error", messageOf(failure))
 	reason := bump.Wait{Reason: bump.WaitDecision, Detail: messageOf(failure), Since: b.Review.Since}
-	return b.wait(ctx, bump.Awaiting, reason, bump.ObserveInput{})
+	return b.waitInDoubt(ctx, reason, bump.ObserveInput{})
 }
 
 // noteMerge cancels nothing: people may want the results of a run under way.
@@ -124,6 +128,34 @@ func (b *bumpState) handToReviewers(ctx workflow.Context, outcome bump.Outcome) 
 	return b.postOutcome(ctx, outcome)
 }
 
+// isSecondAgents reports whether the commit that caused a hand-off is the work of another agent on the same account.
+func (b *bumpState) isSecondAgents(ctx workflow.Context, outcome bump.Outcome) bool {
+	if outcome.Reason != bump.ReasonForeignCommit || len(b.Commits) == 0 || b.isFormat1() {
+		return false
+	}
+	byBot, err := ask(withAttempts(ctx, retryShort), do.PushedByBot, bump.PushedByBotInput{Head: b.Pull.Head, After: b.Commits[b.SeenHead]})
+	return byBot && err == nil
+}
+
+// yieldToSecondAgent posts nothing, as the other agent reports on this pull request.
+func (b *bumpState) yieldToSecondAgent(ctx workflow.Context, outcome bump.Outcome) {
+	workflow.GetLogger(ctx).Warn("another agent is working on this repository; stop one of the two", "pr", b.Pull.Number)
+	outcome.Reason = bump.ReasonSecondAgent
+	b.setOutcome(outcome)
+	b.releasePermit()
+	b.Unsent, b.Review = nil, review{Since: workflow.Now(ctx)}
+	b.moveTo(ctx, bump.StepReviewing)
+}
+
+// unlessRefused lets a clean-up go on without something that GitHub keeps refusing.
+func (b *bumpState) unlessRefused(ctx workflow.Context, err error) error {
+	if !isPermanent(err) || b.isFormat1() {
+		return err
+	}
+	workflow.GetLogger(ctx).Warn("cleaning up without something that GitHub refuses", "pr", b.Pull.Number, "error", messageOf(err))
+	return nil
+}
+
 // cleanUpAfterClose follows a person's close, or their command to stop.
 func (b *bumpState) cleanUpAfterClose(ctx workflow.Context, outcome bump.Outcome) (err error) {
 	if err := b.stopRuns(ctx, &outcome); err != nil {
@@ -141,7 +173,8 @@ func (b *bumpState) cleanUpAfterClose(ctx workflow.Context, outcome bump.Outcome
 	if outcome.BranchDeleted, err = b.deleteBranch(ctx); err != nil {
 		return err
 	}
-	if outcome.Actor, err = ask(ctx, do.ClosedBy, b.Pull.Number); err != nil {
+	outcome.Actor, err = ask(ctx, do.ClosedBy, b.Pull.Number)
+	if err := b.unlessRefused(ctx, err); err != nil {
 		return err
 	}
 	return b.postOutcome(ctx, outcome)
@@ -181,6 +214,7 @@ func (b *bumpState) closePull(ctx workflow.Context) error {
 	if err := b.setStatusLabel(ctx, b.Outcome); err != nil {
 		return err
 	}
+	b.awaitEmptyOutbox(ctx)
 	if err := act(ctx, do.ClosePull, b.Pull.Number); err != nil {
 		return err
 	}
@@ -192,7 +226,8 @@ func (b *bumpState) deleteBranch(ctx workflow.Context) (deleted bool, err error)
 	if b.Foreign || b.Pull.HasLabel(b.Settings.Bot.HandOffLabel) {
 		return false, nil
 	}
-	return ask(ctx, do.DeleteBranch, b.ownership(ctx))
+	deleted, err = ask(ctx, do.DeleteBranch, b.ownership(ctx))
+	return deleted, b.unlessRefused(ctx, err)
 }
 
 func (b *bumpState) setStatusLabel(ctx workflow.Context, outcome bump.OutcomeName) error {
@@ -208,7 +243,7 @@ func (b *bumpState) postOutcome(ctx workflow.Context, outcome bump.Outcome) erro
 	if err := b.postEvent(ctx, endedEvent(outcome.Name)); err != nil {
 		return err
 	}
-	if err := act(ctx, do.PostOutcome, b.outcomePost(outcome)); err != nil {
+	if err := b.publish(ctx, post{Outcome: new(b.outcomePost(outcome))}); err != nil {
 		return err
 	}
 	b.setOutcome(outcome)

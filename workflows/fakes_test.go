@@ -22,6 +22,18 @@ import (
 // fakes has the activities' names, which is all that Temporal goes by.
 type fakes struct{ *world }
 
+var errRefused = temporal.NewNonRetryableApplicationError("422", "", nil)
+
+// held is the fleet's last word before a run starts.
+func (f *fakes) held(sweep bool) error {
+	if f.holds == 0 || f.holdsSweeps != sweep {
+		return nil
+	}
+	f.holds--
+	f.full = bump.Wait{Reason: bump.WaitPaused}
+	return temporal.NewNonRetryableApplicationError("paused", bump.HeldError, nil)
+}
+
 func (f *fakes) Prepare(_ context.Context, proposal bump.PrepareInput) (bump.PrepareResult, error) {
 	image := proposal.Change.Moves[0].To
 	spec := bump.Spec{Contract: f.contract, Branch: "b", Title: image}
@@ -55,6 +67,9 @@ func (f *fakes) ReadPast(context.Context, int) (bump.PullHistory, error) {
 
 func (f *fakes) ReadBaseline(_ context.Context, published measure.Selection) (results.Baseline, error) {
 	defer f.lock()()
+	if f.noBaseline {
+		return results.NewBaseline(published, results.Published{}), nil
+	}
 	return results.NewBaseline(published, results.Published{Current: samples(oldImage, 1, 4, 8, 16)}), f.baselineErr
 }
 
@@ -145,6 +160,10 @@ func (f *fakes) Push(_ context.Context, push bump.PushInput) error {
 	return nil
 }
 
+func (f *fakes) PushedByBot(_ context.Context, pushed bump.PushedByBotInput) (bool, error) {
+	return pushed.Head == "second-agent", nil
+}
+
 func (f *fakes) DeleteBranch(_ context.Context, own bump.Ownership) (bool, error) {
 	defer f.lock()()
 	if slices.Contains(own.Commits, f.branch) {
@@ -169,7 +188,10 @@ func (f *fakes) Describe(_ context.Context, description bump.DescribeInput) (str
 
 func (f *fakes) Observe(_ context.Context, target bump.ObserveInput) (bump.Observation, error) {
 	defer f.lock()()
-	seen := bump.Observation{Pull: f.pull}
+	seen := bump.Observation{Pull: f.pull, BaseChanged: f.pull.Base != ""}
+	if f.env.Now().Before(f.staleUntil) {
+		seen.Pull.Mergeable = new(false)
+	}
 	if target.RunID != 0 {
 		if f.runs[target.RunID-1].deleted {
 			return seen, temporal.NewNonRetryableApplicationError("404", "", nil)
@@ -184,6 +206,13 @@ func (f *fakes) Observe(_ context.Context, target bump.ObserveInput) (bump.Obser
 
 func (f *fakes) SetLabels(_ context.Context, labels bump.Labels) error {
 	defer f.lock()()
+	if labels.StartsRun {
+		if err := f.held(true); err != nil {
+			return err
+		}
+	} else if f.refusesPosts && len(labels.On) > 0 {
+		return errRefused
+	}
 	for _, label := range slices.DeleteFunc(labels.On, f.pull.HasLabel) {
 		f.wrote("+%s", label)
 		if f.pull.Labels = append(f.pull.Labels, label); strings.Contains(label, "sweep") {
@@ -236,6 +265,9 @@ func (f *fakes) Dispatch(_ context.Context, dispatch bump.DispatchInput) (bump.D
 	}
 	if id := f.named(dispatch.Name); id != 0 {
 		return bump.DispatchResult{RunID: id}, nil
+	}
+	if err := f.held(false); err != nil {
+		return bump.DispatchResult{}, err
 	}
 	if len(f.lostSends) == 0 {
 		f.wrote("dispatch %s", dispatch.Command)
@@ -342,12 +374,18 @@ func (f *fakes) Collect(_ context.Context, collection bump.CollectInput) (collec
 
 func (f *fakes) PostTimeline(_ context.Context, timeline bump.TimelinePost) error {
 	defer f.lock()()
+	if f.refusesPosts {
+		return errRefused
+	}
 	f.timeline = timeline.Events
 	return nil
 }
 
 func (f *fakes) PostReport(_ context.Context, post bump.ReportPost) error {
 	defer f.lock()()
+	if f.refusesPosts {
+		return errRefused
+	}
 	if !slices.ContainsFunc(f.reports, func(r bump.RunReport) bool { return r.Assessment.Run == post.Report.Assessment.Run }) {
 		f.wrote("report %s, next %s", post.Report.Stage, post.Report.Next)
 		f.reports = append(f.reports, post.Report)
@@ -357,6 +395,9 @@ func (f *fakes) PostReport(_ context.Context, post bump.ReportPost) error {
 
 func (f *fakes) PostOutcome(_ context.Context, post bump.OutcomePost) error {
 	defer f.lock()()
+	if f.refusesPosts {
+		return errRefused
+	}
 	f.wrote("%s", strings.TrimSpace(fmt.Sprint("outcome ", post.Outcome.Name, " ", post.Outcome.Reason)))
 	f.outcomes, f.bumps = append(f.outcomes, post.Outcome), append(f.bumps, post.Bump)
 	return nil

@@ -141,5 +141,5 @@ func (b *bumpState) finishValidation(ctx workflow.Context, sweep results.Assessm
 
 func (b *bumpState) postReport(ctx workflow.Context, run bump.CollectResult, next bump.Next) error {
 	run.Report.Next, run.Report.Passed = next, run.Passed()
-	return act(ctx, do.PostReport, bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: run.Report})
+	return b.publish(ctx, post{Report: &bump.ReportPost{PR: b.Pull.Number, Bump: b.Spec.Bump, Report: run.Report}})
 }

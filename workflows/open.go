@@ -20,7 +20,8 @@ func (b *bumpState) prepare(ctx workflow.Context) error {
 	if b.Recover != 0 {
 		return b.recover(ctx)
 	}
-	ctx = withAttempts(ctx, retryShort)
+	// Nothing is written yet, so after a longer outage the slot goes to another family.
+	ctx = withRetriesFor(ctx, 2*b.Settings.Timing.Doubt)
 	prepared, err := ask(ctx, do.Prepare, b.prepareInput(b.Change))
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (b *bumpState) replaceSpec(ctx workflow.Context, prepared bump.PrepareResul
 	spec.Baseline, spec.Repairs, spec.Culprit = old.Baseline, old.Repairs, old.Culprit
 	spec.AskedBy, spec.Overridden = b.AskedBy, b.Overridden
 	if readBaseline {
-		if spec.Baseline, err = ask(ctx, do.ReadBaseline, prepared.Published); err != nil {
+		if spec.Baseline, err = b.readBaseline(ctx, prepared.Published); err != nil {
 			return err
 		}
 	}
@@ -136,9 +137,8 @@ func (b *bumpState) push(ctx workflow.Context, head bump.Head) error {
 }
 
 // updateDescription brings the title and the body in line with the diff.
-func (b *bumpState) updateDescription(ctx workflow.Context) (err error) {
-	b.Spec.Title, err = ask(ctx, do.Describe, bump.DescribeInput{PR: b.Pull.Number, Bump: b.Spec.Bump})
-	return err
+func (b *bumpState) updateDescription(ctx workflow.Context) error {
+	return b.publish(ctx, post{Description: &bump.DescribeInput{PR: b.Pull.Number, Bump: b.Spec.Bump}})
 }
 
 // setLabels changes some labels, and the status label with them. An empty status removes that.
@@ -150,9 +150,9 @@ func (b *bumpState) setLabels(ctx workflow.Context, labels bump.Labels, status s
 		return nil
 	}
 	labels.PR = b.Pull.Number
-	return act(ctx, do.SetLabels, labels)
+	return b.publish(ctx, post{Labels: &labels})
 }
 
 func (b *bumpState) setDraft(ctx workflow.Context, draft bool) error {
-	return act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: draft})
+	return b.publish(ctx, post{Draft: &bump.DraftInput{PR: b.Pull.Number, Draft: draft}})
 }

@@ -34,7 +34,7 @@ func TestMovingMain(t *testing.T) {
 				mainMoves(duringSweep, bump.MainChange{})(w)
 				w.at(14*time.Hour+time.Minute, func() { w.refusesSyncs = false })
 			},
-			then(validated, "push sync5"), // four were written and refused
+			then(validated, "push sync7"), // six were written and refused
 		},
 		"is merged in after validation": {mainMoves(afterwards, bump.MainChange{}), then(validated, "push sync1")},
 		"is left out after a sign-off": {
@@ -286,7 +286,7 @@ func TestRecoveryCanBeStoppedDuringAnOutage(t *testing.T) {
 	equalWrites(t, then(then(smoking, "cancel 1", "outcome closed-by-maintainer stopped"), withdrawn...), w)
 }
 
-func TestRecoveryGoesOnAfterARetry(t *testing.T) {
+func TestRecoveryGoesOnAfterAnAdoption(t *testing.T) {
 	first := newWorld(t)
 	first.start.Settings.Bot.StatusLabels = true
 	personPushes(first)

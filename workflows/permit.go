@@ -41,6 +41,14 @@ func (r *runs) takePermit(ctx workflow.Context) {
 	r.Charges = append(r.Charges, bump.Charge{Number: r.Trial.Request.Number, At: workflow.Now(ctx), GPUHours: r.Trial.Request.GPUHours})
 }
 
+// returnPermit asks again for a run that was not started after all.
+func (b *bumpState) returnPermit(ctx workflow.Context) {
+	b.Charges = b.Charges[:len(b.Charges)-1]
+	b.Requests++
+	b.Trial.Request.Number, b.Trial.Permitted = b.Requests, false
+	b.moveTo(ctx, bump.StepQueueing)
+}
+
 // setActualCost corrects the charge for the attempt that holds the permit.
 func (r *runs) setActualCost(hours float64) {
 	if r.Trial.Permitted {

@@ -74,13 +74,20 @@ func (b *bumpState) followLostRun(ctx workflow.Context) (found bool, err error) 
 	if b.Recover == 0 || b.Trial.RunID != 0 {
 		return false, nil
 	}
-	runID, err := b.findLostRun(ctx)
-	if err != nil || runID == 0 || slices.Contains(b.RunIDs, runID) {
-		return false, err
+	for {
+		runID, err := b.findLostRun(ctx)
+		if err != nil || runID == 0 || slices.Contains(b.RunIDs, runID) {
+			return false, err
+		}
+		if !b.IgnoreLostRuns {
+			b.takePermit(ctx)
+			b.parkOn(ctx, runID)
+			return true, nil
+		}
+		// The old run's name is taken, so the next one is tried.
+		b.RunIDs = append(b.RunIDs, runID)
+		b.Abandoned++
 	}
-	b.takePermit(ctx)
-	b.parkOn(ctx, runID)
-	return true, nil
 }
 
 func (b *bumpState) findLostRun(ctx workflow.Context) (int64, error) {

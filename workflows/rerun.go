@@ -83,7 +83,7 @@ func (b *bumpState) rerunFailedJobs(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	begun, err := b.pollUntil(ctx, b.AppearDeadline, bump.ObserveInput{RunID: t.RunID}, func(seen bump.Observation) (bool, error) {
+	begun, err := b.pollUntil(ctx, b.noRunDeadline(), bump.ObserveInput{RunID: t.RunID}, func(seen bump.Observation) (bool, error) {
 		return seen.Run.Attempt > t.Attempt, nil
 	})
 	if err != nil {

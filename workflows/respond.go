@@ -71,7 +71,7 @@ func (b *bumpState) repair(ctx workflow.Context, run bump.CollectResult, source 
 	if edits := bump.BackwardCompatibleEdits(diagnosis.Edits); source == bump.FromSignature && len(edits) > 0 {
 		b.KeptRepairs = append(b.KeptRepairs, keptRepair{diagnosis.Fingerprint, diagnosis.Class, edits})
 	}
-	if err := act(ctx, do.PostReport, report); err != nil {
+	if err := b.publish(ctx, post{Report: &report}); err != nil {
 		return false, err
 	}
 	if err := b.leaveSweep(ctx); err != nil {

@@ -7,6 +7,7 @@ package workflows
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -32,9 +33,7 @@ const (
 const (
 	// Watching and cleaning up wait out any outage: there is nothing better to do.
 	retryForever = 0
-	// About a day: an outage must not cost a bump that has spent GPU hours.
-	retryLong = 300
-	// About half a minute: nothing is written yet, and the next discovery tries again.
+	// About half a minute, for what is tried again later or can be done without.
 	retryShort = 6
 	// A dispatch that seems to have failed may have started a run.
 	noRetry = 1
@@ -52,6 +51,12 @@ func withAttempts(ctx workflow.Context, attempts int32) workflow.Context {
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, MaximumInterval: backoff},
 	})
+}
+
+// withRetriesFor allows as many attempts as an outage of some length uses up.
+func withRetriesFor(ctx workflow.Context, outage time.Duration) workflow.Context {
+	backoff := workflow.GetActivityOptions(ctx).RetryPolicy.MaximumInterval
+	return withAttempts(ctx, retryShort+int32(min(outage/backoff, math.MaxInt16))) //nolint:gosec // it is bounded
 }
 
 // withBackoffFor keeps the pause between two tries in proportion to the poll.
@@ -79,6 +84,12 @@ func act[In any](ctx workflow.Context, activity func(context.Context, In) error,
 func isPermanent(err error) bool {
 	var failure *temporal.ApplicationError
 	return errors.As(err, &failure) && failure.NonRetryable()
+}
+
+// isHeld reports whether an activity started no run because the fleet had taken its permit back.
+func isHeld(err error) bool {
+	var failure *temporal.ApplicationError
+	return errors.As(err, &failure) && failure.Type() == bump.HeldError
 }
 
 // messageOf returns an activity's own words, without Temporal's around them.

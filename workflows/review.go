@@ -18,6 +18,17 @@ type review struct {
 	Main     string // the tip of the default branch that has been dealt with
 	SyncHeld bool   // the timeline says that a sign-off holds the sync back
 	Looks    int
+	// A sync costs four writes, so while main moves often one serves for timing.sync.
+	NextSync      time.Time `json:",omitzero"`
+	SyncPostponed bool      `json:",omitempty"`
+}
+
+// syncDue returns when a postponed sync may be made, or the zero time.
+func (r review) syncDue() time.Time {
+	if !r.SyncPostponed {
+		return time.Time{}
+	}
+	return r.NextSync
 }
 
 // awaitReview waits, for as long as it takes, for a merge, a close or a
@@ -53,13 +64,21 @@ func (b *bumpState) awaitReview(ctx workflow.Context) error {
 	}
 	if settled {
 		b.Review.Looks = 0
-	} else {
-		b.Review.Looks++
-	}
-	if settled || b.Review.Looks > maxQuickLooks {
 		return b.wait(ctx, bump.Awaiting, reason, watched)
 	}
+	b.Review.Looks++
+	if b.Review.Looks > maxQuickLooks {
+		return b.waitInDoubt(ctx, reason, watched)
+	}
 	return b.waitAtMost(ctx, time.Duration(b.Review.Looks)*b.Settings.Timing.Poll, bump.Awaiting, reason, watched)
+}
+
+// waitInDoubt ends in time for a second answer to confirm a doubtful first.
+func (b *bumpState) waitInDoubt(ctx workflow.Context, reason bump.Wait, watched bump.ObserveInput) error {
+	if b.isFormat1() {
+		return b.wait(ctx, bump.Awaiting, reason, watched)
+	}
+	return b.waitAtMost(ctx, min(b.Settings.Timing.Recheck, b.Settings.Timing.Doubt), bump.Awaiting, reason, watched)
 }
 
 // keepCurrent checks a finished pull request against the registry and the default
@@ -70,7 +89,11 @@ func (b *bumpState) keepCurrent(ctx workflow.Context, seen bump.Observation) (se
 		return false, err
 	}
 	settled = err == nil
-	if seen.Main == b.Review.Main && (!b.conflicted() || b.Review.SyncHeld || b.Outcome == bump.Regressed) {
+	wantsSync := b.conflicted() && !b.Review.SyncHeld && b.Outcome != bump.Regressed
+	if b.Review.SyncPostponed {
+		wantsSync = !workflow.Now(ctx).Before(b.Review.NextSync)
+	}
+	if seen.Main == b.Review.Main && !wantsSync {
 		return settled, nil
 	}
 	done, err := b.syncIfNeeded(ctx, false)
@@ -87,7 +110,7 @@ func (b *bumpState) withdrawValidation(ctx workflow.Context, reason bump.Reason,
 		return nil
 	}
 	outcome := bump.Outcome{Name: bump.Withdrawn, Reason: reason, Detail: cause}
-	if err := act(ctx, do.Retract, b.outcomePost(outcome)); err != nil {
+	if err := b.publish(ctx, post{Retraction: new(b.outcomePost(outcome))}); err != nil {
 		return err
 	}
 	b.setOutcome(outcome)

@@ -25,6 +25,7 @@ type bumpState struct {
 	evidence
 	remedies
 	conclusion
+	outbox
 
 	Inbox    []bump.Command // not yet carried out
 	Timeline []bump.Event
@@ -55,6 +56,8 @@ type runs struct {
 	MayHaveDuplicate bool `json:"Resent"`
 	// AppearDeadline is the time until which a requested run may still show up in GitHub's lists.
 	AppearDeadline time.Time `json:"Unlisted"`
+	// IgnoreLostRuns is set when a person wants a recovered bump measured anew.
+	IgnoreLostRuns bool `json:",omitempty"`
 	Requests       int
 	Reserved       []bump.Stage // the runs to come whose cost the fleet has set aside
 	Charges        []bump.Charge
@@ -62,6 +65,8 @@ type runs struct {
 
 // evidence is what the runs have shown.
 type evidence struct {
+	DoubtedBaseline *doubtedBaseline `json:",omitempty"`
+
 	Smoke       *results.Assessment // of the smoke run that passed
 	Latest      *results.Assessment // of the last run that was held to the gate
 	LatestStage bump.Stage          `json:"Gated"`

@@ -67,5 +67,6 @@ func (b *bumpState) recordEvent(ctx workflow.Context, event bump.Event) {
 // postEvent records an event and updates the status comment.
 func (b *bumpState) postEvent(ctx workflow.Context, event bump.Event) error {
 	b.recordEvent(ctx, event)
-	return act(ctx, do.PostTimeline, bump.TimelinePost{PR: b.Pull.Number, Events: b.Timeline, Separate: b.Settings.Bot.CommentEachWait})
+	timeline := bump.TimelinePost{PR: b.Pull.Number, Events: slices.Clone(b.Timeline), Separate: b.Settings.Bot.CommentEachWait}
+	return b.publish(ctx, post{Timeline: &timeline})
 }

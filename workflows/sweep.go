@@ -62,17 +62,20 @@ func (b *bumpState) startSweep(ctx workflow.Context) error {
 
 func (b *bumpState) awaitMergeable(ctx workflow.Context) (mergeable bool, err error) {
 	deadline := workflow.Now(ctx).Add(b.Settings.Timing.RunAppear)
-	_, err = b.pollUntil(ctx, deadline, bump.ObserveInput{}, func(seen bump.Observation) (bool, error) {
+	_, err = b.pollUntil(ctx, deadline, bump.ObserveInput{Main: true}, func(seen bump.Observation) (bool, error) {
 		known := seen.Pull.Head == b.Head.SHA && seen.Pull.Mergeable != nil
 		mergeable = known && *seen.Pull.Mergeable
-		return known, nil
+		// A head that holds main's tip cannot conflict, so such an answer is from before the push.
+		stale := !mergeable && seen.Main == b.Head.Synced
+		return known && !stale, nil
 	})
 	return mergeable, err
 }
 
 func (b *bumpState) addSweepLabel(ctx workflow.Context) (bump.SweepStart, error) {
+	b.keepSweepStartable(b.Settings.Bot.SweepLabel)
 	if !b.Spec.Contract.DraftsSweep {
-		if err := b.setDraft(ctx, false); err != nil {
+		if err := act(ctx, do.SetDraft, bump.DraftInput{PR: b.Pull.Number, Draft: false}); err != nil {
 			return bump.SweepStart{}, err
 		}
 	}
@@ -81,7 +84,7 @@ func (b *bumpState) addSweepLabel(ctx workflow.Context) (bump.SweepStart, error)
 		lastKnownRun = max(lastKnownRun, id)
 	}
 	search := b.sweepSearch(workflow.Now(ctx), lastKnownRun)
-	err := act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, On: []string{b.Settings.Bot.SweepLabel}})
+	err := act(ctx, do.SetLabels, bump.Labels{PR: b.Pull.Number, On: []string{b.Settings.Bot.SweepLabel}, StartsRun: true})
 	b.expectRun(ctx)
 	if err != nil {
 		return bump.SweepStart{}, err
@@ -99,7 +102,7 @@ func (b *bumpState) backToDraft(ctx workflow.Context) error {
 	if err := b.setDraft(ctx, true); err != nil {
 		return err
 	}
-	return b.removeSweepLabel(ctx)
+	return b.publish(ctx, post{Labels: &bump.Labels{PR: b.Pull.Number, Off: []string{b.Settings.Bot.SweepLabel}}})
 }
 
 // leaveSweep makes the branch safe to push to, if it has been swept.
@@ -107,7 +110,10 @@ func (b *bumpState) leaveSweep(ctx workflow.Context) error {
 	if _, err := b.observe(ctx, bump.ObserveInput{}); err != nil || !b.Head.HasChangelogEntry {
 		return err
 	}
-	return b.backToDraft(ctx)
+	if err := b.setDraft(ctx, true); err != nil {
+		return err
+	}
+	return b.removeSweepLabel(ctx)
 }
 
 func (b *bumpState) sweepSearch(since time.Time, after int64) bump.SweepSearch {
@@ -118,7 +124,7 @@ func (b *bumpState) sweepSearch(since time.Time, after int64) bump.SweepSearch {
 func (b *bumpState) awaitSweep(ctx workflow.Context, search bump.SweepSearch) (start bump.SweepStart, err error) {
 	b.expectRun(ctx)
 	_, err = b.pollUntil(ctx, b.runDeadline(ctx), bump.ObserveInput{}, func(bump.Observation) (bool, error) {
-		allListed := !workflow.Now(ctx).Before(b.AppearDeadline)
+		allListed := !workflow.Now(ctx).Before(b.noRunDeadline())
 		if start, err = ask(ctx, do.FindSweep, search); err != nil {
 			return false, err
 		}

@@ -17,18 +17,22 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 		reading = withAttempts(ctx, retryShort) // the review tries again later
 	}
 	wanted := asked || b.conflicted() || b.Outcome == bump.Withdrawn
+	// The rest of the spec would add its size to the history at every move of main.
+	spec := bump.BareSpec(b.Spec.Change, b.Spec.Branch)
+	spec.Contract = b.Spec.Contract
 	standing, err := ask(reading, do.ReadStanding, bump.ReadStandingInput{
-		Spec: b.Spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted,
+		Spec: spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted,
 		Since: b.ownership(ctx).Since, Sweeps: b.sweepIDs(),
 	})
 	switch {
 	case err != nil:
 		return false, err
-	case standing.Superseded != "":
-		return false, &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: standing.Superseded}
+	case supersededBy(standing.MainChange) != nil:
+		return false, supersededBy(standing.MainChange)
 	case b.Outcome == bump.Regressed:
 		return true, nil
 	}
+	b.Review.SyncPostponed = false
 	altered := standing.Altered
 	if b.Outcome == bump.Withdrawn {
 		altered = cmp.Or(altered, b.Detail, b.Change.Family)
@@ -48,6 +52,9 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 		}
 		b.Review.SyncHeld = true
 		return true, b.postEvent(ctx, bump.Event{Kind: bump.EventSyncHeld, Actor: standing.SignedOffBy})
+	case altered == "" && !asked && workflow.Now(ctx).Before(b.Review.NextSync):
+		b.Review.SyncPostponed = true
+		return true, nil
 	}
 	return true, b.syncAfterSweep(ctx, altered)
 }
@@ -73,6 +80,7 @@ func (b *bumpState) syncAfterSweep(ctx workflow.Context, altered string) error {
 		return nil
 	}
 	b.Pull.Mergeable = nil
+	b.Review.NextSync = workflow.Now(ctx).Add(b.Settings.Timing.Sync)
 	return b.postEvent(ctx, bump.Event{Kind: bump.EventKeptCurrent})
 }
 
@@ -89,12 +97,24 @@ func (b *bumpState) mergeMain(ctx workflow.Context, kind bump.CommitKind) (alter
 	switch {
 	case err != nil:
 		return "", err
-	case merge.Main.Superseded != "":
-		return "", &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: merge.Main.Superseded}
+	case supersededBy(merge.Main) != nil:
+		return "", supersededBy(merge.Main)
 	case merge.Conflict != "":
 		return "", &ending{Name: bump.Superseded, Reason: bump.ReasonConflict, Detail: merge.Conflict}
 	}
 	return merge.Main.Altered, b.push(ctx, merge.Head)
+}
+
+// supersededBy returns the ending that a change to the default branch calls for, or nil.
+func supersededBy(change bump.MainChange) error {
+	switch {
+	case change.Rewritten != "":
+		return &ending{Name: bump.Superseded, Reason: bump.ReasonMainRewritten, Detail: change.Rewritten}
+	case change.Superseded != "":
+		return &ending{Name: bump.Superseded, Reason: bump.ReasonMainChanged, Detail: change.Superseded}
+	default:
+		return nil
+	}
 }
 
 // revalidate starts over on a head that holds what the default branch has altered.

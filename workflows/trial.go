@@ -29,10 +29,12 @@ type trial struct {
 	Preemptions int
 }
 
-// startRun begins the trial's run, or its next attempt.
+// startRun begins the trial's run, or its next attempt. The activity that starts
+// it asks the fleet once more, as people may have paused since the permit.
 func (b *bumpState) startRun(ctx workflow.Context) error {
 	b.tellWorking(ctx)
-	switch err := b.verifyImages(ctx, bump.ReasonImageGone, bump.ReasonImageMoved); {
+	err := b.verifyImages(ctx, bump.ReasonImageGone, bump.ReasonImageMoved)
+	switch {
 	case isEnding(err) && b.Trial.Stage == bump.Probe:
 		b.setActualCost(0)
 		b.releasePermit()
@@ -40,12 +42,17 @@ func (b *bumpState) startRun(ctx workflow.Context) error {
 	case err != nil:
 		return err
 	case b.Trial.RunID != 0:
-		return b.rerunFailedJobs(ctx)
+		err = b.rerunFailedJobs(ctx)
 	case b.Trial.Stage == bump.Sweep:
-		return b.startSweep(ctx)
+		err = b.startSweep(ctx)
 	default:
-		return b.dispatch(ctx)
+		err = b.dispatch(ctx)
 	}
+	if isHeld(err) {
+		b.returnPermit(ctx)
+		return nil
+	}
+	return err
 }
 
 // verifyImages ends the bump if the registry shows one of the fatal faults in a candidate.
@@ -104,6 +111,9 @@ func (t *trial) event(kind bump.EventKind, run resource.Run) bump.Event {
 func (b *bumpState) collect(ctx workflow.Context, run resource.Run) error {
 	t := &b.Trial
 	b.tellWorking(ctx)
+	if err := b.confirmBaseline(ctx); err != nil {
+		return err
+	}
 	input := b.collectInput(run)
 	collected, err := ask(ctx, do.Collect, input)
 	if err != nil {

@@ -17,3 +17,7 @@ const (
 func (r revision) applies(ctx workflow.Context) bool {
 	return workflow.GetVersion(ctx, string(r), workflow.DefaultVersion, 1) == 1
 }
+
+// isFormat1 reports whether the bump was started by a release that had no
+// timing.doubt. Such a bump keeps that release's sequence, as it keeps its settings.
+func (b *bumpState) isFormat1() bool { return b.Settings.Timing.Doubt == 0 }

@@ -33,6 +33,8 @@ func (b *bumpState) observe(ctx workflow.Context, watched bump.ObserveInput) (bu
 		return seen, nil
 	case position < b.SeenHead: // GitHub may show our push late, but never an older head again
 		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonForeignCommit, Detail: seen.Pull.Head}
+	case seen.BaseChanged:
+		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonBaseChanged, Detail: seen.Pull.Base}
 	case seen.Pull.HasLabel(b.Settings.Bot.HandOffLabel):
 		return seen, &ending{Name: bump.HandedOff, Reason: bump.ReasonHandOffLabel, Detail: b.Settings.Bot.HandOffLabel}
 	}
@@ -62,6 +64,12 @@ func (b *bumpState) wait(ctx workflow.Context, state bump.State, reason bump.Wai
 }
 
 func (b *bumpState) waitAtMost(ctx workflow.Context, longest time.Duration, state bump.State, reason bump.Wait, watched bump.ObserveInput) error {
+	b.flushOutbox(ctx)
+	for _, due := range []time.Time{b.nextDue(), b.Review.syncDue()} {
+		if !due.IsZero() {
+			longest = min(longest, max(due.Sub(workflow.Now(ctx)), b.Settings.Timing.Poll))
+		}
+	}
 	summary := b.summary(ctx, state)
 	summary.Wait = reason
 	if b.Pull.Number != 0 {
@@ -93,7 +101,12 @@ func (b *bumpState) watch(watched bump.ObserveInput) bump.Watch {
 	if watched.Main {
 		seen.Main = b.lastSeen.Main
 	}
-	return bump.Watch{RunID: watched.RunID, Main: watched.Main, Seen: seen.Fingerprint(b.Settings.Bot)}
+	watch := bump.Watch{RunID: watched.RunID, Main: watched.Main, HandOffLabel: b.Settings.Bot.HandOffLabel}
+	watch.Seen = seen.Fingerprint(watch.HandOffLabel)
+	if !b.isFormat1() {
+		watch.Base = b.Pull.Base
+	}
+	return watch
 }
 
 // backoff spaces the reads of a short wait: quickly at first, as GitHub mostly
@@ -134,6 +147,7 @@ func (b *bumpState) pollUntil(ctx workflow.Context, deadline time.Time, watched 
 		if ok, err := done(seen); ok || late || err != nil {
 			return ok, err
 		}
+		b.flushOutbox(ctx)
 		if err := pause.sleep(ctx, deadline); err != nil {
 			return false, err
 		}

@@ -56,6 +56,11 @@ type world struct {
 	signedOffBy  string
 	reopenedBy   string
 	refusesSyncs bool
+	refusesPosts bool // comments and status labels
+	noBaseline   bool
+	staleUntil   time.Time // GitHub says that the pull request conflicts until then
+	holds        int       // how many starts the fleet takes back
+	holdsSweeps  bool      // only those of sweeps
 
 	// What happened.
 	main      []bump.MainChange // what each commit of main did to the family

@@ -79,6 +79,8 @@ type MergeResult struct {
 type MainChange struct {
 	Superseded string `json:",omitempty"` // how it has made the change void
 	Altered    string `json:",omitempty"` // how it has changed what would be measured
+	// Rewritten is a commit that the branch holds and a force-push has removed. Merging would bring it back.
+	Rewritten string `json:",omitempty"`
 }
 
 // RepairInput asks for a commit that repairs the launch files.
@@ -159,3 +161,9 @@ const (
 	CommitProbe     CommitKind = "probe"
 	CommitRetarget  CommitKind = "retarget" // to the image that a bisection settled on
 )
+
+// PushedByBotInput asks who has added commits to a branch.
+type PushedByBotInput struct {
+	Head  string
+	After string // the last commit that the bump knows
+}

@@ -25,6 +25,10 @@ const (
 	DetailQuery   = "detail"  // of a bump, for a Detail
 )
 
+// HeldError is the type of the error with which an activity declines to start a
+// run whose permit no longer holds.
+const HeldError = "held"
+
 // TaskQueue is shared by the workers of one repository.
 func TaskQueue(repo string) string { return "nightbump/" + strings.ToLower(repo) }
 

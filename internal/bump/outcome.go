@@ -44,6 +44,9 @@ const (
 	ReasonInfrastructure  Reason = "infrastructure" // failures outlasted the retries
 	ReasonReopened        Reason = "reopened"       // by Actor
 	ReasonUnlabelled      Reason = "unlabelled"     // a person took off the sweep label, in Detail
+	ReasonBaseChanged     Reason = "base-changed"   // the pull request is now for the branch in Detail
+	ReasonSecondAgent     Reason = "second-agent"   // the bot's account pushed the commit in Detail, but this agent did not
+	ReasonMainRewritten   Reason = "main-rewritten" // the default branch no longer has the commit in Detail, which the branch holds
 	ReasonError           Reason = "error"          // the agent could not go on; see Outcome.Detail
 )
 

@@ -1,11 +1,25 @@
 package bump
 
-import "github.com/nightbump/nightbump/internal/pin"
+import (
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/pin"
+)
 
 // Labels asks for labels to be put on a pull request, and others taken off.
 type Labels struct {
 	PR      int
 	On, Off []string `json:",omitempty"`
+	// StartsRun is set when the label that goes on starts a sweep.
+	StartsRun bool `json:",omitempty"`
+}
+
+// Then returns one change with the effect of this one and then another.
+func (l Labels) Then(next Labels) Labels {
+	overruled := func(label string) bool { return slices.Contains(next.On, label) || slices.Contains(next.Off, label) }
+	on, off := slices.DeleteFunc(slices.Clone(l.On), overruled), slices.DeleteFunc(slices.Clone(l.Off), overruled)
+	next.On, next.Off = append(on, next.On...), append(off, next.Off...)
+	return next
 }
 
 // WithStatus adds one status label, or none for "", and takes the others off.

@@ -20,6 +20,8 @@ type Observation struct {
 	Pull resource.Pull
 	Run  resource.Run `json:",omitzero"`
 	Main string       `json:",omitempty"` // the default branch's tip, where that is watched
+	// BaseChanged is set when the pull request is no longer for the default branch.
+	BaseChanged bool `json:",omitempty"`
 }
 
 // ImageFault is a candidate that is no longer the image that was resolved.

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/measure"
@@ -112,14 +111,17 @@ type Watch struct {
 	RunID int64  `json:",omitempty"`
 	Main  bool   `json:",omitempty"` // the default branch matters too
 	Seen  string // the Fingerprint of what it last read; empty when it is not waiting
+	// HandOffLabel is the one in the bump's settings, which may be older than the agent's.
+	HandOffLabel string `json:",omitempty"`
+	Base         string `json:",omitempty"` // the pull request's base, as last read
 }
 
-// Fingerprint changes when a waiting bump should read again.
-func (o Observation) Fingerprint(bot config.Bot) string {
+// Fingerprint changes when a waiting bump should read again. Summaries store it, so its format is fixed.
+func (o Observation) Fingerprint(handOffLabel string) string {
 	if !o.Pull.Open {
 		return "closed"
 	}
-	return fmt.Sprintf("%s %t %d %t %s", o.Pull.Head, o.Pull.HasLabel(bot.HandOffLabel), o.Run.Attempt, o.Run.Ended, o.Main)
+	return fmt.Sprintf("%s %t %d %t %s", o.Pull.Head, o.Pull.HasLabel(handOffLabel), o.Run.Attempt, o.Run.Ended, o.Main)
 }
 
 // Request asks the fleet for leave to start a run.

@@ -140,6 +140,8 @@ type Timing struct {
 	Recheck     time.Duration `yaml:"recheck"`
 	RunAppear   time.Duration `yaml:"run-appear"`
 	Run         time.Duration `yaml:"run"`
+	Doubt       time.Duration `yaml:"doubt" json:",omitempty"`
+	Sync        time.Duration `yaml:"sync" json:",omitempty"`
 	Cancel      time.Duration `yaml:"cancel"`
 	Preemption  time.Duration `yaml:"preemption"`
 	Capacity    time.Duration `yaml:"capacity"`
@@ -179,6 +181,8 @@ func Default() Config {
 			Recheck:     time.Hour,
 			RunAppear:   10 * time.Minute,
 			Run:         72 * time.Hour,
+			Doubt:       30 * time.Minute,
+			Sync:        time.Hour,
 			Cancel:      30 * time.Minute,
 			Preemption:  30 * time.Minute,
 			Capacity:    7 * day,

@@ -139,6 +139,7 @@ func (t Timing) check() []check {
 		{"timing.recheck timing.poll", require(t.Recheck >= t.Poll, fmt.Sprintf("timing.recheck (%s) must be at least timing.poll (%s)", t.Recheck, t.Poll))},
 		{"timing.run-appear", atLeast(t.RunAppear, time.Second)},
 		{"timing.run", atLeast(t.Run, time.Second)},
+		{"timing.doubt", atLeast(t.Doubt, time.Second)},
 		{"timing.cancel", atLeast(t.Cancel, time.Second)},
 		{"timing.capacity", atLeast(t.Capacity, time.Second)},
 	}

@@ -28,6 +28,21 @@ func (b Baseline) Of(p measure.Point) BaselinePoint {
 	return BaselinePoint{Gap: Cause{Reason: NoBaseline}}
 }
 
+// Gaps counts the points and evals of a sweep for which nothing at all is published.
+func (b Baseline) Gaps(sweep measure.Selection) (gaps int) {
+	for _, p := range sweep.Points {
+		if b.Of(p).Gap.Reason == NoBaseline {
+			gaps++
+		}
+	}
+	for _, e := range sweep.Evals {
+		if !slices.ContainsFunc(b.Evals, func(old BaselineEval) bool { return old.Same(e) }) {
+			gaps++
+		}
+	}
+	return gaps
+}
+
 // Join returns one baseline for the points of both.
 func (b Baseline) Join(other Baseline) Baseline {
 	b.Points, b.Evals, b.Dropped = slices.Concat(b.Points, other.Points), slices.Concat(b.Evals, other.Evals), slices.Concat(b.Dropped, other.Dropped)

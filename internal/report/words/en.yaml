@@ -75,6 +75,9 @@ reason:
   foreign-commit: A person pushed to the branch
   hand-off-label: It has the hand-off label
   reopened: A person reopened it
+  base-changed: A person changed the base branch
+  second-agent: Another agent on the same account pushed to the branch; stop one of the two
+  main-rewritten: A force-push removed a commit that the branch holds
   unlabelled: A person took the sweep label off
   conflict: It conflicts with the default branch
   stopped: A maintainer stopped it

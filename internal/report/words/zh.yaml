@@ -75,6 +75,9 @@ reason:
   foreign-commit: 有人向分支推送了提交
   hand-off-label: 带有转交标签
   reopened: 有人重新打开了此 PR
+  base-changed: 有人更改了目标分支
+  second-agent: 同一账号下的另一个 agent 向分支推送了提交，请停止其中一个
+  main-rewritten: 强制推送移除了分支所包含的一个提交
   unlabelled: 有人移除了 sweep 标签
   conflict: 与默认分支冲突
   stopped: 维护者已停止
