@@ -78,6 +78,7 @@ type scanner struct {
 	number    int // of the line
 	line      []byte
 	possible  []*pattern
+	excuses   []*pattern // the harmless patterns that the line might fit
 	lastSeen  map[*pattern]int
 	shapes    [1021]uint64 // hashes of recent error lines
 	matchedAt int
@@ -174,7 +175,11 @@ func (sc *scanner) addsNothing() bool {
 
 func (sc *scanner) ignored() bool {
 	matches := func(p *pattern) bool { return p.Match(sc.line) }
-	return slices.ContainsFunc(sc.ignore, matches) || slices.ContainsFunc(sc.harmless, matches) && !sc.fits(graveWarning)
+	if slices.ContainsFunc(sc.ignore, matches) {
+		return true
+	}
+	sc.excuses = sc.harmless.sift(sc.excuses[:0], sc.line)
+	return slices.ContainsFunc(sc.excuses, matches) && !sc.fits(graveWarning)
 }
 
 func (sc *scanner) note(fits func(*pattern) bool) {

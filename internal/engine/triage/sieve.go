@@ -45,7 +45,7 @@ func literalsOf(re *syntax.Regexp) (literals []string) {
 		return literalsOf(re.Sub[0])
 	case syntax.OpConcat:
 		for _, sub := range re.Sub {
-			if found := literalsOf(sub); shortest(found) > shortest(literals) {
+			if found := literalsOf(sub); found != nil && shortest(found) >= shortest(literals) {
 				literals = found
 			}
 		}
@@ -82,6 +82,12 @@ type clue struct {
 	pattern *pattern
 }
 
+// starts compares the last letter first, because many literals begin alike.
+func (c clue) starts(text []byte) bool {
+	last := len(c.literal) - 1
+	return len(text) > last && text[last]|0x20 == c.literal[last]|0x20 && bytes.EqualFold(text[:last+1], c.literal)
+}
+
 // hash is the same for either case of a letter.
 func hash(text []byte) uint16 {
 	return uint16((binary.LittleEndian.Uint32(text) | 0x20202020) * 0x9E3779B1 >> 16)
@@ -114,7 +120,7 @@ func (s *sieve) sift(into []*pattern, line []byte) []*pattern {
 			continue
 		}
 		for _, c := range s.buckets[slot] {
-			if len(line) >= len(c.literal) && bytes.EqualFold(line[:len(c.literal)], c.literal) && !slices.Contains(into, c.pattern) {
+			if c.starts(line) && !slices.Contains(into, c.pattern) {
 				into = append(into, c.pattern)
 			}
 		}

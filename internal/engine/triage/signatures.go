@@ -40,7 +40,7 @@ type Signatures struct {
 	list     []*signature  // in order of precedence
 	flags    []launch.Edit // for rejected flags, likewise
 	ignore   []*pattern    // the user's
-	harmless []*pattern    // the built-in ignore list, which a grave warning overrides
+	harmless *sieve        // the built-in ignore list, which a grave warning overrides
 	sieve    *sieve
 }
 
@@ -75,7 +75,7 @@ func load(file string, data []byte) (*Signatures, error) {
 	}
 	s.list = slices.DeleteFunc(s.list, func(sig *signature) bool { return sig.disabled })
 	s.flags = append(s.flags, base.flags...)
-	s.harmless = base.ignore
+	s.harmless = newSieve(base.ignore)
 
 	patterns := slices.Clone(markers)
 	for _, sig := range s.list {

@@ -294,7 +294,9 @@ signatures:
     class: infrastructure
     symptom: true
     match:
-      - 'NCCL [Ee]rror( \d+)?( in)?: |RCCL [Ee]rror|NCCL communicator was aborted'
+      - '(?i)NCCL error( \d+)?( in)?: '
+      - '(?i)RCCL error'
+      - 'NCCL communicator was aborted'
       - 'ncclSystemError|ncclRemoteError|ncclInternalError|ncclUnhandledCudaError|ncclInvalidUsage'
       - 'DistNetworkError|DistStoreError|Gloo connectFullMesh failed'
       - 'NCCL WARN .*([Cc]onnect to \S+ (failed|returned)|Got completion .*error)'
@@ -346,7 +348,9 @@ flags:
 # Lines that are never a failure, whatever they mention.
 ignore:
   - '^\++ ' # the shell's trace
-  - '^(\S+ +){0,5}?\[?(INFO|DEBUG|WARNING|WARN|Warning|warning)\b|^##\[(warning|notice|debug)\]|\wWarning: '
+  - '^(\S+ +){0,5}?\[?(INFO|DEBUG|WARNING|WARN|Warning|warning)\b'
+  - '^##\[(warning|notice|debug)\]'
+  - '\wWarning: '
   - '\b(raise|except) [\w.(]+|Ignore import error'
   - '^(\S+ +){0,3}?(\[\w+\]:)?\[?[IW]\d{3,4} ' # the same levels, as PyTorch and glog write them
   - '(?i)\b(ignoring|falling back|will fall back|skipping)\b.*(ImportError|ModuleNotFoundError|undefined symbol)'
