@@ -81,7 +81,10 @@ func DefaultPolicy() Policy {
 				"qwen3.5/gsm8k":           0.94,
 			},
 		},
-		Noise: NoisePolicy{ThroughputFloor: 0.01, LatencyFloor: 0.10, TPOTFloor: 0.01, MinChange: 0.02, FalseAlarms: 0.005},
+		Noise: NoisePolicy{
+			ThroughputFloor: 0.01, LatencyFloor: 0.10, TPOTFloor: 0.01,
+			MinChange: 0.02, FalseAlarms: 0.005,
+		},
 	}
 }
 

@@ -114,7 +114,8 @@ func compareNights(history []night, latest night, policy Policy) Assessment {
 	var baseline, measured Rows
 	for day, n := range history {
 		for _, s := range n {
-			s.Image, s.Origin = "o/engine:v1", Origin{Run: strconv.Itoa(day + 1), Date: "2026-01-0" + strconv.Itoa(day+1)}
+			s.Image = "o/engine:v1"
+			s.Origin = Origin{Run: strconv.Itoa(day + 1), Date: "2026-01-0" + strconv.Itoa(day+1)}
 			baseline.Samples = append(baseline.Samples, s)
 		}
 	}

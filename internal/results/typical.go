@@ -70,8 +70,9 @@ func (t lossTest) addTypicalBreach(points []*PointResult) {
 		return
 	}
 	for _, c := range chooseRepresentatives(compared, typical, t.limit) {
-		breach := Breach{Rule: t.rule, Metric: c.delta.Metric, Value: typical.Change, Limit: t.limit, MedianOf: len(deltas)}
-		c.point.Breaches = append(c.point.Breaches, breach)
+		c.point.Breaches = append(c.point.Breaches, Breach{
+			Rule: t.rule, Metric: c.delta.Metric, Value: typical.Change, Limit: t.limit, MedianOf: len(deltas),
+		})
 	}
 }
 

@@ -152,7 +152,8 @@ func TestASlowKeyCannotHideInItsFamily(t *testing.T) {
 				}
 			}
 			p := family.Points[i]
-			published = append(published, rt.Publication{Run: 900, Date: "2026-09-01"}.Result(old.Points[i], rt.Typical(p)))
+			pinned := rt.Publication{Run: 900, Date: "2026-09-01"}
+			published = append(published, pinned.Result(old.Points[i], rt.Typical(p)))
 			rows = append(rows, rt.Result(p, rt.Typical(p).Times(factor)))
 		}
 		s := newSweep()

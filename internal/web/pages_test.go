@@ -63,7 +63,8 @@ func TestFilters(t *testing.T) {
 func TestABumpsPage(t *testing.T) {
 	v := newVisitor(t, "")
 	p := v.get("/bumps/101").shows(http.StatusOK, "Asked for by on-call", "Results of the full sweep improved all verified gate passed",
-		"TP8 TP8 DPA old image new image", "Median interactivity", "Output throughput +10.3% better than noise median of 12 points, marked from 5.02%",
+		"TP8 TP8 DPA old image new image", "Median interactivity",
+		"Output throughput +10.3% better than noise median of 12 points, marked from 5.02%",
 		"97.00% was 97.00%",
 		"c4 TP8 +13.4% better than noise", "Band: −21.7% to +2.9%", "c4 TP8 36.4 41.2 +13.4% better than noise 450 397 −11.8%",
 		"Bisection image bug", "nightly-c0ffee1", "illegal memory access", "ROCm 7.1 → 7.2", "patches the engine", "1 of 3 flags", "may read them: PYTHONUNBUFFERED", "rename --cuda-graph-max-bs to",
@@ -71,7 +72,8 @@ func TestABumpsPage(t *testing.T) {
 	if curves, dots := p.all(`<g class="(\w+ c\d)"`), p.all(`<circle [^>]*>(<title>)`); !slices.Equal(curves, []string{"old c0", "old c1", "new c0", "new c1"}) || len(dots) != 24 {
 		t.Errorf("%d dots on the curves %v", len(dots), curves)
 	}
-	v.get("/bumps/103").shows(http.StatusOK, "gate failed", "stands for the median of 12 points c1 TP8, c16 TP8, c64 TP8 DPA",
+	v.get("/bumps/103").shows(http.StatusOK, "gate failed",
+		"stands for the median of 12 points c1 TP8, c16 TP8, c64 TP8 DPA",
 		"over the limit on throughput loss c4 TP8, c8 TP8")
 	v.get("/bumps/108").shows(http.StatusOK, "incomplete", "no result c192 TP8 DPA")
 	v.get("/bumps/"+apitest.Queued).shows(http.StatusOK, "Bump now", "Waiting for an active bump", "lmsysorg/sglang:v0.5.18-cu130")
