@@ -20,8 +20,8 @@ type Build struct {
 // oldest first: those of the candidate's line that have the pin's flavour and an
 // image for arch. It returns all of them or an error, and none for a custom tag.
 func (c *Client) Between(ctx context.Context, pin, candidate Ref, arch string) ([]Build, error) {
-	low, lowKnown := c.lines.classify(pin)
-	high, highKnown := c.lines.classify(candidate)
+	low, lowKnown := c.linesFor(pin).classify(pin)
+	high, highKnown := c.linesFor(candidate).classify(candidate)
 	if !lowKnown || !highKnown || low.row.Product != high.row.Product {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func (s *span) list(highDigest string) ([]Build, error) {
 	if err := s.checkPin(s.query.Pin, &s.Resolution); err != nil {
 		return nil, err
 	}
-	rows := s.lines.follow(s.pin.row, s.query.Channel)
+	rows := s.linesFor(s.query.Pin).follow(s.pin.row, s.query.Channel)
 	f, err := s.field(s.taste, rows)
 	if err = cmp.Or(err, s.checkListings(rows)); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -14,9 +15,12 @@ const (
 	dynamoSource = "https://github.com/ai-dynamo/dynamo"
 )
 
+// vllmVersion allows a fourth number, as in the release 0.10.1.1.
+const vllmVersion = `(?P<version>\d+\.\d+\.\d+(?:\.\d+)?(?:rc\d+)?(?:\.post\d+)?)`
+
 var builtIn = sync.OnceValue(func() table {
 	var rows table
-	for _, line := range builtInLines() {
+	for _, line := range slices.Concat(builtInLines(), otherBuildLines()) {
 		r, err := line.compile()
 		if err != nil {
 			panic(fmt.Sprintf("built-in line for %s: %v", line.Repository, err))
@@ -44,7 +48,7 @@ func builtInLines() []Line {
 	lines := []Line{
 		{
 			Repository: "vllm/vllm-openai", Engine: "vLLM", Source: vllmSource, GitTag: gitTag,
-			Tag:            `v` + version + `(?:-(?P<arch>x86_64|aarch64))?` + cuda + ubuntu,
+			Tag:            `v` + vllmVersion + `(?:-(?P<arch>x86_64|aarch64))?` + cuda + ubuntu,
 			DefaultFlavour: "cu130", DefaultSince: "0.20.0",
 		},
 		{

@@ -25,6 +25,13 @@ type Options struct {
 	CacheDir string
 	// Lines extend the built-in table.
 	Lines []Line
+	// Copies maps a repository in a mirror or a private registry to the one
+	// that it copies, whose tag lines it then has.
+	Copies map[string]string
+	// AnyRepository lets pins move that are on no line. A repository whose path
+	// ends in a known one is taken for its copy, and any other pin moves to the
+	// newest tag that differs from it only in version, date and commit.
+	AnyRepository bool
 	// Transport sends the requests; nil is a default that honours HTTPS_PROXY.
 	Transport http.RoundTripper
 }
@@ -37,6 +44,10 @@ type Client struct {
 	cache     *cache
 	transport http.RoundTripper
 	gates     memo[string, *gate] // by host
+
+	originals     map[repository]repository // by copy
+	anyRepository bool
+	derived       memo[derivation, table]
 }
 
 // NewClient returns a client. It contacts nothing.
@@ -46,6 +57,11 @@ func NewClient(o Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{lines: lines, cache: &cache{dir: o.CacheDir}, transport: o.Transport}
+	c.anyRepository = o.AnyRepository
+	c.originals, err = lines.readCopies(o.Copies)
+	if err != nil {
+		return nil, err
+	}
 	if c.transport == nil {
 		c.transport = remote.DefaultTransport
 	}

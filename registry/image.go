@@ -132,8 +132,9 @@ func believable(t time.Time) time.Time {
 }
 
 func (c *Client) describe(ref Ref, config imageConfig) Image {
-	image := Image{Created: config.created, Source: c.lines.about(ref.repository()).Source, Stack: stack(ref.tag, config)}
-	t, known := c.lines.classify(ref)
+	lines := c.linesFor(ref)
+	image := Image{Created: config.created, Source: lines.about(ref.repository()).Source, Stack: stack(ref.tag, config)}
+	t, known := lines.classify(ref)
 	if known {
 		image.Source = t.row.Source
 	}

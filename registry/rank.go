@@ -204,6 +204,14 @@ func (r *search) consider(c candidate, w *walk) error {
 		w.passed = append(w.passed, passedOver{c.tag, "has no " + r.query.Arch + " image"})
 		return nil
 	}
+	why, err := r.beyondDriver(c)
+	if err != nil {
+		return err
+	}
+	if why != "" {
+		w.passed = append(w.passed, passedOver{c.tag, why})
+		return nil
+	}
 	aged, err := r.oldEnough(c)
 	if aged {
 		w.usable = append(w.usable, c)

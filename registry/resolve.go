@@ -16,6 +16,9 @@ type Query struct {
 	Arch    string        // of the runner; the default is "amd64"
 	Channel Channel       // the default is Same
 	MinAge  time.Duration // passes over builds younger than this
+	// MaxCUDA and MaxROCm are the highest that the runner's driver supports, such
+	// as "12.8". Builds that state a higher one are passed over; "" is no limit.
+	MaxCUDA, MaxROCm string
 }
 
 // Resolution is the answer to a Query.
@@ -84,7 +87,10 @@ func (s *scan) resolve(q Query, now time.Time) Resolution {
 	if err := oneOf("channel", q.Channel, Same, Nightly, Release); err != nil {
 		return Resolution{Err: err}
 	}
-	pin, known := s.lines.classify(q.Pin)
+	if err := q.checkDriverLimits(); err != nil {
+		return Resolution{Err: err}
+	}
+	pin, known := s.linesFor(q.Pin).classify(q.Pin)
 	if !known {
 		return s.resolveCustom(q.Pin)
 	}
@@ -100,7 +106,7 @@ func (s *scan) resolve(q Query, now time.Time) Resolution {
 // resolveCustom only looks at the pin's health. The answer, to stay, holds
 // whatever the registry says, so a private image is no error.
 func (s *scan) resolveCustom(pin Ref) Resolution {
-	about := s.lines.about(pin.repository())
+	about := s.linesFor(pin).about(pin.repository())
 	r := Resolution{Custom: true, Engine: about.Engine, Reason: "a custom or floating tag is left alone"}
 	switch {
 	case pin.tag == "":
@@ -118,7 +124,7 @@ func (r *search) run() error {
 	if err := r.checkPin(r.query.Pin, &r.Resolution); err != nil {
 		return err
 	}
-	rows := r.lines.follow(r.pin.row, r.query.Channel)
+	rows := r.linesFor(r.query.Pin).follow(r.pin.row, r.query.Channel)
 	if len(rows) == 0 {
 		r.Reason = fmt.Sprintf("%s has no %s line", r.pin.row.Product, r.query.Channel)
 		return nil
