@@ -1,0 +1,111 @@
+package scan
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/registry"
+)
+
+// engines tells engine images from all others.
+type engines struct {
+	extra []string // canonical names
+	hints []string // one of these is in the name of every engine
+}
+
+func newEngines(repositories []string) (engines, error) {
+	e := engines{hints: []string{"vllm", "sgl", "llama.cpp", "llm-d", "rocm/atom", "tensorrt"}}
+	for _, name := range repositories {
+		repository := canonical(name)
+		if repository == "" {
+			return e, input.Errorf("%q is no repository; write it without a tag, as in registry.example/llm/server", name)
+		}
+		e.extra = append(e.extra, repository)
+		e.hints = append(e.hints, lastPart(repository))
+	}
+	return e, nil
+}
+
+// canonical returns one name for all spellings of a repository, or "" if it is none.
+func canonical(name string) string {
+	ref, err := registry.ParseRef(name + ":tag")
+	if err != nil {
+		return ""
+	}
+	return ref.Repository()
+}
+
+func lastPart(name string) string { return name[strings.LastIndexAny(name, "/#")+1:] }
+
+// known reports whether a repository is a built-in engine, a copy of one, or one that the caller named.
+func (e engines) known(name string) bool {
+	if !slices.ContainsFunc(e.hints, func(hint string) bool { return strings.Contains(name, hint) }) {
+		return false
+	}
+	return registry.Original(name) != "" || slices.Contains(e.extra, canonical(name))
+}
+
+// buildWord is what builders add to an engine's name. Routers, mocks and
+// exporters are told by having another word.
+var buildWord = regexp.MustCompile(`^(openai|serve|server|serving|runtime|inference|engine|omni|dev|nightly|release|repo|` +
+	`pytorch|cpu|gpu|tpu|xpu|hpu|npu|nvidia|amd|intel|gaudi|ascend|neuronx?|spyre|spark|arm64|aarch64|x86|amd64|` +
+	`(cuda|cu|rocm|rhel|ubi|gfx|gh|gb)\d*)$`)
+
+// looksLikeBuild reports whether a repository is named as someone's own build
+// of an engine, such as acme/vllm-gaudi.
+func looksLikeBuild(name string) bool {
+	engine := false
+	for word := range strings.SplitSeq(strings.ReplaceAll(lastPart(name), "_", "-"), "-") {
+		switch {
+		case word == "vllm" || word == "sglang":
+			engine = true
+		case !buildWord.MatchString(word):
+			return false
+		}
+	}
+	return engine && !strings.Contains(name, "charts/") && !strings.Contains(name, "helm/")
+}
+
+// mentionedIn is a quick test of whether a file is worth parsing.
+func (e engines) mentionedIn(data []byte) bool {
+	for _, hint := range e.hints {
+		for rest := data; ; {
+			at := bytes.Index(rest, []byte(hint))
+			if at < 0 {
+				break
+			}
+			start, end := at, at+len(hint)
+			for start > 0 && isNameByte(rest[start-1]) {
+				start--
+			}
+			for end < len(rest) && isNameByte(rest[end]) {
+				end++
+			}
+			if e.mayBeEngine(string(rest[start:end])) {
+				return true
+			}
+			rest = rest[end:]
+		}
+	}
+	return false
+}
+
+// mayBeEngine judges a word that may be only the end of a name, or have a slash for its colon.
+func (e engines) mayBeEngine(word string) bool {
+	word = strings.TrimLeft(word, "-")
+	if slices.ContainsFunc(e.extra, func(name string) bool { return lastPart(name) == lastPart(word) }) {
+		return true
+	}
+	if !strings.ContainsAny(word, "/-") || strings.HasPrefix(word, "//") {
+		return false
+	}
+	return looksLikeBuild(word) || strings.Contains(word, "/") &&
+		(e.known(strings.TrimPrefix(word, "/")) || e.known(strings.TrimSuffix(word, "/"+lastPart(word))))
+}
+
+func isNameByte(b byte) bool {
+	return b >= 'a' && b <= 'z' || b >= '0' && b <= '9' || b >= 'A' && b <= 'Z' || b == '/' || b == '.' || b == '-' || b == '_'
+}
