@@ -99,7 +99,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE` (default nightbump.yaml, if there is one)")
 	root.AddCommand(
 		a.initCommand(), a.doctorCommand(), a.serveCommand(), a.demoCommand(), a.sandboxCommand(),
-		a.planCommand(), a.editCommand(), a.checkCommand(), a.matrixCommand(), a.compareCommand(), a.diagnoseCommand(),
+		a.pinsCommand(), a.planCommand(), a.editCommand(), a.checkCommand(), a.matrixCommand(), a.compareCommand(), a.diagnoseCommand(),
 		a.versionCommand(),
 	)
 	root.AddCommand(a.clientCommands()...)

@@ -44,3 +44,13 @@ func detectLayout(fsys fs.FS) (layout, []string, error) {
 	return layout{}, nil, input.Errorf(
 		"not the root of an InferenceX checkout: no *-master.yaml in inferencex-e2e/configs/, configs/ or .github/configs/")
 }
+
+// Detect reports whether a tree has the layout of InferenceX.
+func Detect(fsys fs.FS) bool {
+	l, _, err := detectLayout(fsys)
+	if err != nil {
+		return false
+	}
+	_, err = fs.Stat(fsys, l.configs+"/runners.yaml")
+	return err == nil
+}
