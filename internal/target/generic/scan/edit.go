@@ -165,7 +165,7 @@ func checkMove(p Pin, to registry.Ref, moves map[string]string) error {
 
 // rename changes a repository, and keeps docker.io/ where it was written.
 func (e edits) rename(name text, repository string) error {
-	if first, _, _ := strings.Cut(repository, "/"); strings.HasPrefix(name.String(), "docker.io/") && !strings.ContainsAny(first, ".:") {
+	if strings.HasPrefix(name.String(), "docker.io/") && !hasHost(separator(repository)) {
 		repository = "docker.io/" + repository
 	}
 	if strings.Contains(name.String(), "#") {

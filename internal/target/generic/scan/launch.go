@@ -37,7 +37,8 @@ func launchNode(image *node) *node {
 	if holder == nil || holder.kind == Command {
 		return holder
 	}
-	if kind := formatOf(image.file.path); kind != yamlFormat && kind != hclFormat || strings.HasPrefix(holder.name, "variable.") {
+	kind := formatOf(image.file.path)
+	if kind != yamlFormat && kind != hclFormat || strings.HasPrefix(holder.name, "variable.") {
 		return nil
 	}
 	if holder.parent != nil && plainName(holder.name) == "image" {

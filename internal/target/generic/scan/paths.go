@@ -24,7 +24,7 @@ const (
 var formatsByExtension = func() map[string]format {
 	formats := map[string]format{}
 	for kind, extensions := range map[format]string{
-		yamlFormat:       "yaml yml json jsonc json5 tpl tftpl gotmpl",
+		yamlFormat:       "yaml yml json jsonc json5 tpl tftpl gotmpl tmpl j2 jinja",
 		dockerfileFormat: "dockerfile containerfile",
 		shellFormat:      "sh bash zsh slurm sbatch envrc",
 		hclFormat:        "tf tfvars hcl nomad tofu",
@@ -40,7 +40,7 @@ var formatsByExtension = func() map[string]format {
 }()
 
 // Extensions that wrap another, as in values.yaml.j2 and .env.example.
-var wrappers = []string{".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".example", ".sample", ".dist", ".in", ".tpl", ".tftpl"}
+var wrappers = strings.Fields(".j2 .jinja .jinja2 .tmpl .template .example .sample .dist .in .tpl .tftpl")
 
 func formatOf(name string) format {
 	base := strings.ToLower(path.Base(name))
@@ -59,6 +59,8 @@ func formatOf(name string) format {
 	case strings.HasPrefix(base, ".env"), strings.HasPrefix(base, "makefile"),
 		slices.Contains([]string{"env", "gnumakefile", "justfile", "jenkinsfile", "tiltfile"}, base):
 		return lineFormat
+	case extension == "" && slices.Contains([]string{"bin", "scripts", "hack"}, path.Base(path.Dir(name))):
+		return shellFormat
 	}
 	return unread
 }
@@ -86,8 +88,9 @@ func inForeignFolder(name string) bool {
 var (
 	fixtureFile     = regexp.MustCompile(`[_.-](test|golden|snap)\.(ya?ml|json)$`)
 	releaseFolder   = regexp.MustCompile(`^v\d+\.\d+\.\d+(-rc\.?\d+)?$`)
-	generatedHeader = regexp.MustCompile(`(?im)^\W*(#|//).*(do not edit|@generated|code generated|` +
-		`(file|manifest) (is|was) (auto-?|automatically )?generated)|^\W*# (auto-?generated|Source: \S+/templates/)`)
+	leadingComments = regexp.MustCompile(`^\x{FEFF}?(\s*(#.*|//.*|---\s*)\n)*`)
+	generatedMark   = regexp.MustCompile(`DO NOT EDIT|(?i:@generated|code generated|do not (edit|modify) this file|` +
+		`file (is|was) (auto-?|automatically )?generated|# auto-?generated|# Source: \S+/templates/)`)
 )
 
 func leftByPath(name string) string {
@@ -122,13 +125,13 @@ func isFixtureFile(name string) bool {
 
 // whyLeft says why no pin of a file is moved, or returns "".
 func (f *file) whyLeft() string {
-	const headerBytes = 1024
+	const headerBytes = 2048
 	switch why := leftByPath(f.path); {
 	case why != "":
 		return why
 	case f.broken:
 		return "its file cannot be parsed"
-	case generatedHeader.Match(f.data[:min(len(f.data), headerBytes)]):
+	case generatedMark.Match(leadingComments.Find(f.data[:min(len(f.data), headerBytes)])):
 		return "it is in a generated file"
 	}
 	return ""

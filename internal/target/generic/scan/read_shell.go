@@ -10,7 +10,7 @@ import (
 )
 
 // Commands that only talk about an image.
-var talkingCommand = regexp.MustCompile(`^(echo|printf|log|log_\w+|info|warn|error|die|usage|grep|sed)$`)
+var talkingCommand = regexp.MustCompile(`^(echo|printf|log|log_\w+|info|warn|error|die|usage|grep|sed|test|\[)$`)
 
 // readShell adds a script's assignments and commands, in order.
 func (r *reader) readShell(root *node, span Span) *parseProblem {

@@ -44,7 +44,10 @@ func (r *reader) readYAML(span Span) ([]*node, *parseProblem) {
 		}
 		return nil, problem
 	}
-	y := yamlReader{reader: r, masked: masked, base: span.Start, offsets: yamledit.NewOffsets(masked), scalars: map[*yaml.Node]*node{}}
+	y := yamlReader{
+		reader: r, masked: masked, base: span.Start,
+		offsets: yamledit.NewOffsets(masked), scalars: map[*yaml.Node]*node{},
+	}
 	var documents []*node
 	for i, root := range roots {
 		document := &node{file: r.file}
@@ -236,7 +239,8 @@ func (y *yamlReader) fillScalar(n *node, from *yaml.Node) {
 		}
 		return
 	}
-	if assigned := listVariable.FindSubmatch(content); assigned != nil && n.name == "" && !bytes.Contains(content, []byte(" ")) {
+	assigned := listVariable.FindSubmatch(content)
+	if assigned != nil && n.name == "" && !bytes.Contains(content, []byte(" ")) {
 		n.name = string(assigned[1])
 		n.value = n.textAt(Span{span.Start + len(assigned[0]), span.End})
 		return

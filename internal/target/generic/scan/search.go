@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func newFindings() findings {
 }
 
 var (
-	imageField = regexp.MustCompile(`(image|images|img|imagename|imageuri|imageurl|imagerepo|imagerepository|container)$|^(from|newname)$`)
+	imageField = regexp.MustCompile(`(image(s|name|uri|url|repo|repository)?|img|container)$|^(from|newname)$`)
 	proseField = regexp.MustCompile(`^(description|help|summary|message|comment|notes?|title|doc|if)$`)
 )
 
@@ -38,7 +39,7 @@ func (s *scanner) search(f *file) {
 	before := len(s.uses)
 	for _, document := range f.documents {
 		document.walk(func(n *node) {
-			if n.value != nil && len(s.uses)-before <= maxUses && !isProse(n) {
+			if n.value != nil && len(s.uses)-before <= maxUses {
 				s.searchValue(n)
 			}
 		})
@@ -51,16 +52,22 @@ func (s *scanner) search(f *file) {
 
 func isProse(n *node) bool {
 	for ; n != nil; n = n.parent {
-		if proseField.MatchString(n.name) && (n.value != nil || n.span.Start < len(n.file.data) && n.file.data[n.span.Start] == '|') {
+		isText := n.value != nil || isBlockScalar(n)
+		if isText && proseField.MatchString(n.name) {
 			return true
 		}
 	}
 	return false
 }
 
+func isBlockScalar(n *node) bool {
+	written := n.file.data[n.span.Start:]
+	return bytes.HasPrefix(written, []byte("|")) || bytes.HasPrefix(written, []byte(">"))
+}
+
 func (s *scanner) searchValue(n *node) {
 	value, isSplit := s.joinSplitFields(n)
-	if !isSplit && !strings.ContainsAny(value.String(), "/#${:") {
+	if !isSplit && !strings.ContainsAny(value.String(), "/#${:") || isProse(n) {
 		return
 	}
 	for _, expanded := range s.expand(value, n) {

@@ -35,7 +35,15 @@ func (s *scanner) joinSplitFields(n *node) (text, bool) {
 		return n.value, false
 	}
 	joined := n.value
-	if !hasHost(n) {
+	// Operators write repository: vllm beside image: vllm-openai.
+	image, folder := n.parent.get("image"), n.parent.get("repository")
+	if image != nil && folder != nil && looksLikeBuild(image.value.String()) && !strings.Contains(image.value.String(), "/") {
+		if n == folder {
+			return nil, false
+		}
+		joined = slices.Concat(folder.value, separator("/"), joined)
+	}
+	if !hasHost(joined) {
 		if host := sibling("registry"); host != nil && host.value != nil {
 			joined = slices.Concat(host.value.slice(0, len(strings.TrimRight(host.value.String(), "/"))), separator("/"), joined)
 		}
@@ -61,8 +69,8 @@ func (s *scanner) joinSplitFields(n *node) (text, bool) {
 
 const maxSplitSiblings = 2000
 
-func hasHost(n *node) bool {
-	first, _, hasSlash := strings.Cut(n.value.String(), "/")
+func hasHost(name text) bool {
+	first, _, hasSlash := strings.Cut(name.String(), "/")
 	return hasSlash && strings.ContainsAny(first, ".:")
 }
 
