@@ -92,6 +92,8 @@ func (s *scanner) readCandidates(ctx context.Context) error {
 			return fs.SkipDir
 		case !entry.Type().IsRegular() || !wanted(name):
 			return nil
+		case !fs.ValidPath(name):
+			return s.forgive(name, fs.ErrInvalid)
 		}
 		s.listed = append(s.listed, name)
 		if s.options.Files == nil || chosen[name] {
@@ -150,7 +152,7 @@ func (s *scanner) forgive(name string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		s.report(name, 0, "was skipped: there is no permission to read it")
-	case errors.Is(err, fs.ErrInvalid):
+	case !fs.ValidPath(name):
 		s.report(name, 0, "was skipped: its name is not valid UTF-8")
 	default:
 		return fmt.Errorf("cannot read %s: %w", name, err)
