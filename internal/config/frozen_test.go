@@ -5,13 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/testkit/frozen"
 )
 
 func TestReleasedKeysAndVariablesAreKept(t *testing.T) {
 	lines := keysUnder("", reflect.TypeFor[Config]())
 	for _, leaf := range leavesOf(reflect.ValueOf(&Config{}).Elem(), "") {
-		lines = append(lines, EnvName(leaf.key)+" sets "+leaf.key)
+		lines = append(lines, EnvName(leaf.Key)+" sets "+leaf.Key)
 	}
 	frozen.Require(t, "keys", lines)
 }
@@ -20,8 +21,8 @@ func TestReleasedKeysAndVariablesAreKept(t *testing.T) {
 func keysUnder(key string, of reflect.Type) (lines []string) {
 	switch of.Kind() {
 	case reflect.Struct:
-		for _, f := range fieldsOf(reflect.New(of).Elem()) {
-			lines = append(lines, keysUnder(join(key, f.key), f.value.Type())...)
+		for _, f := range input.FieldsOf(reflect.New(of).Elem()) {
+			lines = append(lines, keysUnder(input.JoinKey(key, f.Key), f.Value.Type())...)
 		}
 		return lines
 	case reflect.Pointer:

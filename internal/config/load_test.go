@@ -128,16 +128,16 @@ func TestRepairProgramIsRelativeToTheFile(t *testing.T) {
 }
 
 // otherValue returns valid text for a setting that differs from its default.
-func otherValue(leaf field) string {
+func otherValue(leaf input.Field) string {
 	special := map[string]string{
 		"gate.preset": "every-point",
 		"repo":        "a/b", "channel": "release", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
 		"temporal.address": "localhost:2", "temporal.ui": "localhost:3",
 	}
-	if text, ok := special[leaf.key]; ok {
+	if text, ok := special[leaf.Key]; ok {
 		return text
 	}
-	switch value := leaf.value.Interface().(type) {
+	switch value := leaf.Value.Interface().(type) {
 	case bool:
 		return fmt.Sprint(!value)
 	case int:
@@ -162,20 +162,20 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 	dir, defaults := t.TempDir(), Default()
 	for i, leaf := range leavesOf(reflect.ValueOf(&defaults).Elem(), "") {
 		var base []Flag
-		if key, value, ok := strings.Cut(needs[leaf.key], "="); ok {
+		if key, value, ok := strings.Cut(needs[leaf.Key], "="); ok {
 			base = []Flag{{Name: "--needed", Key: key, Values: []string{value}}}
 		}
 		text := otherValue(leaf)
-		nested := "{" + strings.ReplaceAll(leaf.key, ".", ": {") + ": '" + text + "'}" + strings.Repeat("}", strings.Count(leaf.key, "."))
+		nested := "{" + strings.ReplaceAll(leaf.Key, ".", ": {") + ": '" + text + "'}" + strings.Repeat("}", strings.Count(leaf.Key, "."))
 		fromFile, fileErr := load(t, dir, nested, nil, base...)
-		fromVariable, variableErr := load(t, dir, "", map[string]string{EnvName(leaf.key): text}, base...)
-		fromFlag, flagErr := load(t, dir, "", nil, append(base, Flag{Name: "--it", Key: leaf.key, Values: []string{text}})...)
+		fromVariable, variableErr := load(t, dir, "", map[string]string{EnvName(leaf.Key): text}, base...)
+		fromFlag, flagErr := load(t, dir, "", nil, append(base, Flag{Name: "--it", Key: leaf.Key, Values: []string{text}})...)
 		if err := errors.Join(fileErr, variableErr, flagErr); err != nil {
-			t.Errorf("%s = %s: %v", leaf.key, text, err)
+			t.Errorf("%s = %s: %v", leaf.Key, text, err)
 		} else if diff := cmp.Diff(fromFile, fromVariable) + cmp.Diff(fromFile, fromFlag); diff != "" {
-			t.Errorf("%s = %s differs by its source:\n%s", leaf.key, text, diff)
-		} else if got := leavesOf(reflect.ValueOf(&fromFile).Elem(), "")[i]; cmp.Equal(got.value.Interface(), leaf.value.Interface()) {
-			t.Errorf("%s = %s left the default", leaf.key, text)
+			t.Errorf("%s = %s differs by its source:\n%s", leaf.Key, text, diff)
+		} else if got := leavesOf(reflect.ValueOf(&fromFile).Elem(), "")[i]; cmp.Equal(got.Value.Interface(), leaf.Value.Interface()) {
+			t.Errorf("%s = %s left the default", leaf.Key, text)
 		}
 	}
 }
@@ -187,9 +187,9 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	}
 	config := Default()
 	for _, leaf := range leavesOf(reflect.ValueOf(&config).Elem(), "") {
-		section, _, _ := strings.Cut(leaf.key, ".")
-		if !strings.Contains(string(doc), "`"+leaf.key+"`") && !strings.Contains(string(doc), "`"+section+".*`") {
-			t.Errorf("docs/configuration.md lacks %s", leaf.key)
+		section, _, _ := strings.Cut(leaf.Key, ".")
+		if !strings.Contains(string(doc), "`"+leaf.Key+"`") && !strings.Contains(string(doc), "`"+section+".*`") {
+			t.Errorf("docs/configuration.md lacks %s", leaf.Key)
 		}
 	}
 }

@@ -2,18 +2,17 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // Path names a file or folder. In a config file it is relative to that file.
-type Path string
+type Path = input.Path
 
 // URL is the base of an HTTP service, without a final slash.
 type URL string
@@ -37,7 +36,7 @@ type Channel registry.Channel
 
 // UnmarshalText accepts a channel's name in any letter case.
 func (c *Channel) UnmarshalText(text []byte) error {
-	return choose(c, text, Channel(registry.Same), Channel(registry.Nightly), Channel(registry.Release))
+	return input.Choose(c, text, Channel(registry.Same), Channel(registry.Nightly), Channel(registry.Release))
 }
 
 // DigestMode says when a pin is written with its digest.
@@ -52,7 +51,7 @@ const (
 
 // UnmarshalText accepts a mode's name in any letter case.
 func (m *DigestMode) UnmarshalText(text []byte) error {
-	return choose(m, text, DigestAuto, DigestAlways, DigestNever)
+	return input.Choose(m, text, DigestAuto, DigestAlways, DigestNever)
 }
 
 // LogFormat is how a log line is written.
@@ -66,7 +65,7 @@ const (
 
 // UnmarshalText accepts a format's name in any letter case.
 func (f *LogFormat) UnmarshalText(text []byte) error {
-	return choose(f, text, LogText, LogJSON)
+	return input.Choose(f, text, LogText, LogJSON)
 }
 
 // LogLevel is the least level that is logged. It is a slog.Leveler.
@@ -77,7 +76,7 @@ func (l *LogLevel) UnmarshalText(text []byte) error {
 	if strings.EqualFold(string(text), "warning") {
 		text = []byte("warn")
 	}
-	return choose(l, text, "debug", "info", "warn", "error")
+	return input.Choose(l, text, "debug", "info", "warn", "error")
 }
 
 // Level returns the level as slog numbers it.
@@ -89,13 +88,4 @@ func (l LogLevel) Level() slog.Level {
 func IsLoopback(address string) bool {
 	host, _, err := net.SplitHostPort(address)
 	return err == nil && (strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback())
-}
-
-func choose[T ~string](target *T, text []byte, choices ...T) error {
-	value := T(strings.ToLower(string(text)))
-	if !slices.Contains(choices, value) {
-		return fmt.Errorf("must be one of %q, not %q", choices, text)
-	}
-	*target = value
-	return nil
 }

@@ -1,12 +1,12 @@
 package triage
 
 import (
+	"cmp"
+	"fmt"
+	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
@@ -25,34 +25,37 @@ var (
 		launch.Flag:     regexp.MustCompile(`^--[A-Za-z][\w.-]*$`),
 		launch.Variable: regexp.MustCompile(`^[A-Za-z_]\w*$`),
 	}
+	classes = []Class{
+		Infrastructure, Preemption, Drift, OutOfMemory, ImageBug, Incompatible, ModelAccess, Accuracy, Unknown,
+	}
+	operations = []launch.Op{launch.Rename, launch.Remove, launch.Set, launch.Copy, launch.Lower, launch.Raise}
 )
 
-// decoder keeps the first fault that it meets, and goes on with zero values.
-type decoder struct {
-	file string
-	err  error
+// signatureFile is a file of signatures as it is written.
+type signatureFile struct {
+	Signatures []signatureEntry `yaml:"signatures"`
+	Flags      []launch.Edit    `yaml:"flags"`
+	Ignore     []string         `yaml:"ignore"`
 }
 
-// fields is a mapping with its aliases and merges resolved.
-type fields struct {
-	node   *yaml.Node
-	values map[string]yaml.Node
+type signatureEntry struct {
+	Name     string        `yaml:"name"`
+	Class    Class         `yaml:"class"`
+	Match    []string      `yaml:"match"`
+	After    []string      `yaml:"after"`
+	Symptom  bool          `yaml:"symptom"`
+	Disabled bool          `yaml:"disabled"`
+	Retries  *int          `yaml:"retries"` // nil for the class's default
+	Edits    []launch.Edit `yaml:"edits"`
+	Repeats  int           `yaml:"repeats"`
+	Bisect   *bool         `yaml:"bisect"` // nil for the class's default
+	Advice   string        `yaml:"advice"`
 }
 
-// get returns nil for a field that is absent or empty.
-func (f fields) get(key string) *yaml.Node {
-	value, ok := f.values[key]
-	if node := resolved(&value); ok && node.Tag != "!!null" {
-		return node
-	}
-	return nil
-}
-
-func resolved(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+// validator checks a decoded file. It keeps the first fault, and goes on with zero values.
+type validator struct {
+	origins map[string]input.Origin
+	err     error
 }
 
 // decode reads a file of signatures, which may disable those of base.
@@ -62,192 +65,140 @@ func decode(file string, data []byte, base *Signatures) (*Signatures, error) {
 	if root == nil {
 		return s, err
 	}
-	d := &decoder{file: file}
-	top := d.fields(root, "signatures", "flags", "ignore")
-	for _, node := range d.items(top.get("signatures")) {
-		sig := d.signature(node, base)
+	var written signatureFile
+	decoder := input.Decoder{Source: input.Origin{File: file}, Origins: map[string]input.Origin{}, MaxItems: maxItems}
+	if err := decoder.Decode(reflect.ValueOf(&written).Elem(), "", root); err != nil {
+		return nil, err
+	}
+	v := &validator{origins: decoder.Origins}
+	for i, entry := range written.Signatures {
+		key := input.ItemKey("signatures", i)
+		sig := v.signature(key, entry, base)
 		if s.named(sig.name) != nil {
-			d.fail(node, "a second signature is named %q; rename one", sig.name)
+			v.fail(key, "a second signature is named %q; rename one", sig.name)
 		}
 		s.list = append(s.list, sig)
 	}
-	for _, node := range d.items(top.get("flags")) {
-		edit := d.edit(node)
+	for i, entry := range written.Flags {
+		key := input.ItemKey("flags", i)
+		edit := v.edit(key, entry)
 		if edit.Kind != launch.Flag || edit.Op != launch.Rename && edit.Op != launch.Remove {
-			d.fail(node, "an entry under flags must rename or remove a flag")
+			v.fail(key, "an entry under flags must rename or remove a flag")
 		}
 		s.flags = append(s.flags, edit)
 	}
-	s.ignore = d.patterns(top.get("ignore"))
-	return s, d.err
+	s.ignore = v.patterns("ignore", written.Ignore)
+	return s, v.err
 }
 
-func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
-	if d.err == nil {
-		d.err = input.At(d.file, at.Line, format, args...)
+func (v *validator) fail(key, format string, args ...any) {
+	if v.err == nil {
+		v.err = v.origins[key].Errorf("", format, args...)
 	}
 }
 
-func (d *decoder) signature(node *yaml.Node, base *Signatures) *signature {
-	f := d.fields(node, "name", "class", "match", "after", "symptom", "disabled", "retries", "edits", "repeats", "bisect", "advice")
-	sig := &signature{name: d.text(f, "name"), disabled: d.boolean(f, "disabled", false)}
+// failField reports a fault at a field's line, or at its entry's if the field is absent.
+func (v *validator) failField(key, field string, fault error) {
+	if v.err == nil {
+		v.err = cmp.Or(v.origins[input.JoinKey(key, field)], v.origins[key]).Errorf(field, "%v", fault)
+	}
+}
+
+func (v *validator) signature(key string, entry signatureEntry, base *Signatures) *signature {
+	sig := &signature{name: strings.TrimSpace(entry.Name), disabled: entry.Disabled, symptom: entry.Symptom}
 	if !signatureName.MatchString(sig.name) {
-		d.fail(node, "a signature needs a name of up to 64 letters, digits and dashes")
+		v.fail(key, "a signature needs a name of up to 64 letters, digits and dashes")
 	}
 	if sig.disabled {
-		if f.get("match") == nil && base.named(sig.name) == nil {
+		if entry.Match == nil && base.named(sig.name) == nil {
 			var names []string
 			for _, known := range base.list {
 				names = append(names, known.name)
 			}
-			d.fail(node, "there is no built-in signature %q to disable%s", sig.name, input.Suggest(sig.name, names))
+			v.fail(key, "there is no built-in signature %q to disable%s", sig.name, input.Suggest(sig.name, names))
 		}
 		return sig
 	}
-	sig.class = oneOf(d, f, "class", Infrastructure, Preemption, Drift, OutOfMemory, ImageBug, Incompatible, ModelAccess, Accuracy, Unknown)
-	sig.match, sig.after = d.patterns(f.get("match")), d.patterns(f.get("after"))
+	sig.class = oneOf(v, key, "class", entry.Class, classes...)
+	sig.match, sig.after = v.patterns(key+".match", entry.Match), v.patterns(key+".after", entry.After)
 	if sig.match == nil {
-		d.fail(node, "%s needs match: a regular expression for a line of the log", sig.name)
+		v.fail(key, "%s needs match: a regular expression for a line of the log", sig.name)
 	}
-	if sig.class == Infrastructure {
+	if entry.Retries != nil {
+		sig.retries = v.count(key, "retries", *entry.Retries)
+	} else if sig.class == Infrastructure {
 		sig.retries = infrastructureRetries
 	}
-	sig.retries, sig.repeats = d.count(f, "retries", sig.retries), d.count(f, "repeats", 0)
-	sig.advice = d.text(f, "advice")
-	sig.symptom = d.boolean(f, "symptom", false)
-	sig.bisect = d.boolean(f, "bisect", sig.class == ImageBug || sig.class == Incompatible || sig.class == Accuracy)
-	for _, item := range d.items(f.get("edits")) {
-		sig.edits = append(sig.edits, d.edit(item))
+	sig.repeats = v.count(key, "repeats", entry.Repeats)
+	sig.advice = strings.TrimSpace(entry.Advice)
+	sig.bisect = sig.class == ImageBug || sig.class == Incompatible || sig.class == Accuracy
+	if entry.Bisect != nil {
+		sig.bisect = *entry.Bisect
+	}
+	for i, edit := range entry.Edits {
+		sig.edits = append(sig.edits, v.edit(input.ItemKey(key+".edits", i), edit))
 	}
 	return sig
 }
 
-func (d *decoder) edit(node *yaml.Node) launch.Edit {
-	f := d.fields(node, "op", "kind", "name", "new-name", "value")
-	edit := launch.Edit{Kind: launch.Variable, Name: d.text(f, "name"), NewName: d.text(f, "new-name"), Value: d.text(f, "value")}
-	edit.Op = oneOf(d, f, "op", launch.Rename, launch.Remove, launch.Set, launch.Copy, launch.Lower, launch.Raise)
-	if f.get("kind") != nil {
-		edit.Kind = oneOf(d, f, "kind", launch.Flag, launch.Variable)
-	} else if strings.HasPrefix(edit.Name, "-") {
+func (v *validator) edit(key string, edit launch.Edit) launch.Edit {
+	edit.Name, edit.NewName = strings.TrimSpace(edit.Name), strings.TrimSpace(edit.NewName)
+	edit.Value = strings.TrimSpace(edit.Value)
+	edit.Op = oneOf(v, key, "op", edit.Op, operations...)
+	switch {
+	case edit.Kind != "":
+		edit.Kind = oneOf(v, key, "kind", edit.Kind, launch.Flag, launch.Variable)
+	case strings.HasPrefix(edit.Name, "-"):
 		edit.Kind = launch.Flag
+	default:
+		edit.Kind = launch.Variable
 	}
 	step, _ := strconv.ParseFloat(edit.Value, 64)
 	switch shape, needsNewName := settingName[edit.Kind], edit.Op == launch.Rename || edit.Op == launch.Copy; {
 	case !shape.MatchString(edit.Name):
-		d.fail(node, "name: %q is no %s; write --a-flag or A_VARIABLE", edit.Name, edit.Kind)
+		v.fail(key, "name: %q is no %s; write --a-flag or A_VARIABLE", edit.Name, edit.Kind)
 	case needsNewName && !shape.MatchString(edit.NewName):
-		d.fail(node, "%s needs new-name: the name of a %s", edit.Op, edit.Kind)
+		v.fail(key, "%s needs new-name: the name of a %s", edit.Op, edit.Kind)
 	case !needsNewName && edit.NewName != "":
-		d.fail(node, "%s takes no new-name; remove it", edit.Op)
+		v.fail(key, "%s takes no new-name; remove it", edit.Op)
 	case (edit.Op == launch.Lower || edit.Op == launch.Raise) && !(step > 0):
-		d.fail(node, "%s needs value: a number above 0, such as 0.05", edit.Op)
+		v.fail(key, "%s needs value: a number above 0, such as 0.05", edit.Op)
 	}
 	return edit
 }
 
-func (d *decoder) fields(node *yaml.Node, known ...string) fields {
-	f := fields{node: node}
-	if node.Kind != yaml.MappingNode || node.Decode(&f.values) != nil {
-		d.fail(node, "expected a mapping with keys among: %s", strings.Join(known, ", "))
+// oneOf returns the choice that a field names or, after a fault, the first choice.
+func oneOf[T ~string](v *validator, key, field string, written T, choices ...T) T {
+	chosen := choices[0]
+	if err := input.Choose(&chosen, []byte(strings.TrimSpace(string(written))), choices...); err != nil {
+		v.failField(key, field, err)
 	}
-	var stray *string
-	for key, value := range f.values {
-		if !slices.Contains(known, key) && (stray == nil || value.Line < f.values[*stray].Line) {
-			stray = &key
-		}
-	}
-	if stray != nil {
-		at := new(f.values[*stray])
-		for i := 0; i < len(node.Content); i += 2 {
-			if node.Content[i].Value == *stray {
-				at = node.Content[i]
-			}
-		}
-		d.fail(at, "unknown key %q (the keys are %s)%s", *stray, strings.Join(known, ", "), input.Suggest(*stray, known))
-	}
-	return f
+	return chosen
 }
 
-// items takes a single value for a list of one.
-func (d *decoder) items(node *yaml.Node) (items []*yaml.Node) {
-	switch {
-	case node == nil:
-		return nil
-	case node.Kind != yaml.SequenceNode:
-		return []*yaml.Node{node}
-	case len(node.Content) > maxItems:
-		d.fail(node, "this list is over the limit of %d entries", maxItems)
-		return nil
-	}
-	for _, item := range node.Content {
-		items = append(items, resolved(item))
-	}
-	return items
-}
-
-func (d *decoder) text(f fields, key string) string {
-	node := f.get(key)
-	if node == nil {
-		return ""
-	}
-	if node.Kind != yaml.ScalarNode {
-		d.fail(node, "%s: must be a single value", key)
-	}
-	return strings.TrimSpace(node.Value)
-}
-
-func oneOf[T ~string](d *decoder, f fields, key string, choices ...T) T {
-	value := T(strings.ToLower(d.text(f, key)))
-	if slices.Contains(choices, value) {
-		return value
-	}
-	at := f.get(key)
-	if at == nil {
-		at = f.node
-	}
-	d.fail(at, "%s: must be one of %q, not %q", key, choices, value)
-	return choices[0]
-}
-
-func (d *decoder) boolean(f fields, key string, fallback bool) bool {
-	if f.get(key) == nil {
-		return fallback
-	}
-	value := strings.ToLower(d.text(f, key))
-	yes := slices.Contains([]string{"true", "yes", "on"}, value)
-	if !yes && !slices.Contains([]string{"false", "no", "off"}, value) {
-		d.fail(f.get(key), "%s: must be true or false", key)
-	}
-	return yes
-}
-
-func (d *decoder) count(f fields, key string, fallback int) int {
-	if f.get(key) == nil {
-		return fallback
-	}
-	n, err := strconv.Atoi(d.text(f, key))
-	if err != nil || n < 0 || n > maxCount {
-		d.fail(f.get(key), "%s: must be a whole number from 0 to %d", key, maxCount)
+func (v *validator) count(key, field string, n int) int {
+	if n < 0 || n > maxCount {
+		v.failField(key, field, fmt.Errorf("must be a whole number from 0 to %d", maxCount))
 	}
 	return n
 }
 
-func (d *decoder) patterns(node *yaml.Node) (patterns []*pattern) {
-	for _, item := range d.items(node) {
-		// A block scalar ends in a line break, which no line holds.
-		text := strings.TrimRight(item.Value, "\n")
+func (v *validator) patterns(listKey string, texts []string) (patterns []*pattern) {
+	for i, text := range texts {
+		key := input.ItemKey(listKey, i)
+		text = strings.TrimRight(text, "\n") // a block scalar ends in a line break, which no line holds
 		p, err := compile(text)
 		switch {
-		case item.Kind != yaml.ScalarNode || item.Tag == "!!null":
-			d.fail(item, "expected a regular expression; put it in single quotes")
+		case text == "":
+			v.fail(key, "expected a regular expression; put it in single quotes")
 		case len(text) > maxPatternBytes:
-			d.fail(item, "the expression is over the limit of %d bytes; give a list of shorter ones", maxPatternBytes)
+			v.fail(key, "the expression is over the limit of %d bytes; give a list of shorter ones", maxPatternBytes)
 		case strings.ContainsAny(text, "\n\b"):
-			d.fail(item, "the expression holds a line break or a backspace; write it on one line, in single quotes")
+			v.fail(key, "the expression holds a line break or a backspace; write it on one line, in single quotes")
 		case err != nil:
-			d.fail(item, `%v; write \ before a character that stands for itself`, err)
+			v.fail(key, `%v; write \ before a character that stands for itself`, err)
 		case p.MatchString(""):
-			d.fail(item, "%q fits even an empty line; name some text of the failure", text)
+			v.fail(key, "%q fits even an empty line; name some text of the failure", text)
 		default:
 			patterns = append(patterns, p)
 		}
