@@ -27,7 +27,7 @@ func (c *Client) Between(ctx context.Context, pin, candidate Ref, arch string) (
 	}
 	defer c.cache.trim(maxCacheEntries)
 	query := Query{Pin: pin, Arch: cmp.Or(arch, "amd64"), Channel: high.row.Channel}
-	s := span{search: &search{scan: c.newScan(ctx), query: query, pin: low, taste: low.taste(query.Channel)}, high: high}
+	s := span{search: &search{scan: c.newScan(ctx), query: query, pin: low, criteria: low.criteria(query.Channel)}, high: high}
 	return s.list(candidate.digest)
 }
 
@@ -44,7 +44,7 @@ func (s *span) list(highDigest string) ([]Build, error) {
 		return nil, err
 	}
 	rows := s.linesFor(s.query.Pin).follow(s.pin.row, s.query.Channel)
-	f, err := s.field(s.taste, rows)
+	f, err := s.field(s.criteria, rows)
 	if err = cmp.Or(err, s.checkListings(rows)); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func (s *span) placeEnds(highDigest string) (bool, error) {
 			return false, err
 		}
 	}
-	if s.floor = s.pin.built; s.floor.IsZero() && !s.Expired && (s.crossing() || !s.pin.ranked()) {
+	s.floor = s.pin.built
+	if s.floor.IsZero() && !s.Expired && (s.crossing() || !s.pin.ranked()) {
 		var b build
 		if b, err = s.build(s.pin); err == nil {
 			s.floor, err = s.mustCreated(b)
@@ -143,7 +144,7 @@ func (s *span) read(t tag) (candidate, error) {
 		}
 	}
 	c := candidate{t, b}
-	if !s.taste.matches(t) || compareRank(t, s.high) >= 0 {
+	if !s.criteria.matches(t) || compareRank(t, s.high) >= 0 {
 		return candidate{}, nil
 	}
 	if order, err := s.compareToPin(c); err != nil || order <= 0 {
@@ -156,12 +157,12 @@ func (s *span) read(t tag) (candidate, error) {
 // that Resolve would take.
 func (s *span) inOrder(all []candidate) ([]candidate, error) {
 	slices.SortStableFunc(all, func(a, b candidate) int {
-		return cmp.Or(compareRank(a.tag, b.tag), s.taste.compare(b.tag, a.tag))
+		return cmp.Or(compareRank(a.tag, b.tag), s.criteria.compare(b.tag, a.tag))
 	})
 	var ordered []candidate
 	for len(all) > 0 {
 		tied := 1
-		for tied < len(all) && s.taste.compare(all[tied].tag, all[0].tag) == 0 {
+		for tied < len(all) && s.criteria.compare(all[tied].tag, all[0].tag) == 0 {
 			tied++
 		}
 		rank := all[0].tag

@@ -23,7 +23,8 @@ func (s *scan) build(t tag) (build, error) {
 			return build{}, err
 		}
 		b := build{at: at, digest: digest}
-		if b.archs, b.pushed = s.askHub(at, digest); b.archs != nil {
+		b.archs, b.pushed = s.askHub(at, digest)
+		if b.archs != nil {
 			return b, nil
 		}
 		images, err := s.images(address{at.repo, digest})

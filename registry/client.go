@@ -43,7 +43,7 @@ type Client struct {
 	mirror    *url.URL
 	cache     *cache
 	transport http.RoundTripper
-	gates     memo[string, *gate] // by host
+	limiters  memo[string, *hostLimiter] // by host
 
 	originals     map[repository]repository // by copy
 	anyRepository bool
@@ -105,7 +105,7 @@ type scan struct {
 	sessions  memo[repository, *session]
 	listings  memo[repository, map[string]bool]
 	rows      memo[*row, []*tag]
-	fields    memo[taste, field]
+	fields    memo[criteria, field]
 	digests   memo[address, string]
 	builds    memo[address, build]
 	manifests memo[address, manifest]

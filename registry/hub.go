@@ -30,7 +30,7 @@ func (s *scan) hub(repo repository) *hub {
 	return s.hubs.must(repo, func() *hub {
 		namespace, name, _ := strings.Cut(repo.path, "/")
 		h := &hub{
-			client: &http.Client{Transport: s.newCourier()},
+			client: &http.Client{Transport: s.newRetryTransport()},
 			url:    "https://hub.docker.com/v2/namespaces/" + namespace + "/repositories/" + name + "/tags",
 		}
 		// One page, newest first, holds most candidates. Older tags are asked for singly.
@@ -63,5 +63,5 @@ func (s *scan) askHub(at address, digest string) (archs []string, pushed time.Ti
 	for i, p := range t.Images {
 		images[i].Platform = p
 	}
-	return architectures(images), believable(t.Pushed)
+	return architectures(images), plausibleTime(t.Pushed)
 }

@@ -96,7 +96,7 @@ var (
 func (f configFile) summary() imageConfig {
 	const longestValue = 100
 	created, _ := time.Parse(time.RFC3339, f.Created)
-	config := imageConfig{platform: f.platform, created: believable(created), values: map[string]string{}}
+	config := imageConfig{platform: f.platform, created: plausibleTime(created), values: map[string]string{}}
 	keep := func(key, value string) {
 		if len(value) <= longestValue && versionKey.MatchString(key) && plainValue.MatchString(value) {
 			config.values[key] = value
@@ -122,8 +122,8 @@ func (f configFile) summary() imageConfig {
 	return config
 }
 
-// believable drops the fixed times of reproducible builds, such as 1970 and 1980.
-func believable(t time.Time) time.Time {
+// plausibleTime drops the fixed times of reproducible builds, such as 1970 and 1980.
+func plausibleTime(t time.Time) time.Time {
 	const firstDockerImage = 2013
 	if t.Year() < firstDockerImage {
 		return time.Time{}

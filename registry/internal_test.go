@@ -58,7 +58,7 @@ func FuzzTag(f *testing.F) {
 		}
 		for _, r := range builtIn() {
 			parsed, ok := r.parse(name)
-			if ok && (!validTag(name) || compareRank(parsed, parsed) != 0 || !parsed.taste(r.Channel).matches(parsed)) {
+			if ok && (!validTag(name) || compareRank(parsed, parsed) != 0 || !parsed.criteria(r.Channel).matches(parsed)) {
 				t.Errorf("%q reads as %+v", name, parsed)
 			}
 		}

@@ -146,7 +146,8 @@ func (r *row) readDefaultSince(hasVersion bool) error {
 		return nil
 	}
 	var ok bool
-	if r.sinceVersion, ok = parseVersion(r.DefaultSince); !ok || !hasVersion {
+	r.sinceVersion, ok = parseVersion(r.DefaultSince)
+	if !ok || !hasVersion {
 		return errors.New("default-since: must be a YYYY-MM-DD date, or a version if tag has that group")
 	}
 	return nil
@@ -201,7 +202,7 @@ func SameLine(older, newer string) (same, known bool) {
 			return false, false
 		}
 	}
-	return tags[0].row.sameLine(tags[1].row) && tags[0].taste(Same).matches(tags[1]), true
+	return tags[0].row.sameLine(tags[1].row) && tags[0].criteria(Same).matches(tags[1]), true
 }
 
 // classify reads a reference's tag by the first row that it fits.

@@ -65,7 +65,8 @@ func (sess *session) list(ctx context.Context) (map[string]bool, error) {
 		for _, name := range page {
 			tags[name] = true
 		}
-		if idle++; len(tags) > known {
+		idle++
+		if len(tags) > known {
 			idle = 0
 		}
 		if next == nil && idle == 0 && looksFull(len(page), previous) {

@@ -35,7 +35,7 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	return c.value, c.err
 }
 
-// must is get for values that cannot fail.
+// must is like get, for values that cannot fail.
 func (m *memo[K, V]) must(key K, compute func() V) V {
 	value, _ := m.get(key, func() (V, error) { return compute(), nil })
 	return value

@@ -19,14 +19,14 @@ const (
 	dateSlack = 2 * day
 )
 
-// field is the tags that suit a taste, as far as their text tells.
+// field is the tags that meet a pin's criteria, as far as their text tells.
 type field struct {
 	ranked  []*tag // best first; shared, since a line can have thousands
 	undated []tag  // only their images can place them
 	beyond  []tag  // of other flavours, that may have outlived this one; newest first
 }
 
-func (s *scan) field(w taste, rows table) (field, error) {
+func (s *scan) field(w criteria, rows table) (field, error) {
 	return s.fields.get(w, func() (field, error) {
 		var listed []*tag
 		for _, r := range rows {
@@ -45,7 +45,7 @@ func (s *scan) field(w taste, rows table) (field, error) {
 	})
 }
 
-func (w taste) survey(listed []*tag) field {
+func (w criteria) survey(listed []*tag) field {
 	var f field
 	built := map[string]bool{} // the commits that the flavour has
 	var others []*tag
@@ -65,7 +65,7 @@ func (w taste) survey(listed []*tag) field {
 	slices.SortFunc(f.undated, byName)
 	slices.SortFunc(f.ranked, func(a, b *tag) int { return cmp.Or(w.compare(*b, *a), byName(*a, *b)) })
 	for _, t := range others {
-		if !built[t.commit] && (f.ranked == nil || outlives(*t, *f.ranked[0])) {
+		if !built[t.commit] && (f.ranked == nil || showsFlavourEnded(*t, *f.ranked[0])) {
 			f.beyond = append(f.beyond, *t)
 		}
 	}
@@ -103,8 +103,8 @@ func (r *search) top(f field) ([]candidate, passedOver, error) {
 		return nil, passedOver{}, err
 	}
 	usable := slices.Concat(ranked.usable, undated.usable)
-	slices.SortStableFunc(usable, func(a, b candidate) int { return r.taste.compare(b.tag, a.tag) })
-	tied := slices.DeleteFunc(slices.Clone(usable), func(c candidate) bool { return r.taste.compare(c.tag, usable[0].tag) != 0 })
+	slices.SortStableFunc(usable, func(a, b candidate) int { return r.criteria.compare(b.tag, a.tag) })
+	tied := slices.DeleteFunc(slices.Clone(usable), func(c candidate) bool { return r.criteria.compare(c.tag, usable[0].tag) != 0 })
 
 	var best passedOver
 	for _, p := range slices.Concat(ranked.passed, undated.passed) {
@@ -126,7 +126,7 @@ type walk struct {
 func (r *search) walkRanked(tags []*tag, w *walk) error {
 	for _, listed := range tags {
 		t := *listed
-		if len(w.usable) > 0 && r.taste.compare(t, w.usable[0].tag) < 0 ||
+		if len(w.usable) > 0 && r.criteria.compare(t, w.usable[0].tag) < 0 ||
 			!r.crossing() && r.pin.ranked() && compareRank(t, r.pin) <= 0 {
 			break
 		}
@@ -158,7 +158,8 @@ func (r *search) walkUndated(tags []tag, w *walk) error {
 	for i, t := range tags {
 		group.Go(func() error {
 			all[i].tag = t
-			if all[i].build, errs[i] = r.build(t); errs[i] == nil && all[i].pushed.IsZero() {
+			all[i].build, errs[i] = r.build(t)
+			if errs[i] == nil && all[i].pushed.IsZero() {
 				_, errs[i] = r.created(all[i].build)
 			}
 			return nil
@@ -179,10 +180,11 @@ func (r *search) walkUndated(tags []tag, w *walk) error {
 			continue
 		}
 		var err error
-		if c.built, err = r.created(c.build); err == nil && slices.Contains(c.archs, r.query.Arch) {
+		c.built, err = r.created(c.build)
+		if err == nil && slices.Contains(c.archs, r.query.Arch) {
 			c.built, err = r.mustCreated(c.build)
 		}
-		if err == nil && r.taste.matches(c.tag) {
+		if err == nil && r.criteria.matches(c.tag) {
 			err = r.consider(c, w)
 		}
 		if err != nil {
@@ -227,7 +229,8 @@ func (r *search) oldEnough(c candidate) (bool, error) {
 		return true, nil
 	}
 	created, err := r.created(c.build)
-	if created = cmp.Or(created, c.built); err == nil && created.IsZero() {
+	created = cmp.Or(created, c.built)
+	if err == nil && created.IsZero() {
 		err = fmt.Errorf("cannot apply the minimum age: %s states no real build time", c.at)
 	}
 	return !created.After(cutoff), err

@@ -76,10 +76,10 @@ func (c *Client) Resolve(ctx context.Context, now time.Time, queries []Query) it
 type search struct {
 	*scan
 	Resolution
-	query Query
-	now   time.Time
-	pin   tag
-	taste taste
+	query    Query
+	now      time.Time
+	pin      tag
+	criteria criteria
 }
 
 func (s *scan) resolve(q Query, now time.Time) Resolution {
@@ -97,7 +97,7 @@ func (s *scan) resolve(q Query, now time.Time) Resolution {
 	if q.Channel == Same {
 		q.Channel = pin.row.Channel
 	}
-	r := &search{scan: s, query: q, now: now, pin: pin, taste: pin.taste(q.Channel)}
+	r := &search{scan: s, query: q, now: now, pin: pin, criteria: pin.criteria(q.Channel)}
 	r.Engine = pin.row.Engine
 	r.Err = r.run()
 	return r.Resolution
@@ -136,7 +136,7 @@ func (r *search) run() error {
 		dating.Go(func() { _, _ = r.roughDate(r.pin) })
 	}
 
-	f, err := r.field(r.taste, rows)
+	f, err := r.field(r.criteria, rows)
 	if err = cmp.Or(err, r.checkListings(rows)); err != nil {
 		return err
 	}

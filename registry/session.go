@@ -40,7 +40,7 @@ func (s *scan) session(repo repository) (*session, error) {
 		}
 		sess := &session{name: host.Repo(at.path), login: s.login(host)}
 		scopes := []string{sess.name.Scope(transport.PullScope)}
-		authorised, err := transport.NewWithContext(s.ctx, host, sess.login.auth, s.newCourier(), scopes)
+		authorised, err := transport.NewWithContext(s.ctx, host, sess.login.auth, s.newRetryTransport(), scopes)
 		if err != nil {
 			return nil, sess.explain(err)
 		}

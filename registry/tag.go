@@ -105,8 +105,8 @@ func compareRank(a, b tag) int {
 	return cmp.Or(a.built.Compare(b.built), a.version.compare(b.version))
 }
 
-// taste is all that a pin's tag asks of its successors. Many pins share one.
-type taste struct {
+// criteria is all that a pin's tag asks of its successors. Many pins have the same criteria.
+type criteria struct {
 	own        *row
 	channel    Channel
 	flavour    flavour
@@ -114,12 +114,12 @@ type taste struct {
 	prerelease bool
 }
 
-func (t tag) taste(channel Channel) taste {
-	return taste{own: t.row, channel: channel, flavour: t.flavour, arch: t.arch, prerelease: t.version.prerelease()}
+func (t tag) criteria(channel Channel) criteria {
+	return criteria{own: t.row, channel: channel, flavour: t.flavour, arch: t.arch, prerelease: t.version.prerelease()}
 }
 
 // admits reports whether a tag is of a kind that can be a successor, flavour aside.
-func (w taste) admits(t tag) bool {
+func (w criteria) admits(t tag) bool {
 	if t.legacy || t.arch != "" && t.arch != w.arch {
 		return false
 	}
@@ -131,7 +131,7 @@ func (w taste) admits(t tag) bool {
 
 // matches reports whether a tag has the pin's flavour, by name or by default.
 // A tag whose build time is not known yet gets the benefit of the doubt.
-func (w taste) matches(t tag) bool {
+func (w criteria) matches(t tag) bool {
 	if t.flavour == w.flavour {
 		return true
 	}
@@ -141,7 +141,7 @@ func (w taste) matches(t tag) bool {
 }
 
 // compare orders ranked candidates, best last: by rank, then by how like the pin they are.
-func (w taste) compare(a, b tag) int {
+func (w criteria) compare(a, b tag) int {
 	return cmp.Or(
 		compareRank(a, b),
 		prefer(a.flavour == w.flavour, b.flavour == w.flavour),

@@ -40,7 +40,8 @@ func (r *Resolution) warn(kind WarningKind, format string, args ...any) {
 func (s *scan) checkPin(pin Ref, r *Resolution) error {
 	repo := pin.repository()
 	digest, err := s.digest(repo, cmp.Or(pin.tag, pin.digest))
-	if r.Expired = isGone(err); r.Expired {
+	r.Expired = isGone(err)
+	if r.Expired {
 		return nil
 	}
 	if err != nil || pin.digest == "" || pin.digest == digest {
@@ -76,8 +77,8 @@ func (r *search) warnOfPruning() {
 	}
 }
 
-// outlives reports whether a tag shows that its line has gone on without last's flavour.
-func outlives(t, last tag) bool {
+// showsFlavourEnded reports whether a tag shows that its line has gone on without last's flavour.
+func showsFlavourEnded(t, last tag) bool {
 	if t.row.Order == byVersion {
 		return compareRank(t, last) > 0
 	}
@@ -95,10 +96,11 @@ func (r *search) warnOfEnd(f field) {
 	beyond := f.beyond
 	if len(f.undated) > 0 {
 		// The pin's flavour is dated already. Others cost pulls, so only if it has gone quiet.
-		if own = r.newestFirst(f.undated); len(own) == 0 || r.now.Sub(own[0].built) < flavourGrace {
+		own = r.newestFirst(f.undated)
+		if len(own) == 0 || r.now.Sub(own[0].built) < flavourGrace {
 			return
 		}
-		beyond = slices.DeleteFunc(r.newestFirst(beyond), func(t tag) bool { return !outlives(t, own[0]) })
+		beyond = slices.DeleteFunc(r.newestFirst(beyond), func(t tag) bool { return !showsFlavourEnded(t, own[0]) })
 	}
 	// A plan as of an earlier time must not report an end that was still to come.
 	if len(beyond) == 0 || len(r.newestFirst(beyond[len(beyond)-1:])) == 0 {
@@ -106,7 +108,7 @@ func (r *search) warnOfEnd(f field) {
 	}
 	var living []string
 	for _, t := range beyond {
-		if outlives(beyond[0], t) {
+		if showsFlavourEnded(beyond[0], t) {
 			break
 		}
 		living = append(living, t.flavour.String())
@@ -124,7 +126,8 @@ func (r *search) newestFirst(tags []tag) []tag {
 	var dated []tag
 	for _, t := range tags[:min(len(tags), maxUndated)] {
 		var err error
-		if t.built, err = r.roughDate(t); err == nil && !t.built.After(r.now) {
+		t.built, err = r.roughDate(t)
+		if err == nil && !t.built.After(r.now) {
 			dated = append(dated, t)
 		}
 	}

@@ -90,11 +90,11 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := a.outlast(ctx, temporal.resumes, a.connectGitHub); err != nil {
+	if err := a.retryDuringOutage(ctx, temporal.resumes, a.connectGitHub); err != nil {
 		return err
 	}
 	if !temporal.resumes {
-		if err := a.outlast(ctx, false, a.checkRepository); err != nil {
+		if err := a.retryDuringOutage(ctx, false, a.checkRepository); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	}
 	if temporal.resumes {
 		// Reading the repository takes a dozen requests, for which parked bumps must not wait.
-		if err := a.outlast(ctx, true, a.checkRepository); err != nil {
+		if err := a.retryDuringOutage(ctx, true, a.checkRepository); err != nil {
 			return err
 		}
 	}
@@ -116,8 +116,8 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// work opens the site before the workers, whose start includes setting the
-// schedule, and closes it before them, while they can answer its last requests.
+// work starts the web server and the workers. The server opens first, as the workers'
+// start sets the schedule, and closes first, so that workers answer its last requests.
 func (a *Agent) work(ctx context.Context, site *site, temporalAddress string) error {
 	a.control = control.New(a.effects)
 	defer a.onStop(func() {
@@ -135,7 +135,7 @@ func (a *Agent) work(ctx context.Context, site *site, temporalAddress string) er
 	if a.options.DryRun {
 		ctx, cancel := context.WithCancel(ctx)
 		var logging sync.WaitGroup
-		logging.Go(func() { logForecasts(ctx, a.control.Overview, a.options.Log) })
+		logging.Go(func() { logDryRun(ctx, a.control.Overview, a.options.Log) })
 		a.onStop(func() { cancel(); logging.Wait() })
 	}
 	return nil

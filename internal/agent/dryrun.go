@@ -15,14 +15,14 @@ import (
 
 const forecastInterval = time.Second
 
-// forecast is one log line of a dry run.
-type forecast struct {
+// dryRunLine is one log line of a dry run.
+type dryRunLine struct {
 	message string
 	pairs   []any
 }
 
-// logForecasts says what the agent would do, and again whenever that changes, until ctx ends.
-func logForecasts(ctx context.Context, overview func(context.Context) (bump.Overview, error), log *slog.Logger) {
+// logDryRun says what the agent would do, and again whenever that changes, until ctx ends.
+func logDryRun(ctx context.Context, overview func(context.Context) (bump.Overview, error), log *slog.Logger) {
 	ticks := time.Tick(forecastInterval)
 	for said := map[string]bool{}; ; {
 		select {
@@ -36,9 +36,10 @@ func logForecasts(ctx context.Context, overview func(context.Context) (bump.Over
 			continue
 		}
 		current := map[string]bool{}
-		for _, f := range forecasts(fleet) {
+		for _, f := range dryRunLines(fleet) {
 			line := fmt.Sprint(f)
-			if current[line] = true; !said[line] {
+			current[line] = true
+			if !said[line] {
 				log.Info("dry run: "+f.message, f.pairs...)
 			}
 		}
@@ -46,26 +47,26 @@ func logForecasts(ctx context.Context, overview func(context.Context) (bump.Over
 	}
 }
 
-// forecasts has a line for each family, and a total once no bump is being prepared.
-func forecasts(fleet bump.Overview) (lines []forecast) {
+// dryRunLines has a line for each family, and a total once no bump is being prepared.
+func dryRunLines(fleet bump.Overview) (lines []dryRunLine) {
 	starting, waiting, hours, settled := 0, 0, 0.0, !fleet.Discovered.IsZero()
 	for _, b := range fleet.Bumps {
 		family := []any{"family", b.Change.Family}
 		switch {
 		case b.Wait.Reason == bump.WaitDryRun:
 			starting, hours = starting+1, hours+b.Reserve
-			lines = append(lines, forecast{"would start", append(family, "images", newImages(b.Change), "gpu_hours", math.Ceil(b.Reserve))})
+			lines = append(lines, dryRunLine{"would start", append(family, "images", newImages(b.Change), "gpu_hours", math.Ceil(b.Reserve))})
 		case b.State == bump.Working, b.Wait.Reason == bump.WaitTurn:
 			settled = false
 		case b.State != bump.Ended:
 			waiting++
-			lines = append(lines, forecast{"would wait", withDetail(append(family, "for", string(b.Wait.Reason)), b.Wait.Detail)})
+			lines = append(lines, dryRunLine{"would wait", withDetail(append(family, "for", string(b.Wait.Reason)), b.Wait.Detail)})
 		case b.PR == 0:
-			lines = append(lines, forecast{"would not start", withDetail(family, b.Detail)})
+			lines = append(lines, dryRunLine{"would not start", withDetail(family, b.Detail)})
 		}
 	}
 	if settled {
-		lines = append(lines, forecast{"nothing was written", []any{"would_start", starting, "would_wait", waiting, "gpu_hours", math.Ceil(hours)}})
+		lines = append(lines, dryRunLine{"nothing was written", []any{"would_start", starting, "would_wait", waiting, "gpu_hours", math.Ceil(hours)}})
 	}
 	return lines
 }

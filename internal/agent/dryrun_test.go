@@ -20,7 +20,7 @@ func TestForecasts(t *testing.T) {
 	require := func(want ...string) {
 		t.Helper()
 		var got []string
-		for _, f := range forecasts(fleet) {
+		for _, f := range dryRunLines(fleet) {
 			got = append(got, fmt.Sprint(f.message, " ", f.pairs))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

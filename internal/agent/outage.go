@@ -14,13 +14,13 @@ import (
 const (
 	firstPause   = 100 * time.Millisecond
 	longestPause = time.Minute
-	// A first start soon gives up, as the fault may be a wrong address.
+	// On its first start the agent soon gives up, as the fault may be a wrong address.
 	firstStartTries = 4
 )
 
-// outlast repeats a read of GitHub until it answers. An agent that has bumps
-// under way waits out any outage, as they would have to; any agent a rate limit.
-func (a *Agent) outlast(ctx context.Context, resumes bool, read func(context.Context) error) error {
+// retryDuringOutage repeats a read of GitHub until it answers. Every agent waits out a rate
+// limit. An agent with bumps under way also waits out any outage, as its bumps would have to.
+func (a *Agent) retryDuringOutage(ctx context.Context, resumes bool, read func(context.Context) error) error {
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
 		err := read(ctx)
 		final := input.IsError(err)
@@ -46,14 +46,14 @@ func (a *Agent) outlast(ctx context.Context, resumes bool, read func(context.Con
 // sourceTries spans about six seconds.
 const sourceTries = 7
 
-// patientSources tries a download again. The pre-flight lets a bump go on
+// retryingSources tries a download again. The pre-flight lets a bump go on
 // unchecked, so one failed request would otherwise cost a GPU run.
-type patientSources struct {
+type retryingSources struct {
 	sources preflight.Sources
 	pause   time.Duration
 }
 
-func (p patientSources) Source(ctx context.Context, repoURL, rev string) (fs.FS, error) {
+func (p retryingSources) Source(ctx context.Context, repoURL, rev string) (fs.FS, error) {
 	for tries, pause := 1, p.pause; ; tries, pause = tries+1, 2*pause {
 		files, err := p.sources.Source(ctx, repoURL, rev)
 		if err == nil || errors.Is(err, fs.ErrNotExist) || input.IsError(err) || tries == sourceTries {

@@ -30,7 +30,7 @@ func TestSourceOutlastsAFailedRequest(t *testing.T) {
 		{failingSources{err: down, failures: 100}, sourceTries, down},
 		{failingSources{err: fs.ErrNotExist, failures: 100}, 1, fs.ErrNotExist},
 	} {
-		_, err := patientSources{sources: &test.sources}.Source(t.Context(), "", "")
+		_, err := retryingSources{sources: &test.sources}.Source(t.Context(), "", "")
 		if !errors.Is(err, test.want) || test.sources.calls != test.calls {
 			t.Errorf("got %v after %d calls, want %v after %d", err, test.sources.calls, test.want, test.calls)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 )
 
-// repairCommand proves now what would otherwise fail after a GPU run has.
+// repairCommand checks the repair command at start-up, so that it cannot first fail after a GPU run.
 func (a *Agent) repairCommand() (repair.Command, error) {
 	settings := a.options.Config.Repair
 	if len(settings.Command) == 0 {

@@ -24,7 +24,7 @@ func (a *Agent) routes(temporalUI string) (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.Handle("/", queue)
 	mux.Handle("GET /metrics", web.Guard(options, metrics.Handler(a.control.Overview, a.effects.GitHub.Quota)))
-	// Its signature stands in for the token. Without a secret it only says that it is off.
+	// A webhook's signature replaces the token. Without a secret, the route answers that webhooks are off.
 	mux.Handle("/webhook", webhook.Handler([]byte(a.secrets.webhook), a.control.Hint))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", a.answerReadiness)

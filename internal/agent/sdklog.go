@@ -27,7 +27,7 @@ func (l sdkLog) write(level slog.Level, message string, pairs []any) {
 	}
 	var kept []any
 	for i := 0; i+1 < len(pairs); i += 2 {
-		// The SDK also complains of a heartbeat that its activity, or its workflow, has outrun.
+		// The SDK also complains of a heartbeat that arrives after its activity or its workflow has ended.
 		if err, ok := pairs[i+1].(error); ok {
 			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err.Error() == context.Canceled.Error() {
 				return

@@ -29,29 +29,29 @@ type EmbeddedServer interface {
 	UI(address, namespace string) (http.Handler, error)
 }
 
-// reservation is a Temporal that has been checked and locked, but not yet created or dialled.
-type reservation struct {
+// reservedTemporal is a Temporal that has been checked and locked, but not yet created or dialled.
+type reservedTemporal struct {
 	resumes bool // an earlier agent left state
 	connect func(context.Context) (address string, err error)
 }
 
-func (a *Agent) reserveTemporal() (reservation, error) {
+func (a *Agent) reserveTemporal() (reservedTemporal, error) {
 	settings := a.options.Config
 	if a.options.DryRun {
-		return reservation{connect: a.startThrowaway}, nil
+		return reservedTemporal{connect: a.startTemporary}, nil
 	}
 	if settings.Temporal.Address != "" {
-		return reservation{connect: func(ctx context.Context) (string, error) { return a.connect(ctx, a.secrets.cluster) }}, nil
+		return reservedTemporal{connect: func(ctx context.Context) (string, error) { return a.connect(ctx, a.secrets.cluster) }}, nil
 	}
 	path, err := statePath(a.options)
 	if err != nil {
-		return reservation{}, err
+		return reservedTemporal{}, err
 	}
 	dir, err := a.openState(path)
 	if err != nil {
-		return reservation{}, err
+		return reservedTemporal{}, err
 	}
-	return reservation{
+	return reservedTemporal{
 		resumes: !dir.Fresh(),
 		connect: func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, dir) },
 	}, nil
@@ -72,7 +72,7 @@ func (a *Agent) openState(path string) (*state.Dir, error) {
 	return dir, err
 }
 
-func (a *Agent) startThrowaway(ctx context.Context) (address string, err error) {
+func (a *Agent) startTemporary(ctx context.Context) (address string, err error) {
 	path, err := os.MkdirTemp("", "nightbump-dry-run-")
 	if err != nil {
 		return "", err

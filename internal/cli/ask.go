@@ -33,22 +33,22 @@ func (a *app) askCommands() []*cobra.Command {
 		{"sync", "Merge the default branch into a validated bump", "Bring a validated bump up to date. The agent does so by itself until someone\nhas signed off or approved, which a push voids."},
 		{"adopt", "Validate a bump with a person's commits on it", "Take a handed-off bump back, and validate the head of its branch as it is."},
 	} {
-		commands = append(commands, a.asking(&cobra.Command{
+		commands = append(commands, a.sendVerb(&cobra.Command{
 			Use: c.verb + " PR", Short: c.short, Long: c.long + "\n\n" + byFamily, Args: oneBump,
 			Example: fmt.Sprintf("  nightbump %[1]s 1234\n  nightbump %[1]s 1234 --as on-call --config /etc/nightbump/nightbump.yaml", c.verb),
 		}, func(r *api.Request, args []string) { r.PR, r.Family = api.ParseName(args[0]) }))
 	}
 	return append(commands,
-		a.asking(&cobra.Command{
+		a.sendVerb(&cobra.Command{
 			Use: "pause", Short: "Start no new bump or GPU run until resumed", Args: cobra.NoArgs,
 			Long:    "Pause the whole fleet. Runs under way go on, and closing a pull request still\ncancels them. The pause outlasts a restart.",
 			Example: "  nightbump pause\n  nightbump pause --as on-call",
 		}, nil),
-		a.asking(&cobra.Command{
+		a.sendVerb(&cobra.Command{
 			Use: "resume", Short: "End a pause", Long: "Let the fleet start bumps and GPU runs again.", Args: cobra.NoArgs,
 			Example: "  nightbump resume",
 		}, nil),
-		a.asking(&cobra.Command{
+		a.sendVerb(&cobra.Command{
 			Use: "forget ID", Short: "Clear one lesson from the fleet's memory, or all", Args: cobra.ExactArgs(1),
 			Long:    "Stop acting on a lesson. `nightbump memory` prints their IDs; \"all\" clears them all.",
 			Example: "  nightbump forget \"$(nightbump memory --json | jq -r '.lessons[0].id')\"\n  nightbump forget all",
@@ -57,8 +57,8 @@ func (a *app) askCommands() []*cobra.Command {
 }
 
 func (a *app) bumpCommand() *cobra.Command {
-	var wish api.Request
-	cmd := a.asking(&cobra.Command{
+	var requested api.Request
+	cmd := a.sendVerb(&cobra.Command{
 		Use:   "bump {--key GLOB... [--image REF | --channel C] | FAMILY}",
 		Short: "Bump some keys now, in one pull request",
 		Long: `Put a bump first in the running agent's queue. The budget, rests and pre-flight
@@ -71,29 +71,29 @@ With a family instead, move that family's queued bump to the front.`,
   nightbump bump --key kimik3-fp4-b200-vllm-agentic --image vllm/vllm-openai:v0.28.0`,
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
-			case len(args) > 1, (len(args) == 1) == (len(wish.Keys) > 0):
+			case len(args) > 1, (len(args) == 1) == (len(requested.Keys) > 0):
 				return errors.New("give --key at least once, or one queued family")
-			case len(args) == 1 && wish.Image+wish.Channel != "":
+			case len(args) == 1 && requested.Image+requested.Channel != "":
 				return errors.New("--image and --channel go with --key")
-			case wish.Image != "" && wish.Channel != "":
+			case requested.Image != "" && requested.Channel != "":
 				return errors.New("give --image or --channel, not both")
 			}
 			return nil
 		},
 	}, func(r *api.Request, args []string) {
-		r.Keys, r.Image, r.Channel = wish.Keys, wish.Image, wish.Channel
+		r.Keys, r.Image, r.Channel = requested.Keys, requested.Image, requested.Channel
 		if len(args) > 0 {
 			r.Family = args[0]
 		}
 	})
-	cmd.Flags().StringArrayVar(&wish.Keys, "key", nil, "bump the config keys that match `GLOB` (repeatable)")
-	cmd.Flags().StringVar(&wish.Image, "image", "", "move them to `REF` instead of their successors")
-	cmd.Flags().StringVar(&wish.Channel, "channel", "", "follow the line `C`: same, nightly or release")
+	cmd.Flags().StringArrayVar(&requested.Keys, "key", nil, "bump the config keys that match `GLOB` (repeatable)")
+	cmd.Flags().StringVar(&requested.Image, "image", "", "move them to `REF` instead of their successors")
+	cmd.Flags().StringVar(&requested.Channel, "channel", "", "follow the line `C`: same, nightly or release")
 	return cmd
 }
 
-// asking makes cmd send the verb that is its name. fill, if there is one, adds what the verb is about.
-func (a *app) asking(cmd *cobra.Command, fill func(*api.Request, []string)) *cobra.Command {
+// sendVerb makes cmd send the verb that is its name. fill, if there is one, adds what the verb is about.
+func (a *app) sendVerb(cmd *cobra.Command, fill func(*api.Request, []string)) *cobra.Command {
 	var as string
 	cmd.Flags().StringVar(&as, "as", "", "record `NAME` as who asked (default your user name)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -111,7 +111,7 @@ func (a *app) asking(cmd *cobra.Command, fill func(*api.Request, []string)) *cob
 		if _, err := client.Ask(cmd.Context(), request); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(a.stdout, inert(english.Taken(request)))
+		_, err = fmt.Fprintln(a.stdout, terminalSafe(english.Taken(request)))
 		return err
 	}
 	return cmd

@@ -34,8 +34,8 @@ func (a *app) client(cmd *cobra.Command) (*api.Client, error) {
 	return api.NewClient(settings.Listen, token)
 }
 
-// inert keeps text from a tag, a log or a title from driving the terminal.
-func inert(text string) string {
+// terminalSafe keeps text from a tag, a log or a title from driving the terminal.
+func terminalSafe(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -48,31 +48,31 @@ func inert(text string) string {
 	}, text)
 }
 
-// sheet collects aligned rows of inert cells.
-type sheet struct {
+// textTable collects aligned rows of inert cells.
+type textTable struct {
 	text  strings.Builder
 	table *tabwriter.Writer
 }
 
-func newSheet() *sheet {
-	s := &sheet{}
+func newTextTable() *textTable {
+	s := &textTable{}
 	s.table = tabwriter.NewWriter(&s.text, 0, 0, 2, ' ', 0)
 	return s
 }
 
-func (s *sheet) row(cells ...string) {
+func (s *textTable) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = inert(cell)
+		cells[i] = terminalSafe(cell)
 	}
 	fmt.Fprintln(s.table, strings.Join(cells, "\t"))
 }
 
-func (s *sheet) heading(title string) {
+func (s *textTable) heading(title string) {
 	s.row()
 	s.row(title)
 }
 
-func (s *sheet) String() string {
+func (s *textTable) String() string {
 	_ = s.table.Flush() // a Builder does not fail
 	var trimmed strings.Builder
 	for line := range strings.Lines(s.text.String()) {
@@ -81,12 +81,12 @@ func (s *sheet) String() string {
 	return trimmed.String()
 }
 
-// printEither prints a value as JSON, or as the text that render makes of it.
-func (a *app) printEither(asJSON bool, value any, render func(*sheet)) error {
+// printJSONOrTable prints a value as JSON, or as the text that render makes of it.
+func (a *app) printJSONOrTable(asJSON bool, value any, render func(*textTable)) error {
 	if asJSON {
 		return a.printJSON(value)
 	}
-	s := newSheet()
+	s := newTextTable()
 	render(s)
 	_, err := fmt.Fprint(a.stdout, s)
 	return err

@@ -70,7 +70,7 @@ func (a *app) warnOfUnmatched(points []results.PointResult) {
 		}
 	}
 	if unmatched > 0 {
-		a.complain(fmt.Sprintf("warning: no single baseline row for %d of %d points; "+
+		a.printError(fmt.Sprintf("warning: no single baseline row for %d of %d points; "+
 			"rows match by model, hardware, framework, precision, workload, topology and concurrency", unmatched, len(points)))
 	}
 }

@@ -47,7 +47,7 @@ measurements are simulated.`,
 }
 
 func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) {
-	story := newNarrator(a.stderr)
+	story := newDemoLogHandler(a.stderr)
 	dir, err := os.MkdirTemp("", "nightbump-demo-")
 	if err != nil {
 		return err
@@ -58,9 +58,9 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, world.Close()) }()
-	audience := newAudience(world, slog.New(story))
-	audience.log.Info("started a simulated GitHub, GPU cluster, registry and dashboard", "scenario", scenario)
-	if audience.maintainer, err = github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken}); err != nil {
+	demoWatcher := newDemoWatcher(world, slog.New(story))
+	demoWatcher.log.Info("started a simulated GitHub, GPU cluster, registry and dashboard", "scenario", scenario)
+	if demoWatcher.maintainer, err = github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken}); err != nil {
 		return err
 	}
 
@@ -71,7 +71,7 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 		return err
 	}
 	story.level = &slog.LevelVar{} // the agent's, apart from the audience's
-	if audience.many() {           // the agent's own account of thirty bumps is too long to follow
+	if demoWatcher.many() {        // the agent's own account of thirty bumps is too long to follow
 		story.level.Set(slog.LevelWarn)
 	}
 	agentCtx, stop := context.WithCancel(ctx)
@@ -85,32 +85,32 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 		stop()
 		err = errors.Join(err, running.Stop())
 	}()
-	audience.control = running.Control()
-	audience.log.Info("the review page is at " + running.URL())
+	demoWatcher.control = running.Control()
+	demoWatcher.log.Info("the review page is at " + running.URL())
 
-	if err := a.showEnds(ctx, audience); err != nil {
+	if err := a.showEnds(ctx, demoWatcher); err != nil {
 		return err
 	}
-	audience.log.Info("done; every measurement is simulated")
+	demoWatcher.log.Info("done; every measurement is simulated")
 	if stay {
-		audience.log.Info("the review page stays up at " + running.URL() + "; press Ctrl-C to stop")
+		demoWatcher.log.Info("the review page stays up at " + running.URL() + "; press Ctrl-C to stop")
 		<-ctx.Done()
 	}
 	return nil
 }
 
 // showEnds waits for every bump's end and prints it. It fails if one is wrong.
-func (a *app) showEnds(ctx context.Context, audience *audience) error {
-	if err := audience.watch(ctx); err != nil {
+func (a *app) showEnds(ctx context.Context, demoWatcher *demoWatcher) error {
+	if err := demoWatcher.watch(ctx); err != nil {
 		return err
 	}
 	var err error
-	if first := audience.families[0]; audience.many() {
-		err = a.printEnds(audience.families)
+	if first := demoWatcher.families[0]; demoWatcher.many() {
+		err = a.printEnds(demoWatcher.families)
 	} else if first.bump.PR != 0 {
-		err = a.printPull(ctx, audience.maintainer, first.bump.PR)
+		err = a.printPull(ctx, demoWatcher.maintainer, first.bump.PR)
 	}
-	for _, family := range audience.families {
+	for _, family := range demoWatcher.families {
 		if family.fault != "" {
 			err = errors.Join(err, fmt.Errorf("%s: %s", family.Key, family.fault))
 		}
@@ -119,7 +119,7 @@ func (a *app) showEnds(ctx context.Context, audience *audience) error {
 }
 
 func (a *app) printEnds(families []*watchedFamily) error {
-	table := newSheet()
+	table := newTextTable()
 	table.row("PR", "FAMILY", "SCENARIO", "OUTCOME", "VERDICT", "RIGHT END")
 	for _, f := range slices.SortedFunc(slices.Values(families), func(a, b *watchedFamily) int { return a.bump.PR - b.bump.PR }) {
 		right := "yes"

@@ -25,7 +25,7 @@ func TestDemoNoticesEachWrongEnd(t *testing.T) {
 			Bump:    bump.Bump{Culprit: &bump.Culprit{FirstBad: "a:bad@sha256:2"}},
 		}
 		spoil(&detail)
-		if got := wrongEnd(right, detail); (got == "") != (want == "") || !strings.Contains(got, want) {
+		if got := unexpectedOutcome(right, detail); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -66,7 +66,7 @@ func (a *app) diagnose(cmd *cobra.Command, path string, asJSON bool) error {
 		if found.Class == "" {
 			return unreadableLog(path, err)
 		}
-		a.complain(fmt.Sprintf("warning: %s was read only in part: %v", path, err))
+		a.printError(fmt.Sprintf("warning: %s was read only in part: %v", path, err))
 	}
 	result := logDiagnosis{
 		Class: found.Class, Signature: found.Signature, Lines: append([]string{}, found.Lines...),
@@ -107,9 +107,9 @@ func (d logDiagnosis) text() string {
 	for _, line := range d.Lines {
 		text.WriteString("  | " + line + "\n")
 	}
-	text.WriteString("Next: " + inert(d.Advice) + "\n")
+	text.WriteString("Next: " + terminalSafe(d.Advice) + "\n")
 	for _, edit := range d.Edits {
-		text.WriteString("Edit: " + inert(edit.Sentence()) + "\n")
+		text.WriteString("Edit: " + terminalSafe(edit.Sentence()) + "\n")
 	}
 	return text.String()
 }

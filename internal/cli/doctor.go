@@ -32,7 +32,8 @@ or what cannot be known, leaves it 0.`,
 			counts := map[doctor.Status]int{}
 			for finding := range doctor.Examine(cmd.Context(), agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal}) {
 				findings = append(findings, finding)
-				if counts[finding.Status]++; !asJSON {
+				counts[finding.Status]++
+				if !asJSON {
 					fmt.Fprint(a.stdout, finding)
 				}
 			}

@@ -54,7 +54,7 @@ func (a *app) warnOfCautions(repo *inferencex.Repo, moves []pin.Move) error {
 }
 
 // warnOfUnfinished names what a bump still lacks for the keys that were on
-// --image already. It cannot be mended here, as their old image is unknown.
+// --image already. edit cannot add what is missing, as their old image is unknown.
 func (a *app) warnOfUnfinished(repo *inferencex.Repo, moves []pin.Move, o editOptions) error {
 	if o.image == "" {
 		return nil
@@ -98,7 +98,7 @@ func ofPullRequest(records []inferencex.Record, pr int) []inferencex.Record {
 }
 
 // warnOfUndoneMoves names the keys that go back to where the pull request found
-// them. Their entry stays, since only the base tells where history ends.
+// them. Their changelog entry stays, since only the base commit shows which entries are new.
 func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inferencex.Repo, moves []pin.Move, pr int) {
 	committed := sync.OnceValue(func() *inferencex.Repo {
 		files, err := dir.MergeBase(ctx, "HEAD")
@@ -118,7 +118,8 @@ func (a *app) warnOfUndoneMoves(ctx context.Context, dir checkout.Dir, repo *inf
 	}
 	for _, move := range moves {
 		records, _ := repo.Records(move.Key) // the entry was appended, so the file is sound
-		if records = ofPullRequest(records, pr); len(records) > 0 && (records[0].UndoneBy(move) || startedOn(move)) {
+		records = ofPullRequest(records, pr)
+		if len(records) > 0 && (records[0].UndoneBy(move) || startedOn(move)) {
 			fmt.Fprintf(a.stderr, "warning: %s:%d: %s is back on its original image, but the entry still claims an update; "+
 				"remove that sentence, and the entry too if nothing else is bumped\n", repo.ChangelogPath(), records[0].Line, move.Key)
 		}

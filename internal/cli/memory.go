@@ -24,7 +24,7 @@ func (a *app) memoryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printEither(asJSON, memory, func(s *sheet) {
+			return a.printJSONOrTable(asJSON, memory, func(s *textTable) {
 				if len(memory.Lessons) == 0 {
 					s.row(english.Say("memory.empty"))
 				}

@@ -117,7 +117,7 @@ func (a *app) printPlan(result plan.Plan, flights []familyPreflight, repo *infer
 		failures = append(failures, refused.Error())
 	}
 	for _, failure := range failures {
-		a.complain(failure)
+		a.printError(failure)
 	}
 	if len(failures) > 0 {
 		return errReported

@@ -99,7 +99,8 @@ func preflightText(flights []familyPreflight) string {
 		}
 		counts := map[preflight.Status]int{}
 		for _, f := range flight.Findings {
-			if counts[f.Status]++; f.IsAlarm() || f.Deprecated {
+			counts[f.Status]++
+			if f.IsAlarm() || f.Deprecated {
 				line("  %s:%d: %s; %s", f.File, f.Line, f, f.Fix())
 			}
 		}

@@ -34,14 +34,14 @@ listen and web.token-file, so use the config that it was started with.`,
 			if err != nil {
 				return err
 			}
-			return a.printEither(asJSON, queue, func(s *sheet) { writeQueue(s, queue, time.Now()) })
+			return a.printJSONOrTable(asJSON, queue, func(s *textTable) { writeQueue(s, queue, time.Now()) })
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func writeQueue(s *sheet, q api.Queue, now time.Time) {
+func writeQueue(s *textTable, q api.Queue, now time.Time) {
 	if q.Discovered.IsZero() && len(q.Bumps) == 0 {
 		s.row(english.Say("page.undiscovered"))
 		return
@@ -68,12 +68,12 @@ func writeQueue(s *sheet, q api.Queue, now time.Time) {
 		if !b.Since.IsZero() {
 			age = english.Span(now.Sub(b.Since))
 		}
-		s.row("  "+pr, b.Family, standing(b), cost(b), age, english.Owners(b.Owners), english.Status(b))
+		s.row("  "+pr, b.Family, statusText(b), cost(b), age, english.Owners(b.Owners), english.Status(b))
 	}
 }
 
-// standing is a bump's outcome or state, and what a reviewer asks next.
-func standing(b api.Bump) string {
+// statusText is a bump's outcome or state, with the facts that a reviewer wants beside it.
+func statusText(b api.Bump) string {
 	parts := []string{*cmp.Or(b.Outcome, &b.State)}
 	if b.Section == bump.SectionReady && b.Verdict != "" {
 		parts = append(parts, b.Verdict)

@@ -55,17 +55,17 @@ func Run(ctx context.Context, process Process) int {
 	case errors.Is(err, errReported):
 		return exitFailed
 	case !started:
-		a.complain(fmt.Sprintf("%v (see %s --help)", err, cmd.CommandPath()))
+		a.printError(fmt.Sprintf("%v (see %s --help)", err, cmd.CommandPath()))
 		return exitBadInput
 	}
-	a.complain(err.Error())
+	a.printError(err.Error())
 	if input.IsError(err) {
 		return exitBadInput
 	}
 	return exitFailed
 }
 
-// refuseUnknownTopics mends cobra's own commands, which answer a word that they
+// refuseUnknownTopics corrects cobra's own commands, which answer a word that they
 // do not know with the usage and status 0.
 func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
@@ -84,9 +84,9 @@ func refuseUnknownTopics(root *cobra.Command) {
 	}
 }
 
-// complain prints an error as one line.
-func (a *app) complain(message string) {
-	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(check.Inert(inert(message))), " "))
+// printError prints an error as one line.
+func (a *app) printError(message string) {
+	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(check.Inert(terminalSafe(message))), " "))
 }
 
 func (a *app) rootCommand() *cobra.Command {

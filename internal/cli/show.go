@@ -33,7 +33,7 @@ func (a *app) showCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printEither(asJSON, diff, func(s *sheet) {
+				return a.printJSONOrTable(asJSON, diff, func(s *textTable) {
 					for line := range strings.Lines(diff.Diff) {
 						s.row(line)
 					}
@@ -43,7 +43,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printEither(asJSON, detail, func(s *sheet) { writeDetail(s, detail) })
+			return a.printJSONOrTable(asJSON, detail, func(s *textTable) { writeDetail(s, detail) })
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -51,10 +51,10 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-func writeDetail(s *sheet, d api.Detail) {
+func writeDetail(s *textTable, d api.Detail) {
 	s.row(cmp.Or(d.Title, d.Family))
 	for _, fact := range [][2]string{
-		{"State", english.Say("mark.colon", standing(d.Bump), english.Status(d.Bump))},
+		{"State", english.Say("mark.colon", statusText(d.Bump), english.Status(d.Bump))},
 		{"Pull request", d.URL}, {"Run", d.RunURL}, {"Family", d.Family}, {"Owners", strings.Join(d.Owners, " ")},
 		{"Asked for by", d.AskedBy}, {"Cost", cost(d.Bump)}, {"Allows", strings.Join(d.Allows, ", ")},
 	} {
@@ -92,7 +92,7 @@ func writeDetail(s *sheet, d api.Detail) {
 	}
 }
 
-func writeEdit(s *sheet, d api.Detail) {
+func writeEdit(s *textTable, d api.Detail) {
 	s.heading(english.Say("bump.edit"))
 	for _, move := range d.Moves {
 		s.row("  " + move.Key)
@@ -116,7 +116,7 @@ func writeEdit(s *sheet, d api.Detail) {
 	}
 }
 
-func writeResults(s *sheet, r api.Results) {
+func writeResults(s *textTable, r api.Results) {
 	title := english.Say("results.smoke")
 	if r.Sweep {
 		title = english.Say("results.sweep")

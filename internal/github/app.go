@@ -21,7 +21,7 @@ type app struct {
 	id           int64
 	installation int64
 
-	turn    chan struct{} // guards the rest; unlike a mutex, waiting for it ends with the context
+	keyLock chan struct{} // guards the rest; unlike a mutex, waiting for it ends with the context
 	current string
 	renewAt time.Time
 }
@@ -31,7 +31,7 @@ func newApp(base *url.URL, id int64, key []byte) (*app, error) {
 	if err != nil {
 		return nil, input.Errorf("github.app-key-file holds no RSA private key without a passphrase; generate one on the App's settings page and use the .pem file as it is")
 	}
-	return &app{api: newAPI(base, signer), id: id, turn: make(chan struct{}, 1)}, nil
+	return &app{api: newAPI(base, signer), id: id, keyLock: make(chan struct{}, 1)}, nil
 }
 
 // plainPEM undoes what editors and secret stores do to a key: a byte order
@@ -83,8 +83,8 @@ func (c *Client) identifyApp(ctx context.Context, a *app) (*gh.User, error) {
 // token is the App's tokenSource.
 func (a *app) token(ctx context.Context, rejected string) (string, error) {
 	select {
-	case a.turn <- struct{}{}:
-		defer func() { <-a.turn }()
+	case a.keyLock <- struct{}{}:
+		defer func() { <-a.keyLock }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

@@ -16,7 +16,7 @@ type cache[V any] struct {
 
 	mu          sync.Mutex
 	once, again segment[V]
-	turns       map[string]*turn
+	locks       map[string]*keyLock
 }
 
 type segment[V any] struct {
@@ -29,8 +29,8 @@ type sized[V any] struct {
 	bytes int
 }
 
-// turn is the right to fetch one key.
-type turn struct {
+// keyLock lets one caller at a time fetch a key.
+type keyLock struct {
 	held    chan struct{}
 	callers int
 }
@@ -39,7 +39,7 @@ type turn struct {
 const entryOverhead = 200
 
 func newCache[V any](budget int) *cache[V] {
-	c := &cache[V]{budget: budget, turns: map[string]*turn{}}
+	c := &cache[V]{budget: budget, locks: map[string]*keyLock{}}
 	for _, s := range []*segment[V]{&c.once, &c.again} {
 		// It fails only on a size below 1.
 		s.LRU, _ = simplelru.NewLRU(math.MaxInt, func(_ string, entry sized[V]) { s.bytes -= entry.bytes })
@@ -90,10 +90,10 @@ func (c *cache[V]) add(key string, value V, bytes int) {
 // lock lets one caller at a time fetch a key, so that the others find it cached.
 func (c *cache[V]) lock(ctx context.Context, key string) (unlock func(), err error) {
 	c.mu.Lock()
-	t := c.turns[key]
+	t := c.locks[key]
 	if t == nil {
-		t = &turn{held: make(chan struct{}, 1)}
-		c.turns[key] = t
+		t = &keyLock{held: make(chan struct{}, 1)}
+		c.locks[key] = t
 	}
 	t.callers++
 	c.mu.Unlock()
@@ -101,7 +101,7 @@ func (c *cache[V]) lock(ctx context.Context, key string) (unlock func(), err err
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if t.callers--; t.callers == 0 {
-			delete(c.turns, key)
+			delete(c.locks, key)
 		}
 	}
 	select {
@@ -131,8 +131,8 @@ func (c *cache[V]) load(ctx context.Context, key string, fetch func() (value V, 
 	return value, err
 }
 
-// weigh estimates the memory of a value made of structs, slices and strings.
-func weigh(value any) int {
+// sizeOf estimates the memory of a value made of structs, slices and strings.
+func sizeOf(value any) int {
 	v := reflect.ValueOf(value)
 	return int(v.Type().Size()) + referenced(v)
 }

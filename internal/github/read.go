@@ -73,7 +73,7 @@ func read[Wire, T any](ctx context.Context, c *Client, path string, convert func
 		value = convert(wire)
 		last = reply{etag: response.Header.Get("ETag"), value: value, more: response.NextPage != 0, asked: asked}
 	}
-	c.replies.add(path, last, weigh(value))
+	c.replies.add(path, last, sizeOf(value))
 	return value, last.more, nil
 }
 

@@ -73,11 +73,11 @@ func TestReadsShareOnlyAnAnswerAskedAfterThem(t *testing.T) {
 	sandboxtest.Eventually(t, "the others wait", func() bool {
 		client.replies.mu.Lock()
 		defer client.replies.mu.Unlock()
-		return client.replies.turns[client.path("pulls/1")].callers == 21
+		return client.replies.locks[client.path("pulls/1")].callers == 21
 	})
 	close(release)
-	if readers.Wait(); len(client.replies.turns) != 0 {
-		t.Errorf("%d turns are left", len(client.replies.turns))
+	if readers.Wait(); len(client.replies.locks) != 0 {
+		t.Errorf("%d turns are left", len(client.replies.locks))
 	}
 }
 

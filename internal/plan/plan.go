@@ -91,7 +91,8 @@ func Make(ctx context.Context, r Request) (Plan, error) {
 	var asked []*Pin
 	for i, source := range selected {
 		var query *registry.Query
-		if pins[i], query = start(source, ruleFor(r.Config, source.Key)); query != nil {
+		pins[i], query = start(source, ruleFor(r.Config, source.Key))
+		if query != nil {
 			queries, asked = append(queries, *query), append(asked, &pins[i])
 		}
 	}

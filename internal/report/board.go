@@ -120,11 +120,11 @@ func newBoardRowView(bot string, row BoardRow) boardRowView {
 		Outcome:   outcomeView{Bump: bumpView{Bot: bot}, Name: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail)},
 		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
 	}
-	// The section says as much.
+	// The section's heading already says this.
 	if slices.Contains([]bump.WaitReason{bump.WaitRun, bump.WaitReview, bump.WaitDecision}, row.Wait.Reason) {
 		v.Wait = waitView{}
 	}
-	// The end of a rest is fixed. Other deadlines move with the clock.
+	// The end of a cool-down is fixed. Other deadlines move with the clock.
 	if row.Wait.Reason != bump.WaitRest {
 		v.Wait.Until = ""
 	}

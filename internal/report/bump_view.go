@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
+	"github.com/nightbump/nightbump/internal/report/numbers"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -37,8 +38,8 @@ func newChangeView(bot string, b bump.Bump) changeView {
 	subject, others := subjectOf(b)
 	v := changeView{Bot: bot, Subject: markdown.Name(subject), Others: others, Engine: markdown.Name(engineOf(b.Change))}
 	for _, move := range b.Change.Moves {
-		to := markdown.Name(tagOf(move.To))
-		v.Moves = append(v.Moves, plainMove{markdown.Name(move.Key), markdown.Name(tagOf(move.From)), to})
+		to := markdown.Name(pin.TagOf(move.To))
+		v.Moves = append(v.Moves, plainMove{markdown.Name(move.Key), markdown.Name(pin.TagOf(move.From)), to})
 		if !slices.Contains(v.Tags, to) {
 			v.Tags = append(v.Tags, to)
 		}
@@ -53,7 +54,7 @@ func subjectOf(b bump.Bump) (name string, others int) {
 	return b.Change.Family, 0
 }
 
-// isJoint goes by the points, as the fleet makes up a Family for a change of several.
+// isJoint reports whether a change spans families. It reads the points, as such a change has a made-up Family.
 func isJoint(b bump.Bump) bool {
 	families := unique(mapped(b.Sweep.Points, func(p measure.Point) string {
 		return strings.Join([]string{p.ModelPrefix, p.Precision, p.Hardware, p.Framework, strconv.FormatBool(p.ISL == 0)}, " ")
@@ -68,13 +69,6 @@ func engineOf(c pin.Change) string {
 	return c.Moves[0].Engine
 }
 
-func tagOf(image string) string {
-	if ref, err := registry.ParseRef(image); err == nil && ref.Tag() != "" {
-		return ref.Tag()
-	}
-	return image
-}
-
 var longHash = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{32,}`)
 
 func shortHashes(text string) string { return longHash.ReplaceAllString(text, "$1") }
@@ -83,7 +77,7 @@ var digestSuffix = regexp.MustCompile(`@sha256:[0-9a-f]{64}`)
 
 // shortImage names an image by its tag, with hashes cut short.
 func shortImage(image string) string {
-	return markdown.Code(shortHashes(tagOf(digestSuffix.ReplaceAllString(image, ""))))
+	return markdown.Code(shortHashes(pin.TagOf(digestSuffix.ReplaceAllString(image, ""))))
 }
 
 // shortened returns the view with less in it, and false once nothing more can go.
@@ -309,13 +303,14 @@ func newBaselineView(b bump.Bump) baselineView {
 	for _, e := range b.Baseline.Evals {
 		if e.Gap.IsZero() {
 			label := labels.eval(e.Eval, e.Task, e.Grade.Name, b.Sweep.Evals)
-			v.Evals.Rows = append(v.Evals.Rows, row{label, []string{score(e.Grade.Value), sampleCount(e.Grade)}})
+			v.Evals.Rows = append(v.Evals.Rows, row{label, []string{numbers.Score(e.Grade.Value), sampleCount(e.Grade)}})
 		}
 	}
 	seen := map[string]int{}
 	for _, source := range b.Baseline.Sources {
 		name := markdown.Word(source.Name)
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name += " " + strconv.Itoa(seen[name])
 		}
 		v.Sources = append(v.Sources, markdown.Link(name, source.URL))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/report/numbers"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -15,22 +16,9 @@ const (
 	markWorse    = "🔻"
 )
 
-// number writes 3329.20 as 3,329.2.
-func number(value float64, decimals int) string {
-	whole, fraction, _ := strings.Cut(strconv.FormatFloat(math.Abs(value), 'f', decimals, 64), ".")
-	for i := len(whole) - 3; i > 0; i -= 3 {
-		whole = whole[:i] + "," + whole[i:]
-	}
-	text := strings.TrimSuffix(whole+"."+strings.TrimRight(fraction, "0"), ".")
-	if value < 0 && text != "0" {
-		return "-" + text
-	}
-	return text
-}
+func integer(n int) string { return numbers.Decimal(float64(n), 0) }
 
-func integer(n int) string { return number(float64(n), 0) }
-
-func percent(share float64) string { return number(share*100, 1) + "%" }
+func percent(share float64) string { return numbers.Decimal(share*100, 1) + "%" }
 
 // change writes a relative change with its sign: +6.2%, -17%, 0%.
 func change(share float64) string {
@@ -41,11 +29,9 @@ func change(share float64) string {
 	return text
 }
 
-func score(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" }
-
 // scoreChange writes a difference of scores in percentage points.
 func scoreChange(share float64) string {
-	digits := strings.TrimSuffix(score(math.Abs(share)), "%")
+	digits := strings.TrimSuffix(numbers.Score(math.Abs(share)), "%")
 	switch {
 	case digits == "0.00":
 	case share < 0:
@@ -72,15 +58,15 @@ func measurement(m results.Metric, values results.Values) string {
 	case values[m] == 0:
 		return notAvailable
 	case m.IsTime():
-		return number(values[m]*1000, 2)
+		return numbers.Decimal(values[m]*1000, 2)
 	}
-	return number(values[m], 2)
+	return numbers.Decimal(values[m], 2)
 }
 
 // estimate keeps two significant digits.
 func estimate(value float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64)
-	return number(rounded, 2)
+	return numbers.Decimal(rounded, 2)
 }
 
 // hours writes GPU hours, or nothing for none.
@@ -91,10 +77,10 @@ func hours(value float64) string {
 	case value < 10:
 		return estimate(value)
 	}
-	return number(value, 0)
+	return numbers.Decimal(value, 0)
 }
 
-func moment(t time.Time) string {
+func timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

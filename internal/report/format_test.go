@@ -1,20 +1,24 @@
 package report
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/nightbump/nightbump/internal/report/numbers"
+)
 
 func TestNumberFormats(t *testing.T) {
 	for _, c := range [][2]string{
-		{number(3329.2, 2), "3,329.2"},
-		{number(135, 2), "135"},
-		{number(999.999, 2), "1,000"},
-		{number(1234567.891, 2), "1,234,567.89"},
+		{numbers.Decimal(3329.2, 2), "3,329.2"},
+		{numbers.Decimal(135, 2), "135"},
+		{numbers.Decimal(999.999, 2), "1,000"},
+		{numbers.Decimal(1234567.891, 2), "1,234,567.89"},
 		{integer(1300), "1,300"},
 		{change(0.0616), "+6.2%"},
 		{change(-0.17), "-17%"},
 		{change(12.345), "+1,234.5%"},
 		{change(-0.0004), "0%"},
 		{change(0.0004), "0%"},
-		{score(0.97), "97.00%"},
+		{numbers.Score(0.97), "97.00%"},
 		{scoreChange(-0.003), "-0.30 pp"},
 		{scoreChange(0.0125), "+1.25 pp"},
 		{scoreChange(-0.00001), "0.00 pp"},

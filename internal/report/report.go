@@ -58,7 +58,7 @@ func New(o Options) (*Renderer, error) {
 		}
 	}
 	if o.Overrides != "" {
-		if err := r.rehearse(); err != nil {
+		if err := r.validateTemplates(); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,8 @@ func (b bilingual) line() string {
 }
 
 func (r *Renderer) both(message string, view any) (text bilingual, err error) {
-	if text.English, err = r.english.render(message, view); err == nil && r.chinese != nil {
+	text.English, err = r.english.render(message, view)
+	if err == nil && r.chinese != nil {
 		text.Chinese, err = r.chinese.render(message, view)
 	}
 	return text, err
@@ -109,11 +110,13 @@ func (r *Renderer) listing(message string, most int, view func(most int) any) (s
 func fit(view changeView, limit int, write func(changeView) (string, error)) (string, error) {
 	for {
 		line, err := write(view)
-		if line = strings.Join(strings.Fields(line), " "); err != nil || utf8.RuneCountInString(line) <= limit {
+		line = strings.Join(strings.Fields(line), " ")
+		if err != nil || utf8.RuneCountInString(line) <= limit {
 			return line, err
 		}
 		var shorter bool
-		if view, shorter = view.shortened(); !shorter {
+		view, shorter = view.shortened()
+		if !shorter {
 			return markdown.Truncate(line, limit), nil
 		}
 	}

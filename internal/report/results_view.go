@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/report/markdown"
+	"github.com/nightbump/nightbump/internal/report/numbers"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
@@ -197,13 +198,13 @@ func evalCells(e results.EvalResult) []string {
 	case !e.Verified():
 		return []string{notAvailable, notAvailable}
 	case e.Compared():
-		return []string{marked(score(e.New.Value)+" ("+scoreChange(e.New.Value-e.Old.Value)+")", e.Signal), integer(e.New.Samples) + " each"}
+		return []string{marked(numbers.Score(e.New.Value)+" ("+scoreChange(e.New.Value-e.Old.Value)+")", e.Signal), integer(e.New.Samples) + " each"}
 	}
 	samples := sampleCount(e.New)
 	if e.NoDelta.Reason == results.OtherSampleCount {
 		samples = sampleCount(e.Old) + "/" + samples + " (old/new)"
 	}
-	return []string{score(e.New.Value) + " (" + notAvailable + ")", samples}
+	return []string{numbers.Score(e.New.Value) + " (" + notAvailable + ")", samples}
 }
 
 func sampleCount(g results.Grade) string {
@@ -232,7 +233,7 @@ func (v *resultsView) addStanding(label string, s results.Standing, below *notes
 		case results.RequestErrors:
 			view.Value = percent(b.Value)
 		case results.EvalFloor:
-			view.Value = score(b.Value)
+			view.Value = numbers.Score(b.Value)
 		}
 		r.Breaches = append(r.Breaches, view)
 		v.TypicalLoss = v.TypicalLoss || b.IsTypical() && s.Fails()

@@ -25,7 +25,7 @@ func newRunView(run results.Run) runView {
 		Link:    markdown.Link(id, run.URL),
 		Attempt: markdown.Link(fmt.Sprintf("Run %s / attempt %d", id, max(run.Attempt, 1)), run.URL),
 		Commit:  markdown.Code(fmt.Sprintf("%.12s", run.Commit)),
-		Ended:   moment(run.Ended),
+		Ended:   timestamp(run.Ended),
 	}
 }
 

@@ -14,7 +14,7 @@ type waitView struct {
 }
 
 func newWaitView(w bump.Wait) waitView {
-	v := waitView{Reason: w.Reason, Detail: markdown.Code(w.Detail), Until: moment(w.Until)}
+	v := waitView{Reason: w.Reason, Detail: markdown.Code(w.Detail), Until: timestamp(w.Until)}
 	switch w.Reason {
 	case bump.WaitOtherPull:
 		v.Detail = markdown.Link(v.Detail, w.Detail)
@@ -37,7 +37,7 @@ type eventView struct {
 
 func newEventView(e bump.Event) eventView {
 	v := eventView{
-		Time: moment(e.At), Kind: e.Kind, Stage: e.Stage, Conclusion: markdown.Word(e.Conclusion),
+		Time: timestamp(e.At), Kind: e.Kind, Stage: e.Stage, Conclusion: markdown.Word(e.Conclusion),
 		Wait: newWaitView(e.Wait), Actor: markdown.Code(e.Actor), Detail: markdown.Code(shortHashes(e.Detail)),
 	}
 	if e.Kind == bump.EventProbing || e.Kind == bump.EventRetargeted {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // maxFiles bounds the files of one archive or folder.
@@ -84,7 +85,7 @@ func parseFiles(files []file, budget *allowance, maxRows int) (Rows, error) {
 			all.add(rows)
 		}
 	}
-	for _, folder := range groupBy(files, func(f file) string { return path.Dir(f.name) }) {
+	for _, folder := range lists.GroupBy(files, func(f file) string { return path.Dir(f.name) }) {
 		raw := rawEval{outputs: map[string]object{}}
 		for _, f := range folder {
 			data, err := budget.read(f)

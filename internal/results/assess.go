@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -63,7 +64,7 @@ func problems(t Trial, uploads []Upload, points []covered) []Cause {
 		found = append(found, Cause{Reason: WrongCommit, Got: t.Run.Commit, Want: t.Commit})
 	}
 	var accepted []Sample
-	for _, c := range filter(points, func(c covered) bool { return c.fault.IsZero() }) {
+	for _, c := range lists.Filter(points, func(c covered) bool { return c.fault.IsZero() }) {
 		accepted = append(accepted, c.sample)
 	}
 	for _, upload := range uploads {

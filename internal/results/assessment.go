@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -196,13 +197,13 @@ type Assessment struct {
 // Failing returns what stands in breach of the gate.
 func (a Assessment) Failing() measure.Selection {
 	var failing measure.Selection
-	for _, p := range filter(a.Points, PointResult.Fails) {
+	for _, p := range lists.Filter(a.Points, PointResult.Fails) {
 		failing.Points = append(failing.Points, p.Point)
 	}
-	for _, e := range filter(a.Evals, EvalResult.Fails) {
+	for _, e := range lists.Filter(a.Evals, EvalResult.Fails) {
 		failing.Evals = append(failing.Evals, e.Eval)
 	}
-	return measure.Selection{Points: distinct(failing.Points, itself), Evals: distinct(failing.Evals, itself)}
+	return measure.Selection{Points: lists.Distinct(failing.Points), Evals: lists.Distinct(failing.Evals)}
 }
 
 func (a Assessment) passesGate() bool {

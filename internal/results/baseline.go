@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -46,7 +47,7 @@ func (b Baseline) Gaps(sweep measure.Selection) (gaps int) {
 // Join returns one baseline for the points of both.
 func (b Baseline) Join(other Baseline) Baseline {
 	b.Points, b.Evals, b.Dropped = slices.Concat(b.Points, other.Points), slices.Concat(b.Evals, other.Evals), slices.Concat(b.Dropped, other.Dropped)
-	b.Sources = distinct(slices.Concat(b.Sources, other.Sources), itself)
+	b.Sources = lists.Distinct(slices.Concat(b.Sources, other.Sources))
 	for m := range b.Repeats {
 		b.Repeats[m] = b.Repeats[m].plus(other.Repeats[m])
 	}
@@ -91,12 +92,12 @@ func NewBaseline(family measure.Selection, published Published) Baseline {
 	points := baselinePoints(family.Points, rows, func(p measure.Point, s Sample) fit {
 		return when(registry.SameImage(p.Image, s.Image), sampleFit(p, s))
 	})
-	b.Points = filter(points, func(p BaselinePoint) bool { return p.Gap.Reason != NoBaseline })
+	b.Points = lists.Filter(points, func(p BaselinePoint) bool { return p.Gap.Reason != NoBaseline })
 
 	// An eval row names no image, so it counts only if it comes from the run
 	// that measured its key's points.
 	type keyRun struct{ key, run string }
-	runs := indexBy(b.Points, func(p BaselinePoint) keyRun { return keyRun{p.Key, p.Run} })
+	runs := lists.IndexBy(b.Points, func(p BaselinePoint) keyRun { return keyRun{p.Key, p.Run} })
 	b.Evals = baselineEvals(family.Evals, published.Scores, func(e measure.Eval, s Score) bool {
 		return s.Run != "" && len(runs[keyRun{e.Key, s.Run}]) > 0
 	})
@@ -110,10 +111,10 @@ func newest(rows []Sample, variant func(Sample) string) []Sample {
 		variant  string
 	}
 	var kept []Sample
-	for _, group := range groupBy(rows, func(s Sample) subject { return subject{s.Identity, variant(s)} }) {
+	for _, group := range lists.GroupBy(rows, func(s Sample) subject { return subject{s.Identity, variant(s)} }) {
 		kept = append(kept, ofLatestRun(group, func(s Sample) Origin { return s.Origin })...)
 	}
-	return distinct(kept, itself)
+	return lists.Distinct(kept)
 }
 
 func ofLatestRun[T any](rows []T, origin func(T) Origin) []T {
@@ -122,12 +123,12 @@ func ofLatestRun[T any](rows []T, origin func(T) Origin) []T {
 		return cmp.Or(cmp.Compare(x.Date, y.Date), cmp.Compare(len(x.Run), len(y.Run)), cmp.Compare(x.Run, y.Run))
 	}
 	latest := slices.MaxFunc(rows, order)
-	return filter(rows, func(row T) bool { return order(row, latest) == 0 })
+	return lists.Filter(rows, func(row T) bool { return order(row, latest) == 0 })
 }
 
 // baselinePoints finds each point's row. Repeats of a point share one.
 func baselinePoints(points []measure.Point, rows []Sample, fitOf func(measure.Point, Sample) fit) []BaselinePoint {
-	unique := distinct(points, idOf)
+	unique := lists.DistinctBy(points, idOf)
 	pairings, _ := matcher[measure.Point, Sample]{
 		wantKeys: shapes,
 		rowKey:   func(s Sample) identity { return core(s.Identity) },
@@ -159,21 +160,21 @@ func baselinePoints(points []measure.Point, rows []Sample, fitOf func(measure.Po
 
 // baselineEvals finds each eval's rows, one for each task that has any.
 func baselineEvals(evals []measure.Eval, scores []Score, belongs func(measure.Eval, Score) bool) []BaselineEval {
-	evals = distinct(evals, itself)
-	scoresAt := indexBy(scores, func(s Score) identity { return evalCore(s.Identity) })
-	evalsAt := indexBy(evals, func(e measure.Eval) identity { return evalCore(e.Identity) })
+	evals = lists.Distinct(evals)
+	scoresAt := lists.IndexBy(scores, func(s Score) identity { return evalCore(s.Identity) })
+	evalsAt := lists.IndexBy(evals, func(e measure.Eval) identity { return evalCore(e.Identity) })
 	suits := func(e measure.Eval, s Score) bool {
 		return belongs(e, s) && sameDecode(e.Identity, s.Identity) && sameWorkload(e.Identity, s.Identity) && (s.Suite == "" || s.Suite == e.Suite)
 	}
 
 	var found []BaselineEval
 	for _, e := range evals {
-		rows := filter(scoresAt[evalCore(e.Identity)], func(s Score) bool { return suits(e, s) })
-		for _, rows := range groupBy(rows, func(s Score) string { return s.Task }) {
+		rows := lists.Filter(scoresAt[evalCore(e.Identity)], func(s Score) bool { return suits(e, s) })
+		for _, rows := range lists.GroupBy(rows, func(s Score) string { return s.Task }) {
 			rows = ofLatestRun(rows, func(s Score) Origin { return s.Origin })
 			row := rows[0]
 			// Worker counts are unreliable in these rows, so evals that differ only there are told apart by nothing.
-			claimants := filter(evalsAt[evalCore(e.Identity)], func(other measure.Eval) bool {
+			claimants := lists.Filter(evalsAt[evalCore(e.Identity)], func(other measure.Eval) bool {
 				return other.Suite == e.Suite && suits(other, row)
 			})
 			b := BaselineEval{Eval: e, Task: row.Task}
@@ -213,8 +214,8 @@ func sameWorkload(a, b identity) bool {
 
 // dropped returns the rows on the points' curves that none of the points replaces.
 func dropped(points []measure.Point, current []Sample) []identity {
-	curves := indexBy(points, func(p measure.Point) Curve { return CurveOf(p.Identity) })
-	rows := filter(current, func(s Sample) bool { return len(curves[CurveOf(s.Identity)]) > 0 })
+	curves := lists.IndexBy(points, func(p measure.Point) Curve { return CurveOf(p.Identity) })
+	rows := lists.Filter(current, func(s Sample) bool { return len(curves[CurveOf(s.Identity)]) > 0 })
 	pairings, spare := matcher[measure.Point, Sample]{
 		wantKeys: shapes,
 		rowKey:   func(s Sample) identity { return core(s.Identity) },

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -55,14 +56,14 @@ func Compare(baseline, measured Rows, policy Policy) Assessment {
 // may hold nothing but throughput, as one typed from a table does; then its
 // rows need only be alike, and share one throughput with the baseline.
 func omission(row, baseline, present Values, timed bool) Cause {
-	required := filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool { return timed || present[m] > 0 })
+	required := lists.Filter([]Metric{OutputThroughput, MeanTTFT, MeanTPOT}, func(m Metric) bool { return timed || present[m] > 0 })
 	if row[OutputThroughput] == 0 || baseline[OutputThroughput] == 0 {
 		required = append(required, TotalThroughput)
 		if baseline[TotalThroughput] == 0 {
 			required = append(required, OutputThroughput)
 		}
 	}
-	return lacking(row, filter(required, func(m Metric) bool { return baseline[m] > 0 })...)
+	return lacking(row, lists.Filter(required, func(m Metric) bool { return baseline[m] > 0 })...)
 }
 
 // lostLatency returns the statistics of latency that some point has only in the baseline.
@@ -88,10 +89,10 @@ func droppedEvals(baseline []Score, measured Rows) []Score {
 	for _, s := range measured.Scores {
 		curves[evalCurve(s.Identity)] = true
 	}
-	measuredAt := indexBy(measured.Scores, func(s Score) identity { return evalCore(s.Identity) })
+	measuredAt := lists.IndexBy(measured.Scores, func(s Score) identity { return evalCore(s.Identity) })
 	var gone []Score
-	for _, curve := range groupBy(distinct(baseline, itself), func(s Score) Curve { return evalCurve(s.Identity) }) {
-		gone = append(gone, filter(ofLatestRun(curve, func(s Score) Origin { return s.Origin }), func(old Score) bool {
+	for _, curve := range lists.GroupBy(lists.Distinct(baseline), func(s Score) Curve { return evalCurve(s.Identity) }) {
+		gone = append(gone, lists.Filter(ofLatestRun(curve, func(s Score) Origin { return s.Origin }), func(old Score) bool {
 			return curves[evalCurve(old.Identity)] &&
 				!slices.ContainsFunc(measuredAt[evalCore(old.Identity)], func(s Score) bool { return sameEval(s, old) })
 		})...)
@@ -102,7 +103,7 @@ func droppedEvals(baseline []Score, measured Rows) []Score {
 // currentCurves leaves out the points that a curve's latest run had already lost.
 func currentCurves(rows []Sample) []Sample {
 	var current []Sample
-	for _, curve := range groupBy(rows, func(s Sample) Curve { return CurveOf(s.Identity) }) {
+	for _, curve := range lists.GroupBy(rows, func(s Sample) Curve { return CurveOf(s.Identity) }) {
 		current = append(current, ofLatestRun(curve, func(s Sample) Origin { return s.Origin })...)
 	}
 	return current
@@ -115,15 +116,15 @@ func compareEvals(baseline, measured []Score) []EvalResult {
 	}
 	var evals []measure.Eval
 	var compared []EvalResult
-	for _, runs := range groupBy(distinct(measured, itself), func(s Score) subject { return subject{s.Identity, s.Task} }) {
+	for _, runs := range lists.GroupBy(lists.Distinct(measured), func(s Score) subject { return subject{s.Identity, s.Task} }) {
 		for _, s := range ofLatestRun(runs, func(s Score) Origin { return s.Origin }) {
 			e := measure.Eval{Identity: s.Identity, Suite: cmp.Or(s.Suite, s.Task)}
 			evals = append(evals, e)
 			compared = append(compared, EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}})
 		}
 	}
-	old := baselineEvals(evals, distinct(baseline, itself), func(measure.Eval, Score) bool { return true })
-	oldOf := indexBy(old, func(b BaselineEval) measure.Eval { return b.Eval })
+	old := baselineEvals(evals, lists.Distinct(baseline), func(measure.Eval, Score) bool { return true })
+	oldOf := lists.IndexBy(old, func(b BaselineEval) measure.Eval { return b.Eval })
 	for i := range compared {
 		compared[i].compareWith(oldOf[compared[i].Eval])
 	}

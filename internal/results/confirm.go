@@ -1,6 +1,10 @@
 package results
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/lists"
+)
 
 // Confirm folds in second measurements of what failed the gate. A breach holds
 // unless its point was measured again, could be put to the same tests, and
@@ -30,7 +34,7 @@ func (a Assessment) Confirm(again ...Assessment) Assessment {
 		}
 	}
 	for i, e := range a.Evals {
-		second := filter(evals, func(f EvalResult) bool {
+		second := lists.Filter(evals, func(f EvalResult) bool {
 			return f.Same(e.Eval) && f.Task == e.Task && f.Verified() && (f.Compared() || !e.Compared())
 		})
 		a.Evals[i].retest(len(second) > 0, slices.ContainsFunc(second, EvalResult.Fails))
@@ -41,7 +45,7 @@ func (a Assessment) Confirm(again ...Assessment) Assessment {
 
 // secondMeasurements returns the results of a point that can be put to all the tests of its first.
 func secondMeasurements(first PointResult, again []PointResult) []PointResult {
-	return filter(again, func(q PointResult) bool {
+	return lists.Filter(again, func(q PointResult) bool {
 		return idOf(q.Point) == idOf(first.Point) && q.Verified() &&
 			len(q.Deltas) >= len(first.Deltas) && (q.Requests > 0 || first.Requests == 0)
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -95,9 +96,9 @@ func unmaskDuplicates(points []covered) []Stray {
 		}
 	}
 	var strays []Stray
-	for _, group := range groupBy(alike, func(p *covered) identity { return core(p.sample.Identity) }) {
-		byRecipe := groupBy(group, func(p *covered) string { return p.sample.Fingerprint })
-		lack := len(groupBy(group, func(p *covered) pointID { return idOf(p.point) })) - len(byRecipe)
+	for _, group := range lists.GroupBy(alike, func(p *covered) identity { return core(p.sample.Identity) }) {
+		byRecipe := lists.GroupBy(group, func(p *covered) string { return p.sample.Fingerprint })
+		lack := len(lists.GroupBy(group, func(p *covered) pointID { return idOf(p.point) })) - len(byRecipe)
 		for _, repeats := range byRecipe {
 			for _, p := range repeats[1:] {
 				if lack--; lack >= 0 {
@@ -158,7 +159,7 @@ func coverEvals(expected []measure.Eval, uploads []Upload) ([]EvalResult, []Stra
 		}
 	}
 
-	furtherOf := indexBy(further, jobOf)
+	furtherOf := lists.IndexBy(further, jobOf)
 	var evals []EvalResult
 	for i, e := range expected {
 		pair := pairings[i]
@@ -171,7 +172,7 @@ func coverEvals(expected []measure.Eval, uploads []Upload) ([]EvalResult, []Stra
 		for j, other := range pairings {
 			ambiguous = ambiguous || other.row >= 0 && jobOf(rows[other.row].row) == jobOf(first) && expected[j].Suite == e.Suite && expected[j] != e
 		}
-		for _, s := range append([]Score{first}, distinct(furtherOf[jobOf(first)], func(s Score) string { return s.Task })...) {
+		for _, s := range append([]Score{first}, lists.DistinctBy(furtherOf[jobOf(first)], func(s Score) string { return s.Task })...) {
 			result := EvalResult{Eval: e, Task: s.Task, New: s.grade(), Standing: Standing{Unverified: s.Flaw}}
 			if ambiguous {
 				result.NoDelta.Reason = Ambiguous
@@ -193,7 +194,7 @@ func jobOf(s Score) evalJob { return evalJob{s.Identity, s.Suite} }
 // splitTasks lets one task stand for each named suite, so that a job with
 // several tasks counts once.
 func splitTasks(rows []offered[Score]) (leading []offered[Score], further []Score) {
-	jobs := indexBy(rows, func(o offered[Score]) evalJob { return jobOf(o.row) })
+	jobs := lists.IndexBy(rows, func(o offered[Score]) evalJob { return jobOf(o.row) })
 	for _, o := range rows {
 		if o.row.Suite == "" || o.row.Task == jobs[jobOf(o.row)][0].row.Task {
 			leading = append(leading, o)

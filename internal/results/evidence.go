@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Limits on a run's artifacts. The rows are bounded because they enter workflow history.
@@ -78,8 +80,8 @@ func kindOf(name string) artifactKind {
 // from each job's own upload, as the collected ones may lack AgentX; evals come
 // from the collected upload, as each job's is large. Either stands in for the other.
 func sources[T any](artifacts []T, name func(T) string) []T {
-	present := indexBy(artifacts, func(a T) artifactKind { return kindOf(name(a)) })
-	return filter(artifacts, func(a T) bool {
+	present := lists.IndexBy(artifacts, func(a T) artifactKind { return kindOf(name(a)) })
+	return lists.Filter(artifacts, func(a T) bool {
 		switch kind := kindOf(name(a)); kind {
 		case allPoints:
 			return len(present[onePoint]) == 0
@@ -100,7 +102,7 @@ func Read(artifacts []Artifact) (Evidence, error) {
 	})
 	var evidence Evidence
 	rowsLeft := maxRunRows
-	for _, artifact := range distinct(artifacts, func(a Artifact) string { return a.Name }) {
+	for _, artifact := range lists.DistinctBy(artifacts, func(a Artifact) string { return a.Name }) {
 		upload, err := readArtifact(artifact, rowsLeft)
 		if err != nil {
 			return Evidence{}, fmt.Errorf("download artifact %w", err)
@@ -154,7 +156,7 @@ func (u *Upload) parse(data []byte, maxRows int) (err error) {
 		u.Manifest, err = parseManifest(files, budget)
 		return err
 	}
-	u.Rows, err = parseFiles(filter(files, func(f file) bool { return f.is(".json") }), budget, maxRows)
+	u.Rows, err = parseFiles(lists.Filter(files, func(f file) bool { return f.is(".json") }), budget, maxRows)
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Limits on one side of a comparison.
@@ -115,11 +116,11 @@ func loadFiles(root string, files []file, budget *allowance) (Rows, error) {
 		return Rows{}, input.At(files[i].name, 0, "lies too deep in other zips; unpack them first")
 	}
 	isRaw := func(f file) bool { return kindOf(artifactOf(root, f)) == oneEval }
-	rows, err := parseFiles(filter(files, func(f file) bool { return holdsRows(f) && !isRaw(f) }), budget, maxLoadRows)
+	rows, err := parseFiles(lists.Filter(files, func(f file) bool { return holdsRows(f) && !isRaw(f) }), budget, maxLoadRows)
 	if err != nil {
 		return Rows{}, err
 	}
-	raw, err := parseFiles(filter(files, func(f file) bool { return holdsRows(f) && isRaw(f) }), budget, maxLoadRows-rows.Len())
+	raw, err := parseFiles(lists.Filter(files, func(f file) bool { return holdsRows(f) && isRaw(f) }), budget, maxLoadRows-rows.Len())
 	raw.Scores = uncollected(raw.Scores, rows.Scores)
 	rows.add(raw)
 	return rows, err
@@ -132,8 +133,8 @@ func holdsRows(f file) bool {
 
 // uncollected returns the jobs' own scores that the collected ones have no row for.
 func uncollected(raw, collected []Score) []Score {
-	collectedAt := indexBy(collected, func(s Score) identity { return evalCore(s.Identity) })
-	return filter(raw, func(s Score) bool {
+	collectedAt := lists.IndexBy(collected, func(s Score) identity { return evalCore(s.Identity) })
+	return lists.Filter(raw, func(s Score) bool {
 		return !slices.ContainsFunc(collectedAt[evalCore(s.Identity)], func(c Score) bool { return c.Origin == s.Origin && sameEval(s, c) })
 	})
 }
@@ -153,9 +154,9 @@ var bystanders = []string{"agentic_", "server_logs_", "multinode_server_logs_", 
 // withoutBystanders lets a whole downloaded run be given as it is, by leaving
 // out the logs and traces.
 func withoutBystanders(root string, files []file) []file {
-	present := indexBy(files, func(f file) artifactKind { return kindOf(artifactOf(root, f)) })
+	present := lists.IndexBy(files, func(f file) artifactKind { return kindOf(artifactOf(root, f)) })
 	isRun := len(present[onePoint])+len(present[allPoints]) > 0
-	return filter(files, func(f file) bool {
+	return lists.Filter(files, func(f file) bool {
 		return !isRun || !slices.ContainsFunc(bystanders, func(prefix string) bool { return strings.HasPrefix(artifactOf(root, f), prefix) })
 	})
 }

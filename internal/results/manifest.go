@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -25,7 +26,7 @@ type Planned struct {
 
 func parseManifest(files []file, budget *allowance) (*Manifest, error) {
 	var root object
-	for _, f := range filter(files, func(f file) bool { return f.is(".json") }) {
+	for _, f := range lists.Filter(files, func(f file) bool { return f.is(".json") }) {
 		data, err := budget.read(f)
 		if err == nil {
 			err = eachObject(f.name, data, func(o object) { root = o })

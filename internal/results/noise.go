@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // minFreedom is how many repeated measurements it takes to trust an estimate over the floor.
@@ -38,7 +40,7 @@ type repeat struct {
 func spreadsOf(repeats []repeat) Spreads {
 	const fewestForDrift = 3 // the median of fewer points is their own noise, not the run's
 	var spreads Spreads
-	pairsOfRuns := groupBy(repeats, func(r repeat) [2]string { return r.runs })
+	pairsOfRuns := lists.GroupBy(repeats, func(r repeat) [2]string { return r.runs })
 	for m := range metricCount {
 		var steps, drifts, sizes []float64
 		for _, pair := range pairsOfRuns {
@@ -110,9 +112,9 @@ func historySpreads(history []Sample) Spreads {
 	}
 	slices.SortStableFunc(known, func(a, b *Sample) int { return cmp.Compare(a.Date, b.Date) })
 	var repeats []repeat
-	for _, group := range groupBy(known, func(s *Sample) experiment { return experiment{s.Identity, s.Image, s.Fingerprint} }) {
+	for _, group := range lists.GroupBy(known, func(s *Sample) experiment { return experiment{s.Identity, s.Image, s.Fingerprint} }) {
 		var last *Sample
-		for _, run := range groupBy(group, (*Sample).run) {
+		for _, run := range lists.GroupBy(group, (*Sample).run) {
 			// Unlike values in one run are two recipes that look alike, not repeats.
 			if slices.ContainsFunc(run, func(s *Sample) bool { return s.Values != run[0].Values }) {
 				continue
@@ -134,8 +136,8 @@ func rerunSpreads(earlier *Assessment, later Assessment) Spreads {
 	}
 	var repeats []repeat
 	sound := func(p PointResult) bool { return p.Verified() && len(p.Breaches) == 0 && p.NoDelta.Reason != Ambiguous }
-	unused := indexBy(filter(earlier.Points, sound), func(p PointResult) pointID { return idOf(p.Point) })
-	for _, p := range filter(later.Points, sound) {
+	unused := lists.IndexBy(lists.Filter(earlier.Points, sound), func(p PointResult) pointID { return idOf(p.Point) })
+	for _, p := range lists.Filter(later.Points, sound) {
 		if first := unused[idOf(p.Point)]; len(first) > 0 {
 			repeats = append(repeats, repeat{first: first[0].New, second: p.New})
 			unused[idOf(p.Point)] = first[1:]

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -16,18 +17,18 @@ func withoutOwnRun(baseline, measured Rows) Rows {
 		return baseline
 	}
 	at := func(s Sample) identity { return core(s.Identity) }
-	latest := indexBy(newest(measured.Samples, func(Sample) string { return "" }), at)
+	latest := lists.IndexBy(newest(measured.Samples, func(Sample) string { return "" }), at)
 	onOtherImage := func(old Sample) bool {
 		return old.Image != "" && !slices.ContainsFunc(latest[at(old)], func(s Sample) bool {
 			return s.Image == "" || s.Image == old.Image || registry.SameImage(s.Image, old.Image)
 		})
 	}
-	samples := filter(baseline.Samples, func(old Sample) bool {
+	samples := lists.Filter(baseline.Samples, func(old Sample) bool {
 		return !slices.ContainsFunc(latest[at(old)], func(s Sample) bool { return s.Run != "" && s.Run == old.Run })
 	})
 	// An artifact names no run, so there the image is all that tells.
-	others := indexBy(filter(samples, onOtherImage), at)
-	samples = filter(samples, func(old Sample) bool { return len(others[at(old)]) == 0 || onOtherImage(old) })
+	others := lists.IndexBy(lists.Filter(samples, onOtherImage), at)
+	samples = lists.Filter(samples, func(old Sample) bool { return len(others[at(old)]) == 0 || onOtherImage(old) })
 
 	// An eval names no image, so it goes with the points of its run.
 	type curveRun struct {
@@ -41,11 +42,11 @@ func withoutOwnRun(baseline, measured Rows) Rows {
 	for _, s := range samples {
 		delete(own, curveRun{evalCurve(s.Identity), s.Run})
 	}
-	for _, runs := range groupBy(measured.Scores, func(s Score) Curve { return evalCurve(s.Identity) }) {
+	for _, runs := range lists.GroupBy(measured.Scores, func(s Score) Curve { return evalCurve(s.Identity) }) {
 		s := ofLatestRun(runs, func(s Score) Origin { return s.Origin })[0]
 		own[curveRun{evalCurve(s.Identity), s.Run}] = true
 	}
-	return Rows{samples, filter(baseline.Scores, func(s Score) bool { return s.Run == "" || !own[curveRun{evalCurve(s.Identity), s.Run}] })}
+	return Rows{samples, lists.Filter(baseline.Scores, func(s Score) bool { return s.Run == "" || !own[curveRun{evalCurve(s.Identity), s.Run}] })}
 }
 
 func runsOf(rows Rows) map[string]bool {

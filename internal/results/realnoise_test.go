@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
@@ -87,7 +88,7 @@ func nightPairs(series map[string]map[string]night) []nightPair {
 }
 
 func (n night) sharedWith(other night) night {
-	return filter(n, func(s Sample) bool {
+	return lists.Filter(n, func(s Sample) bool {
 		return slices.ContainsFunc(other, func(o Sample) bool { return o.Identity == s.Identity })
 	})
 }
@@ -138,8 +139,8 @@ func passes(a Assessment) bool { return a.GatePassed }
 func fails(a Assessment) bool  { return !a.GatePassed }
 
 var plantedTrials = []plantedTrial{
-	{"unchanged passes the gate", itself[night], passes, 0.97},
-	{"unchanged is neither better nor worse", itself[night],
+	{"unchanged passes the gate", asMeasured, passes, 0.97},
+	{"unchanged is neither better nor worse", asMeasured,
 		func(a Assessment) bool { return a.Verdict == Unchanged || a.Verdict == Unknown }, 0.97},
 	{"5% slower is regressed", func(n night) night { return n.slower(0.05, len(n)) },
 		func(a Assessment) bool { return a.Verdict == Regressed }, 0.93},
@@ -175,8 +176,8 @@ func TestRealScoresSurviveLeavingASeriesOut(t *testing.T) {
 	for _, trial := range plantedTrials {
 		_, missed := trial.share(pairs, DefaultPolicy())
 		lowest := 1.0
-		for _, series := range groupBy(pairs, func(p nightPair) string { return p.series }) {
-			wrong := filter(missed, func(name string) bool { return name != series[0].series })
+		for _, series := range lists.GroupBy(pairs, func(p nightPair) string { return p.series }) {
+			wrong := lists.Filter(missed, func(name string) bool { return name != series[0].series })
 			lowest = min(lowest, 1-float64(len(wrong))/float64(len(pairs)-len(series)))
 		}
 		t.Logf("%5.1f%% at worst: %s", lowest*100, trial.name)
@@ -243,3 +244,5 @@ func TestRealRepeatsOftenFailTheEveryPointGate(t *testing.T) {
 		t.Errorf("%d of %d unchanged runs fail, want 39 of 88", len(failed), len(pairs))
 	}
 }
+
+func asMeasured(n night) night { return n }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // The gate's test of a typical loss: the median change over a setup's points.
@@ -30,12 +32,12 @@ func (a *Assessment) setups() [][]*PointResult {
 	for i := range a.Points {
 		points[i] = &a.Points[i]
 	}
-	return groupBy(points, setupOf)
+	return lists.GroupBy(points, setupOf)
 }
 
 // typicalTests lists the limits on a median that are turned on.
 func (g Gate) typicalTests() []lossTest {
-	return filter([]lossTest{
+	return lists.Filter([]lossTest{
 		{ThroughputLoss, g.TypicalThroughputLoss, []Metric{OutputThroughput, TotalThroughput}},
 		{LatencyLoss, g.TypicalTPOTLoss, []Metric{MeanTPOT, MedianTPOT}},
 		{LatencyLoss, g.TypicalLatencyLoss, []Metric{MeanTTFT, MedianTTFT}},
@@ -80,7 +82,7 @@ func (t lossTest) addTypicalBreach(points []*PointResult) {
 // show the loss. It takes those nearest the median: the worst may owe its loss to a lucky baseline,
 // which a second measurement would only confirm. Points that represent another metric come first.
 func chooseRepresentatives(compared []pointDelta, typical Delta, limit float64) []pointDelta {
-	over := filter(compared, func(c pointDelta) bool { return c.delta.exceeds(limit) })
+	over := lists.Filter(compared, func(c pointDelta) bool { return c.delta.exceeds(limit) })
 	extraCost := func(c pointDelta) int {
 		if slices.ContainsFunc(c.point.Breaches, Breach.IsTypical) {
 			return 0
@@ -120,7 +122,7 @@ func (a *Assessment) largestSlowSetup() int {
 func (a Assessment) WithoutTypicalBreaches() Assessment {
 	a.Points = slices.Clone(a.Points)
 	for i, p := range a.Points {
-		a.Points[i].Breaches = filter(p.Breaches, func(b Breach) bool { return !b.IsTypical() })
+		a.Points[i].Breaches = lists.Filter(p.Breaches, func(b Breach) bool { return !b.IsTypical() })
 	}
 	a.GatePassed = a.passesGate()
 	return a

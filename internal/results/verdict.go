@@ -3,6 +3,8 @@ package results
 import (
 	"math"
 	"slices"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Judged returns the metrics that the verdict rests on and reports show. Total
@@ -18,7 +20,7 @@ func (a Assessment) Judged() []Metric {
 	if !compared(OutputThroughput) && (compared(TotalThroughput) || !measured(OutputThroughput) && measured(TotalThroughput)) {
 		throughput = TotalThroughput
 	}
-	return append([]Metric{throughput}, filter([]Metric{MeanTTFT, MeanTPOT}, measured)...)
+	return append([]Metric{throughput}, lists.Filter([]Metric{MeanTTFT, MeanTPOT}, measured)...)
 }
 
 // gain is the log ratio, signed so that more is better.
@@ -68,9 +70,9 @@ func (a *Assessment) comparisons(m Metric) []comparison {
 // single deltas, so the whole stays within the policy however many there are.
 func (a *Assessment) judge(history, reruns Spreads, policy NoisePolicy) {
 	const independentTrends = 2 // throughput and TPOT are one signal, and TTFT is the other
-	metrics := filter(a.Judged(), func(m Metric) bool { return len(a.comparisons(m)) > 0 })
+	metrics := lists.Filter(a.Judged(), func(m Metric) bool { return len(a.comparisons(m)) > 0 })
 	judgesEval := func(e EvalResult) bool { return e.Compared() && !e.Unmoved }
-	singles := len(filter(a.Evals, judgesEval))
+	singles := len(lists.Filter(a.Evals, judgesEval))
 	for _, m := range metrics {
 		singles += len(a.comparisons(m))
 	}

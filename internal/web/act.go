@@ -88,7 +88,7 @@ func (s *site) act(w http.ResponseWriter, r *http.Request) {
 // longestNotice keeps a cookie under 4 KiB, at 12 bytes for an escaped character.
 const longestNotice = 300
 
-// submit returns what to tell the person, after a sign that says whether it was done.
+// submit sends a command and returns the notice to show: "+" and a text if it was taken, else "-" and why not.
 func (s *site) submit(r *http.Request, request api.Request, l words.Language) string {
 	_, err := api.Submit(r.Context(), s.Backend, request, "web")
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report/words"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -67,7 +68,7 @@ func newChart(points []point, throughput string) (c chart, drawn bool) {
 		}
 		return s
 	}
-	for _, group := range grouped(points, func(p point) string { return p.curve }) {
+	for _, group := range lists.GroupBy(points, func(p point) string { return p.curve }) {
 		if line := (curve{group[0].curve, len(c.Curves) % colours, trace(group, reading.old), trace(group, reading.new)}); len(line.New) > 0 {
 			c.Curves = append(c.Curves, line)
 		}
@@ -124,7 +125,8 @@ func newAxis(least, most, start, end float64) axis {
 	power := math.Pow(10, math.Floor(math.Log10((most-least)/mostSteps)))
 	step := power
 	for _, factor := range []float64{1, 2, 5, 10} {
-		if step = factor * power; (most-least)/step <= mostSteps {
+		step = factor * power
+		if (most-least)/step <= mostSteps {
 			break
 		}
 	}

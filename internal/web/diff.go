@@ -43,7 +43,7 @@ func (s *site) diffOf(ctx context.Context, summary bump.Summary) diff {
 	if kept, found := s.diffs.Get(key); found && time.Now().Before(kept.expires) {
 		return kept
 	}
-	// What a closed tab cut short must not be cached as a failure.
+	// A read that was cancelled, as when the tab closes, must not be cached as a failure.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partPatience)
 	defer cancel()
 	text, err := s.Backend.Diff(ctx, summary.PR)
@@ -59,7 +59,8 @@ func (s *site) diffOf(ctx context.Context, summary bump.Summary) diff {
 // parseDiff splits a unified diff into files, with or without git's own headers.
 func parseDiff(text string) (d diff) {
 	lines := strings.SplitN(strings.TrimSuffix(text, "\n"), "\n", mostDiffLines+1)
-	if d.Cut = len(lines) > mostDiffLines; d.Cut {
+	d.Cut = len(lines) > mostDiffLines
+	if d.Cut {
 		lines = lines[:mostDiffLines]
 	}
 	starts := func(i int, prefix string) bool { return i < len(lines) && strings.HasPrefix(lines[i], prefix) }
@@ -71,7 +72,7 @@ func parseDiff(text string) (d diff) {
 		case starts(i, "diff --git "):
 			_, path, _ := strings.Cut(line, " b/")
 			d.Files, inGitHeader = append(d.Files, diffFile{Path: path}), true
-		// Alone, the first is a removed line that began with two dashes, as a flag does.
+		// A "---" line without a "+++" line is no header, but a removed line that began with two dashes.
 		case starts(i, "--- ") && starts(i+1, "+++ ") && (inGitHeader || !starts(i+2, " ") && !starts(i+2, "+")):
 			i++
 			path := strings.TrimSuffix(lines[i][len("+++ "):min(len(lines[i]), longestLine)], "\r")

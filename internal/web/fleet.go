@@ -52,7 +52,8 @@ func fleetPage(r *http.Request, overview bump.Overview) (any, error) {
 		}
 		view.Pins = append(view.Pins, row)
 	}
-	if slices.Sort(days); len(days) > 0 {
+	slices.Sort(days)
+	if len(days) > 0 {
 		view.Median = days[len(days)/2]
 		for i, row := range view.Pins {
 			view.Pins[i].Bar = 100 * float64(row.Days) / float64(max(days[len(days)-1], 1))
@@ -92,7 +93,7 @@ func (p pinRow) urgency() []int {
 
 func memoryPage(_ *http.Request, overview bump.Overview) (any, error) {
 	memory := api.NewMemory(overview)
-	// Good images are the most, and hold nothing back.
+	// Good images go last: they are the commonest lesson, and hold no bump back.
 	order := []bump.LessonKind{bump.BadImage, bump.ClusterFault, bump.GoodRepair, bump.GoodImage}
 	slices.SortStableFunc(memory.Lessons, func(a, b api.Lesson) int {
 		return slices.Index(order, bump.LessonKind(a.Kind)) - slices.Index(order, bump.LessonKind(b.Kind))

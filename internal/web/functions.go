@@ -1,15 +1,14 @@
 package web
 
 import (
-	"cmp"
 	"html/template"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/report/numbers"
 	"github.com/nightbump/nightbump/internal/report/words"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
@@ -29,16 +28,13 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 		"since": func(t time.Time) string { return l.Span(time.Since(t)) },
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 
-		"asset": func(name string) string { return assets[name] },
-		"link":  func(name string) string { return "/bumps/" + url.PathEscape(name) },
-		"at":    func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
-		"score": func(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" },
-		"short": shortImage,
-		"next":  nextImage,
-		"tag": func(image string) string {
-			_, tag := splitImage(image)
-			return pin.ShortHashes(cmp.Or(tag, image))
-		},
+		"asset":  func(name string) string { return assets[name] },
+		"link":   func(name string) string { return "/bumps/" + url.PathEscape(name) },
+		"at":     func(percent float64) string { return strconv.FormatFloat(percent, 'f', 2, 64) + "%" },
+		"score":  numbers.Score,
+		"short":  shortImage,
+		"next":   nextImage,
+		"tag":    func(image string) string { return pin.ShortHashes(pin.TagOf(image)) },
 		"button": newButton,
 		"badge":  func(b api.Bump) badge { return badgeOf(l, b) },
 		"tone":   func(name string) string { return tones[name] },
@@ -48,16 +44,15 @@ func functions(l words.Language, assets map[string]string) template.FuncMap {
 
 // shortImage writes what tells an image from the other: its tag, as a rule.
 func shortImage(image, other string) string {
-	repository, tag := splitImage(image)
-	otherRepository, otherTag := splitImage(other)
+	own, others := pin.Split(image), pin.Split(other)
 	switch {
-	case tag == "":
-	case repository != otherRepository:
-		image = repository + ":" + tag
-	case tag == otherTag:
-		image = image[len(repository)+1:]
+	case own.Tag == "":
+	case own.Repository != others.Repository:
+		image = own.Repository + ":" + own.Tag
+	case own.Tag == others.Tag && own.Digest != "":
+		image = own.Tag + "@" + own.Digest
 	default:
-		image = tag
+		image = own.Tag
 	}
 	return pin.ShortHashes(image)
 }
@@ -76,14 +71,6 @@ func nextImage(from, to string) string {
 		return next
 	}
 	return "…" + next[shared:]
-}
-
-func splitImage(image string) (repository, tag string) {
-	image, _, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndexByte(image, ':'); colon > strings.LastIndexByte(image, '/') {
-		return image[:colon], image[colon+1:]
-	}
-	return image, ""
 }
 
 // badge sums a bump up in a word. Its tone only repeats the word in colour.

@@ -34,7 +34,7 @@ const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; 
 // Guard puts a handler behind the page's token and its checks of Host and origin.
 func Guard(options Options, next http.Handler) http.Handler {
 	g := newGuard(options.Token)
-	return g.screen(g.require(next, refuse))
+	return g.refuseCrossSite(g.require(next, refuse))
 }
 
 type guard struct {
@@ -49,8 +49,8 @@ func newGuard(token string) *guard {
 	return &guard{token, guesses, trusted}
 }
 
-// screen turns away what another site made a browser send.
-func (g *guard) screen(next http.Handler) http.Handler {
+// refuseCrossSite turns away what another site made a browser send.
+func (g *guard) refuseCrossSite(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
@@ -58,7 +58,7 @@ func (g *guard) screen(next http.Handler) http.Handler {
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
-		// A site that rebinds its name to this address still sends its own name. It has no token or cookie.
+		// After DNS rebinding, a hostile site still sends its own name as Host, and has no token or cookie.
 		case g.token == "" && !config.IsLoopback(net.JoinHostPort(hostOf(r.Host), "0")):
 			api.Fail(w, http.StatusForbidden, "without a token, only localhost and loopback addresses are served; set web.token-file")
 		case origins.Check(r) != nil:
@@ -81,7 +81,8 @@ func (g *guard) require(next http.Handler, denied func(http.ResponseWriter, *htt
 		case strings.EqualFold(scheme, "Bearer"):
 			status = g.try(r, g.isToken(bearer))
 		case session != "":
-			if status = g.trySession(r, session); status == http.StatusUnauthorized {
+			status = g.trySession(r, session)
+			if status == http.StatusUnauthorized {
 				setCookie(w, r, sessionCookie, "", 0)
 			}
 		}
@@ -93,7 +94,7 @@ func (g *guard) require(next http.Handler, denied func(http.ResponseWriter, *htt
 	})
 }
 
-// try returns the status for a credential. An address that guesses learns nothing, even from a right one.
+// try returns the status for a credential. An address over its limit of guesses is refused even a right one.
 func (g *guard) try(r *http.Request, right bool) int {
 	address := hostOf(r.RemoteAddr)
 	if limiter, known := g.guesses.Get(address); known && limiter.Tokens() < 1 {

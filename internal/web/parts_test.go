@@ -36,11 +36,12 @@ func FuzzTheWayBackStaysOnThisSite(f *testing.F) {
 }
 
 func TestShortImage(t *testing.T) {
-	const digest = "@sha256:5c1e6a0b7d2f4839a1b0c9d8e7f60514"
+	const digest = "@sha256:5c1e6a0b7d2f4839a1b0c9d8e7f605145c1e6a0b7d2f4839a1b0c9d8e7f60514"
 	for _, c := range [][3]string{
 		{"a/b:v2" + digest, "a/b:v1", "v2"},
 		{"a/b:v1" + digest, "a/b:v1", "v1@sha256:5c1e6a0b"},
 		{"a/c:v1" + digest, "a/b:v1", "a/c:v1"},
+		{"a/b:" + digest[1:], "a/b:v1", "a/b:sha256:5c1e6a0b"},
 		{"host:5000/b" + digest, "host:5000/b:v1", "host:5000/b@sha256:5c1e6a0b"},
 		{"a/b:v0.5.18-rocm720-mi35x-20260830", "a/b:v1", "v0.5.18-rocm720-mi35x-20260830"},
 	} {

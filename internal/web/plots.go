@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
@@ -69,14 +70,14 @@ func newPlots(r api.Results) *plots {
 			faulty = append(faulty, *point)
 		}
 	}
-	p.Faulty = grouped(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.MedianOf, p.Cause, p.Unmoved) })
+	p.Faulty = lists.GroupBy(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.MedianOf, p.Cause, p.Unmoved) })
 	p.Measured = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.metrics) > 0 })
 	p.Breached = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.Rules) > 0 })
 	for _, eval := range r.Evals {
 		p.Breached = p.Breached || len(eval.Breaches) > 0
 	}
 	p.Breached = p.Breached && !r.GatePassed // a second measurement may have cleared it
-	for _, points := range grouped(p.Points, func(p point) string { return p.chart }) {
+	for _, points := range lists.GroupBy(p.Points, func(p point) string { return p.chart }) {
 		if c, drawn := newChart(points, throughput); drawn {
 			p.Charts = append(p.Charts, c)
 		}
@@ -114,7 +115,8 @@ func pointsOf(r api.Results) (points []point) {
 		p.chart = strings.Join([]string{source.Model, source.Precision, source.Hardware, source.Framework, workload}, " · ")
 		// A label is what the chart's points share, the concurrency, then what sets the curve apart.
 		_, apart, _ := strings.Cut(" "+source.Label+" ", " c"+strconv.Itoa(source.Conc)+" ")
-		if p.curve = strings.TrimSpace(apart); !strings.HasPrefix(p.curve, source.Topology) {
+		p.curve = strings.TrimSpace(apart)
+		if !strings.HasPrefix(p.curve, source.Topology) {
 			p.curve = strings.TrimSpace(source.Topology + " " + p.curve)
 		}
 		points = append(points, p)
@@ -136,20 +138,6 @@ func firstMeasured(points []point, metrics ...results.Metric) string {
 
 func (r reading) old() float64 { return r.Old }
 func (r reading) new() float64 { return r.New }
-
-// grouped keeps the order of first appearance.
-func grouped(points []point, key func(point) string) (groups [][]point) {
-	index := map[string]int{}
-	for _, p := range points {
-		i, seen := index[key(p)]
-		if !seen {
-			i, index[key(p)] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], p)
-	}
-	return groups
-}
 
 // strip is one metric's changes, against the band that noise alone would fill.
 type strip struct {

@@ -49,5 +49,5 @@ func New(options Options) (http.Handler, error) {
 	mux.HandleFunc("GET /static/{name}", s.static)
 	mux.HandleFunc("POST /sign-in", s.signIn)
 	mux.HandleFunc("POST /sign-out", signOut)
-	return s.guard.screen(mux), nil
+	return s.guard.refuseCrossSite(mux), nil
 }

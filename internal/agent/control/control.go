@@ -20,8 +20,8 @@ const queryTimeout = 10 * time.Second
 // Control reads and steers one repository's fleet. It is safe for concurrent use.
 type Control struct {
 	effects *activities.Activities
-	// Closes free GPUs, so they wait behind nothing else.
-	closes, changes, chores *lane
+	// A closed pull request frees GPUs, so closes have a batcher of their own and never wait.
+	closes, changes, others *batcher
 
 	stop  context.CancelFunc
 	lanes sync.WaitGroup
@@ -30,9 +30,9 @@ type Control struct {
 // New returns a Control, which Close releases.
 func New(effects *activities.Activities) *Control {
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Control{effects: effects, closes: newLane(0), changes: newLane(settle), chores: newLane(settle), stop: stop}
+	c := &Control{effects: effects, closes: newBatcher(0), changes: newBatcher(debounce), others: newBatcher(debounce), stop: stop}
 	watcher := activities.NewWatcher(effects)
-	for _, l := range []*lane{c.closes, c.changes, c.chores} {
+	for _, l := range []*batcher{c.closes, c.changes, c.others} {
 		c.lanes.Go(func() { l.run(ctx, watcher.Look, effects.Log) })
 	}
 	// After a crash the poll resumes only once Temporal has missed its heartbeats.

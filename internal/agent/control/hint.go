@@ -10,29 +10,30 @@ import (
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/github/webhook"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
-	// settle lets a burst of events become one read.
-	settle = 250 * time.Millisecond
-	// Beyond maxNamed pull requests or runs, reading every bump is no dearer.
+	// debounce lets a burst of events become one read.
+	debounce = 250 * time.Millisecond
+	// With more than maxNamed pull requests or runs, reading every bump costs no more.
 	maxNamed = 256
 )
 
-// Hint has what an event names read again. It never blocks.
+// Hint schedules a new read of what a webhook event names. It never blocks.
 func (c *Control) Hint(event webhook.Event) {
 	if !strings.EqualFold(event.Repo, c.effects.GitHub.Repo()) {
 		return
 	}
 	switch event.Name {
 	case "pull_request":
-		lane := c.changes
+		batcher := c.changes
 		if event.Action == "closed" {
-			lane = c.closes
+			batcher = c.closes
 		}
-		lane.add(activities.Hints{Pulls: []int{event.PR}})
+		batcher.add(activities.Hints{Pulls: []int{event.PR}})
 		if slices.Contains([]string{"opened", "reopened", "synchronize", "closed"}, event.Action) {
-			c.chores.add(activities.Hints{Claims: true})
+			c.others.add(activities.Hints{Claims: true})
 		}
 	case "workflow_run":
 		if event.RunID != 0 {
@@ -42,13 +43,13 @@ func (c *Control) Hint(event webhook.Event) {
 		c.changes.add(activities.Hints{Main: true})
 	case "issue_comment":
 		if event.Action == "created" && event.PR != 0 {
-			c.chores.add(activities.Hints{Comments: true})
+			c.others.add(activities.Hints{Comments: true})
 		}
 	}
 }
 
-// lane gathers hints while it reads, and for a pause after.
-type lane struct {
+// batcher merges the hints that arrive during a read, or a pause after it, into one next read.
+type batcher struct {
 	pause time.Duration
 	ready chan struct{}
 
@@ -56,15 +57,19 @@ type lane struct {
 	pending activities.Hints
 }
 
-func newLane(pause time.Duration) *lane { return &lane{pause: pause, ready: make(chan struct{}, 1)} }
+func newBatcher(pause time.Duration) *batcher {
+	return &batcher{pause: pause, ready: make(chan struct{}, 1)}
+}
 
-func (l *lane) add(hints activities.Hints) {
+func (l *batcher) add(hints activities.Hints) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := &l.pending
-	p.Pulls, p.Runs = union(p.Pulls, hints.Pulls), union(p.Runs, hints.Runs)
+	p.Pulls = lists.Distinct(slices.Concat(p.Pulls, hints.Pulls))
+	p.Runs = lists.Distinct(slices.Concat(p.Runs, hints.Runs))
 	p.Main, p.Comments, p.Claims = p.Main || hints.Main, p.Comments || hints.Comments, p.Claims || hints.Claims
-	if p.All = p.All || hints.All || len(p.Pulls)+len(p.Runs) > maxNamed; p.All {
+	p.All = p.All || hints.All || len(p.Pulls)+len(p.Runs) > maxNamed
+	if p.All {
 		p.Pulls, p.Runs = nil, nil
 	}
 	select {
@@ -73,16 +78,7 @@ func (l *lane) add(hints activities.Hints) {
 	}
 }
 
-func union[T comparable](list, more []T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func (l *lane) take() (hints activities.Hints) {
+func (l *batcher) take() (hints activities.Hints) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	select {
@@ -93,7 +89,7 @@ func (l *lane) take() (hints activities.Hints) {
 	return hints
 }
 
-func (l *lane) run(ctx context.Context, look func(context.Context, activities.Hints) error, log *slog.Logger) {
+func (l *batcher) run(ctx context.Context, look func(context.Context, activities.Hints) error, log *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():

@@ -10,7 +10,7 @@ import (
 )
 
 func TestBurstBecomesOneRead(t *testing.T) {
-	l, looks := newLane(0), make(chan activities.Hints)
+	l, looks := newBatcher(0), make(chan activities.Hints)
 	reading := make(chan struct{})
 	go l.run(t.Context(), func(_ context.Context, hints activities.Hints) error {
 		looks <- hints

@@ -16,7 +16,7 @@ const (
 	usualQuota = 5000
 )
 
-func (e *exam) checkGitHub(ctx context.Context) []Finding {
+func (e *checkup) checkGitHub(ctx context.Context) []Finding {
 	if e.settings.Repo == "" {
 		return needs("settings")
 	}
@@ -43,7 +43,7 @@ func (e *exam) checkGitHub(ctx context.Context) []Finding {
 	return findings
 }
 
-func (e *exam) checkPermissions(ctx context.Context) []Finding {
+func (e *checkup) checkPermissions(ctx context.Context) []Finding {
 	if e.github == nil {
 		return needs("github")
 	}
@@ -66,7 +66,7 @@ func (e *exam) checkPermissions(ctx context.Context) []Finding {
 	return probedPermissions(probes, e.settings.Bot.DashboardIssue)
 }
 
-// statedPermissions judges what a bump can do without, as what it needs is there.
+// statedPermissions judges the optional permissions, once the required ones are known to be granted.
 func statedPermissions(access github.Access, dashboardIssue bool) []Finding {
 	findings := only(found(OK, "may write contents, pull requests and actions"))
 	const noWorkflows = "may not write workflows, so GitHub may refuse to merge the default branch into a bump once a workflow has changed"
@@ -102,7 +102,8 @@ func probedPermissions(probes []github.Probe, dashboardIssue bool) (findings []F
 			unproven = append(unproven, probe.Permission)
 		}
 	}
-	if unproven = append(unproven, "Workflows"); dashboardIssue {
+	unproven = append(unproven, "Workflows")
+	if dashboardIssue {
 		unproven = append(unproven, "Issues")
 	}
 	names := strings.Join(unproven, ", ")

@@ -25,8 +25,8 @@ const (
 	scanTimeout = 5 * time.Minute
 )
 
-// exam holds what earlier checks have learned. A nil field is one whose check failed.
-type exam struct {
+// checkup holds what earlier checks have learned. A nil field is one whose check failed.
+type checkup struct {
 	options  agent.Options
 	settings config.Config
 	secrets  []string
@@ -46,7 +46,7 @@ type check struct {
 }
 
 // checks are in an order in which each follows those that it needs.
-func (e *exam) checks() []check {
+func (e *checkup) checks() []check {
 	return []check{
 		{"settings", e.checkSettings, checkTimeout},
 		{"github", e.checkGitHub, checkTimeout},
@@ -69,7 +69,7 @@ func (e *exam) checks() []check {
 func Examine(ctx context.Context, options agent.Options) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
 		options.Log = slog.New(slog.DiscardHandler)
-		e := &exam{options: options, settings: options.Config}
+		e := &checkup{options: options, settings: options.Config}
 		for _, c := range e.checks() {
 			for _, finding := range e.run(ctx, c) {
 				if ctx.Err() != nil || !yield(finding) {
@@ -80,7 +80,7 @@ func Examine(ctx context.Context, options agent.Options) iter.Seq[Finding] {
 	}
 }
 
-func (e *exam) run(ctx context.Context, c check) []Finding {
+func (e *checkup) run(ctx context.Context, c check) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	findings := c.run(ctx)
@@ -91,7 +91,7 @@ func (e *exam) run(ctx context.Context, c check) []Finding {
 	return findings
 }
 
-func (e *exam) readSecret(setting string, file config.Path) (string, error) {
+func (e *checkup) readSecret(setting string, file config.Path) (string, error) {
 	text, err := secret.Read(setting, file)
 	e.secrets = append(e.secrets, text)
 	return text, err

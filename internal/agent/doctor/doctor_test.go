@@ -98,7 +98,7 @@ func (w *world) examine() (printed string, failed []string) {
 			w.t.Errorf("no fix for %+v", f)
 		}
 	}
-	if len(checks) != len(new(exam).checks()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
+	if len(checks) != len(new(checkup).checks()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
 		w.t.Errorf("a check is missing, or a secret or an escape is printed:\n%s", printed)
 	}
 	maps.DeleteFunc(checks, func(_ string, failed bool) bool { return !failed })
@@ -133,7 +133,7 @@ func TestTheManualNamesEveryCheck(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range new(exam).checks() {
+	for _, c := range new(checkup).checks() {
 		if !bytes.Contains(manual, []byte("| `"+c.name+"` |")) {
 			t.Errorf("docs/going-live.md lacks the check %s", c.name)
 		}

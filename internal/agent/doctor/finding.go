@@ -52,8 +52,8 @@ func failure(err error, fix string) Finding {
 	return Finding{Status: Failed, Detail: detail, Fix: remedy}
 }
 
-// some lists the first few of many.
-func some(items []string) string {
+// firstFew lists the first few of many.
+func firstFew(items []string) string {
 	const shown = 5
 	if len(items) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)

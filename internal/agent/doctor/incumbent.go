@@ -24,10 +24,10 @@ const (
 // quietAfter is longer than the incumbent leaves an open pull request untouched.
 const quietAfter = 7 * 24 * time.Hour
 
-// incumbentBranch tells its branches from ours, should they share a prefix.
+// incumbentBranch tells the incumbent's branches from ours, should they share a prefix.
 var incumbentBranch = regexp.MustCompile(`^` + fleet.KlaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
 
-func (e *exam) checkPriority(context.Context) []Finding {
+func (e *checkup) checkPriority(context.Context) []Finding {
 	if e.contract == nil {
 		return needs("workflows")
 	}
@@ -51,7 +51,7 @@ func judgePriority(login string, settings config.Config, smokeInputs []string) [
 	return only(found(OK, "smoke runs and sweeps get the lowest queue priority"))
 }
 
-func (e *exam) checkIncumbent(ctx context.Context) []Finding {
+func (e *checkup) checkIncumbent(ctx context.Context) []Finding {
 	if e.repo == nil {
 		return needs("layout")
 	}
@@ -83,9 +83,9 @@ func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open
 	case len(signs) == 0:
 		return found(OK, "no sign of Klaud Cold: no enabled workflow named for it, and no open pull request of the last 7 days")
 	case fleet.HasLowPriority(login, bot.BranchPrefix) || strings.HasPrefix(bot.RunPrefix, klaudRun):
-		return found(Warning, "Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", some(signs)).
+		return found(Warning, "Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", firstFew(signs)).
 			fix("%s, or leave bot.branch-prefix and bot.run-prefix at their defaults", retire)
 	}
-	return found(Warning, "Klaud Cold seems live (%s); we wait for its pull requests, but it ignores ours, so a family may be swept twice", some(signs)).
+	return found(Warning, "Klaud Cold seems live (%s); we wait for its pull requests, but it ignores ours, so a family may be swept twice", firstFew(signs)).
 		fix("keep keys to a few families while both run, or %s", retire)
 }

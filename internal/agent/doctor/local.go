@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// shortestSecret is what a person might type, and someone else guess.
+	// A secret shorter than shortestSecret was probably typed by a person, and can be guessed.
 	shortestSecret = 16
 	healthTimeout  = 2 * time.Second
 )
 
-func (e *exam) checkSettings(context.Context) []Finding {
+func (e *checkup) checkSettings(context.Context) []Finding {
 	var problems []Finding
 	if err := agent.CheckSettings(e.options); err != nil {
 		problems = append(problems, failure(err, "correct that file or setting; docs/configuration.md describes each"))
@@ -27,7 +27,7 @@ func (e *exam) checkSettings(context.Context) []Finding {
 	return orOK(problems, found(OK, "the settings, and the files that they name, load"))
 }
 
-func (e *exam) checkWebhook(context.Context) []Finding {
+func (e *checkup) checkWebhook(context.Context) []Finding {
 	secret, err := e.readSecret("github.webhook-secret-file", e.settings.GitHub.WebhookSecretFile)
 	switch {
 	case err != nil:
@@ -41,12 +41,13 @@ func (e *exam) checkWebhook(context.Context) []Finding {
 		fix("with the agent running, redeliver the ping under the webhook's Recent Deliveries and look for 204"))
 }
 
-func (e *exam) checkListen(ctx context.Context) []Finding {
+func (e *checkup) checkListen(ctx context.Context) []Finding {
 	err := agent.CheckListen(e.options)
 	if err == nil {
 		return only(found(OK, "%s is free", e.settings.Listen))
 	}
-	if e.serving = answersHealth(ctx, e.settings.Listen); e.serving {
+	e.serving = answersHealth(ctx, e.settings.Listen)
+	if e.serving {
 		return only(found(Warning, "an agent already answers at %s", e.settings.Listen).fix("stop it before you start another, or give the other its own listen and state"))
 	}
 	return only(failure(err, "choose another address"))
@@ -70,7 +71,7 @@ func answersHealth(ctx context.Context, address string) bool {
 	return string(body) == "ok\n"
 }
 
-func (e *exam) checkTemporal(ctx context.Context) []Finding {
+func (e *checkup) checkTemporal(ctx context.Context) []Finding {
 	switch address := e.settings.Temporal.Address; {
 	case address != "":
 		e.secrets = append(e.secrets, e.options.Getenv("TEMPORAL_API_KEY"))

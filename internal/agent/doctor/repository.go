@@ -16,7 +16,7 @@ import (
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-func (e *exam) checkLayout(ctx context.Context) []Finding {
+func (e *checkup) checkLayout(ctx context.Context) []Finding {
 	if e.github == nil {
 		return needs("github")
 	}
@@ -52,14 +52,14 @@ func (e *exam) checkLayout(ctx context.Context) []Finding {
 }
 
 // fileFailure is the finding for a file of the repository that is wrong, or could not be fetched.
-func (e *exam) fileFailure(err error) Finding {
+func (e *checkup) fileFailure(err error) Finding {
 	if input.IsError(err) {
 		return failure(err, fmt.Sprintf("mend that on %s, or check that repo names InferenceX or a fork of it", e.github.DefaultBranch))
 	}
 	return gitHubFailure(err, "Contents")
 }
 
-func (e *exam) checkWorkflows(ctx context.Context) []Finding {
+func (e *checkup) checkWorkflows(ctx context.Context) []Finding {
 	if e.repo == nil {
 		return needs("layout")
 	}
@@ -87,7 +87,7 @@ func (e *exam) checkWorkflows(ctx context.Context) []Finding {
 	return orOK(problems, found(OK, "%s takes %s; a label starts %s", contract.SmokeWorkflow, strings.Join(inputs, ", "), contract.SweepWorkflow))
 }
 
-func (e *exam) checkLabels(ctx context.Context) []Finding {
+func (e *checkup) checkLabels(ctx context.Context) []Finding {
 	if e.github == nil {
 		return needs("github")
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // checkRegistries does what a discovery does, and so fills the cache for the first one.
-func (e *exam) checkRegistries(ctx context.Context) []Finding {
+func (e *checkup) checkRegistries(ctx context.Context) []Finding {
 	if len(e.pins) == 0 {
 		return needs("layout")
 	}
@@ -39,20 +39,20 @@ func (e *exam) checkRegistries(ctx context.Context) []Finding {
 	return orOK(problems, found(OK, "%s", made.Summary()))
 }
 
-func (e *exam) checkDashboard(ctx context.Context) []Finding {
+func (e *checkup) checkDashboard(ctx context.Context) []Finding {
 	published, err := dashboard.New(string(e.settings.Dashboard.URL), e.settings.Dashboard.Models).Models(ctx)
 	if err != nil {
 		return only(failure(err, "check the network and dashboard.url, which ends in /api/v1"))
 	}
 	findings := only(found(OK, "models with published results: %d", len(published)))
-	if missing := lacking(e.pins, published, func(pinned pin.Pin) string { return pinned.ModelPrefix }); missing != nil {
-		findings = append(findings, found(Warning, "nothing is published for %s, so those bumps have no baseline to compare with", some(missing)).
+	if missing := unknownNames(e.pins, published, func(pinned pin.Pin) string { return pinned.ModelPrefix }); missing != nil {
+		findings = append(findings, found(Warning, "nothing is published for %s, so those bumps have no baseline to compare with", firstFew(missing)).
 			fix("check that dashboard.url publishes this repository's results, or leave those keys out"))
 	}
 	return findings
 }
 
-func (e *exam) checkScheduler(ctx context.Context) []Finding {
+func (e *checkup) checkScheduler(ctx context.Context) []Finding {
 	if e.settings.Scheduler.URL == "" {
 		return only(found(Skipped, "scheduler.url is not set, so runs start without a look at the clusters' load"))
 	}
@@ -66,8 +66,8 @@ func (e *exam) checkScheduler(ctx context.Context) []Finding {
 	}
 	known := slices.Sorted(maps.Keys(status.Clusters))
 	findings := only(found(OK, "clusters: %d", len(known)))
-	if missing := lacking(e.pins, known, clusterOf); missing != nil {
-		findings = append(findings, found(Warning, "it says nothing of the clusters %s", some(missing)).
+	if missing := unknownNames(e.pins, known, clusterOf); missing != nil {
+		findings = append(findings, found(Warning, "it says nothing of the clusters %s", firstFew(missing)).
 			fix("check that scheduler.url is this repository's scheduler, or leave those clusters' keys out"))
 	}
 	return findings
@@ -81,8 +81,8 @@ func clusterOf(pinned pin.Pin) string {
 	return ""
 }
 
-// lacking returns the names that pins have and that are not known, sorted.
-func lacking(pins []pin.Pin, known []string, nameOf func(pin.Pin) string) (missing []string) {
+// unknownNames returns the names that pins have and that are not known, sorted.
+func unknownNames(pins []pin.Pin, known []string, nameOf func(pin.Pin) string) (missing []string) {
 	for _, pinned := range pins {
 		if name := nameOf(pinned); name != "" && !slices.Contains(known, name) {
 			missing = append(missing, name)

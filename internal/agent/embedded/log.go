@@ -32,7 +32,7 @@ func (l *serverLog) Error(message string, tags ...tag.Tag) {
 	}
 }
 
-// isHarmless knows a read before the shard is acquired, which is tried again, and a caller that has left.
+// isHarmless recognises two errors: a read before the shard is acquired, which is retried, and a cancelled call.
 func isHarmless(t tag.Tag) bool {
 	text := fmt.Sprint(t.Value())
 	return text == shard.ErrShardStatusUnknown.Error() || strings.HasSuffix(text, context.Canceled.Error())

@@ -19,7 +19,7 @@ const (
 	shortestKeyLine = 16
 )
 
-// issued matches what is minted while the agent runs: an App's tokens and the JWTs that buy them.
+// issued matches the secrets made while the agent runs: an App's tokens, and the JWTs exchanged for them.
 var issued = regexp.MustCompile(`\b(gh[opsur]_[\w.-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,})`)
 
 // Redactor removes known secrets from text.
@@ -110,7 +110,8 @@ func (r Redactor) attrs(attrs []slog.Attr) []slog.Attr {
 }
 
 func (r Redactor) attr(attr slog.Attr) slog.Attr {
-	switch attr.Value = attr.Value.Resolve(); attr.Value.Kind() {
+	attr.Value = attr.Value.Resolve()
+	switch attr.Value.Kind() {
 	case slog.KindString:
 		attr.Value = slog.StringValue(r.Text(attr.Value.String()))
 	case slog.KindGroup:

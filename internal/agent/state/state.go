@@ -96,8 +96,9 @@ func (d *Dir) acquire() error {
 func (d *Dir) inspect() error {
 	file := filepath.Join(d.path, manifestName)
 	data, err := os.ReadFile(file)
-	if d.fresh = errors.Is(err, fs.ErrNotExist); d.fresh {
-		return d.refuseOrphan()
+	d.fresh = errors.Is(err, fs.ErrNotExist)
+	if d.fresh {
+		return d.refuseUnknownDatabase()
 	}
 	if err != nil {
 		return input.Errorf("cannot read the state directory: %v", err)
@@ -131,8 +132,8 @@ func (d *Dir) checkDatabase() error {
 	return nil
 }
 
-// refuseOrphan keeps a database of unknown format from being set up anew.
-func (d *Dir) refuseOrphan() error {
+// refuseUnknownDatabase keeps a database of unknown format from being set up anew.
+func (d *Dir) refuseUnknownDatabase() error {
 	_, database := os.Stat(d.Database())
 	_, unfinished := os.Stat(d.unfinished())
 	if database == nil && unfinished != nil {

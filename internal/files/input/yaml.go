@@ -37,7 +37,7 @@ func ParseYAML(file string, data []byte) (*yaml.Node, error) {
 		return nil, At(file, documents[1].Line, "a second YAML document starts here; remove the --- before it")
 	}
 	root := documents[0].Content[0]
-	walk := inspector{file: file, anchors: map[*yaml.Node]extent{}}
+	walk := limitChecker{file: file, anchors: map[*yaml.Node]extent{}}
 	if _, err := walk.measure(root); err != nil {
 		return nil, err
 	}
@@ -80,12 +80,12 @@ func checkEncoding(file string, data []byte) error {
 // extent is the size of a node with its aliases expanded.
 type extent struct{ nodes, depth int }
 
-type inspector struct {
+type limitChecker struct {
 	file    string
 	anchors map[*yaml.Node]extent
 }
 
-func (in inspector) measure(node *yaml.Node) (extent, error) {
+func (in limitChecker) measure(node *yaml.Node) (extent, error) {
 	if node.Kind == yaml.AliasNode {
 		size, finished := in.anchors[node.Alias]
 		if !finished {
@@ -116,7 +116,7 @@ func (in inspector) measure(node *yaml.Node) (extent, error) {
 	return size, nil
 }
 
-func (in inspector) refuseDuplicates(node *yaml.Node) error {
+func (in limitChecker) refuseDuplicates(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return nil
 	}

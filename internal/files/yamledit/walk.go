@@ -47,7 +47,8 @@ func visit(mapping *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
 		key, value := mapping.Content[i], mapping.Content[i+1]
 		switch {
 		case key.Tag != "!!merge":
-			if key = Resolve(key); key != nil && !yield(key, value) {
+			key = Resolve(key)
+			if key != nil && !yield(key, value) {
 				return false
 			}
 		case Items(value) != nil:
@@ -86,7 +87,8 @@ func Get(node *yaml.Node, path ...string) *yaml.Node {
 
 // Text returns the scalar at a path of keys, or "".
 func Text(node *yaml.Node, path ...string) string {
-	if node = Get(node, path...); node != nil && node.Kind == yaml.ScalarNode {
+	node = Get(node, path...)
+	if node != nil && node.Kind == yaml.ScalarNode {
 		return node.Value
 	}
 	return ""
@@ -94,7 +96,8 @@ func Text(node *yaml.Node, path ...string) string {
 
 // Items returns the unresolved items of a sequence, and nil for any other node.
 func Items(sequence *yaml.Node) []*yaml.Node {
-	if sequence = Resolve(sequence); sequence != nil && sequence.Kind == yaml.SequenceNode {
+	sequence = Resolve(sequence)
+	if sequence != nil && sequence.Kind == yaml.SequenceNode {
 		return sequence.Content
 	}
 	return nil

@@ -32,9 +32,9 @@ var (
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
 )
 
-// defuse returns one line that no workflow takes for a mention, a marker, a
+// neutralize returns one line that no workflow takes for a mention, a marker, a
 // command or a sign-off.
-func defuse(text string) string {
+func neutralize(text string) string {
 	text = strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -75,13 +75,14 @@ var spanBreakers = strings.NewReplacer("`", "'", "|", "¦")
 
 // Code returns text as a code span that is safe in a table too, or nothing for no text.
 func Code(text string) string {
-	if text = strings.TrimSpace(spanBreakers.Replace(defuse(text))); text == "" {
+	text = strings.TrimSpace(spanBreakers.Replace(neutralize(text)))
+	if text == "" {
 		return ""
 	}
 	return "`" + text + "`"
 }
 
-// liveWords are plain, and yet start a link, a reference to an issue, or the sign-off.
+// liveWords need no escape, and yet start a link, a reference to an issue, or the sign-off.
 var liveWords = []string{"www.", "gh-", "codeowner"}
 
 // Word returns a simple name as it is, and anything else as a code span.
@@ -96,13 +97,13 @@ func Word(text string) string {
 
 // Name returns a key or a tag for a title or a commit, where there are no code
 // spans. A character that no real one holds becomes a hyphen.
-func Name(text string) string { return defuse(notInName.ReplaceAllString(text, "-")) }
+func Name(text string) string { return neutralize(notInName.ReplaceAllString(text, "-")) }
 
 // Block returns the last lines of a log as a code block, or nothing for none.
 func Block(lines []string) string {
 	var safe []string
 	for _, line := range lines[max(len(lines)-maxLogLines, 0):] {
-		safe = append(safe, strings.TrimRight(defuse(line), " "))
+		safe = append(safe, strings.TrimRight(neutralize(line), " "))
 	}
 	text := strings.Join(safe, "\n")
 	if strings.TrimSpace(text) == "" {
@@ -126,7 +127,8 @@ func Link(label, address string) string {
 		return label
 	}
 	u.User = nil
-	if address = destination.Replace(u.String()); strings.IndexFunc(address, func(r rune) bool { return r > unicode.MaxASCII }) >= 0 {
+	address = destination.Replace(u.String())
+	if strings.IndexFunc(address, func(r rune) bool { return r > unicode.MaxASCII }) >= 0 {
 		return label
 	}
 	return "[" + label + "](" + strings.ReplaceAll(address, "/reuse-sweep-run", "/%72euse-sweep-run") + ")"

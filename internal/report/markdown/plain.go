@@ -16,8 +16,8 @@ var (
 // it skips no workflow, closes or refers to no issue, and mentions nobody.
 func Plain(text string) string {
 	// The first pass removes what could hide a word from the patterns.
-	text = directiveMarks.Replace(strings.ReplaceAll(defuse(text), joiner, ""))
+	text = directiveMarks.Replace(strings.ReplaceAll(neutralize(text), joiner, ""))
 	text = issueOrTrailer.ReplaceAllStringFunc(text, func(word string) string { return strings.ReplaceAll(word, "-", " ") })
 	text = webAddress.ReplaceAllString(text, "(link)")
-	return defuse(strings.Join(strings.Fields(text), " "))
+	return neutralize(strings.Join(strings.Fields(text), " "))
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/nightbump/nightbump/internal/report/numbers"
 )
 
 // Language is a BCP 47 tag.
@@ -69,7 +71,7 @@ func (l Language) Name(group string, constant any) string {
 
 func (l Language) has(key string) bool { return catalogs()[l][key] != "" }
 
-// fill gives the bare name for a key that it lacks, as for a constant from a newer agent.
+// fill expands a key's text. An unknown key, such as a newer agent's constant, gives its bare name.
 func (l Language) fill(key string, value func(name string) string) string {
 	text, known := catalogs()[l][key]
 	if !known {
@@ -82,7 +84,8 @@ func (l Language) fill(key string, value func(name string) string) string {
 // Span writes a duration in its largest useful unit.
 func (l Language) Span(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Minute:
 		return l.Say("time.seconds", int(d/time.Second))
 	case d < time.Hour:
@@ -111,19 +114,10 @@ func Number(value float64) string {
 	case size >= 10:
 		decimals = 1
 	}
-	digits, negative := strings.CutPrefix(strconv.FormatFloat(value, 'f', decimals, 64), "-")
-	whole, fraction, _ := strings.Cut(digits, ".")
-	for i := len(whole) - 3; i > 0; i -= 3 {
-		whole = whole[:i] + "," + whole[i:]
-	}
-	text := strings.TrimSuffix(whole+"."+strings.TrimRight(fraction, "0"), ".")
-	if negative && text != "0" {
-		return "−" + text
-	}
-	return text
+	return strings.Replace(numbers.Decimal(value, decimals), "-", "−", 1)
 }
 
-// Hours is Number, but never calls a run free.
+// Hours is Number, but never writes a cost above zero as 0.
 func Hours(value float64) string {
 	if text := Number(value); text != "0" || value <= 0 {
 		return text

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -79,30 +80,30 @@ func Description(c pin.Change) []string {
 	for _, move := range c.Moves {
 		sentences = append(sentences, sentence(move))
 	}
-	return distinct(sentences)
+	return lists.Distinct(sentences)
 }
 
 // sentence is the fullest account of a move that fits. Without From it names
 // only the new image.
 func sentence(m pin.Move) string {
 	subject := strings.Join(strings.Fields("Update the "+m.Engine+" image"), " ")
-	from, to := splitImage(m.From), splitImage(m.To)
+	from, to := shortParts(m.From), shortParts(m.To)
 	between := func(a, b string) string { return fmt.Sprintf("%s from %s to %s.", subject, a, b) }
 	var forms []string
 	switch {
 	case m.From == "":
-	case from.repository != to.repository:
+	case from.Repository != to.Repository:
 		forms = []string{
-			between(from.repository+":"+from.tag, to.repository+":"+to.tag),
-			between(path.Base(from.repository)+":"+from.tag, path.Base(to.repository)+":"+to.tag),
-			fmt.Sprintf("%s to %s:%s.", subject, to.repository, to.tag),
+			between(from.Repository+":"+from.Tag, to.Repository+":"+to.Tag),
+			between(path.Base(from.Repository)+":"+from.Tag, path.Base(to.Repository)+":"+to.Tag),
+			fmt.Sprintf("%s to %s:%s.", subject, to.Repository, to.Tag),
 		}
-	case from.tag != to.tag:
-		forms = []string{between(from.tag, to.tag)}
-	case to.digest != "":
-		forms = []string{fmt.Sprintf("%s %s to the build with digest %s.", subject, to.tag, to.digest)}
+	case from.Tag != to.Tag:
+		forms = []string{between(from.Tag, to.Tag)}
+	case to.Digest != "":
+		forms = []string{fmt.Sprintf("%s %s to the build with digest %s.", subject, to.Tag, to.Digest)}
 	}
-	forms = append(forms, fmt.Sprintf("%s to %s.", subject, to.tag))
+	forms = append(forms, fmt.Sprintf("%s to %s.", subject, to.Tag))
 	for _, form := range forms {
 		if len(form) <= maxSentence {
 			return form
@@ -111,13 +112,10 @@ func sentence(m pin.Move) string {
 	return forms[len(forms)-1][:maxSentence-len("...")] + "..."
 }
 
-// shortImage is a reference with its hashes cut to eight digits.
-type shortImage struct{ repository, tag, digest string }
-
-func splitImage(image string) shortImage {
-	ref, err := registry.ParseRef(image)
-	if err != nil {
-		return shortImage{tag: image}
-	}
-	return shortImage{ref.Repository(), pin.ShortHashes(cmp.Or(ref.Tag(), ref.Digest())), pin.ShortHashes(ref.Digest())}
+// shortParts cuts an image's hashes to eight digits. Without a tag, the digest or the whole text stands in.
+func shortParts(image string) pin.Image {
+	parts := pin.Split(image)
+	parts.Digest = pin.ShortHashes(parts.Digest)
+	parts.Tag = cmp.Or(pin.ShortHashes(parts.Tag), parts.Digest, image)
+	return parts
 }

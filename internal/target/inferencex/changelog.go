@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -165,7 +166,7 @@ func (r *Repo) amend(earlier, added logEntry, c pin.Change) logEntry {
 	sentences := slices.Clone(earlier.description)
 	for _, move := range c.Moves {
 		leadsToFrom := func(sentence string) bool {
-			ending := splitImage(move.From).tag + "."
+			ending := shortParts(move.From).Tag + "."
 			return strings.HasSuffix(sentence, " "+ending) || strings.HasSuffix(sentence, ":"+ending)
 		}
 		if slices.Contains(earlier.keys, move.Key) && slices.ContainsFunc(earlier.description, leadsToFrom) {
@@ -179,7 +180,7 @@ func (r *Repo) amend(earlier, added logEntry, c pin.Change) logEntry {
 	if earlier.scenarios == nil {
 		added.scenarios = nil
 	}
-	added.keys, added.description = sortedSet(slices.Concat(earlier.keys, added.keys)), distinct(sentences)
+	added.keys, added.description = sortedSet(slices.Concat(earlier.keys, added.keys)), lists.Distinct(sentences)
 	return added
 }
 

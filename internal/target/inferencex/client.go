@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -84,5 +85,5 @@ func parseConcurrencies(value any) []int {
 		}
 		concs = append(concs, conc)
 	}
-	return distinct(concs) // a repeat overwrites its own result file
+	return lists.Distinct(concs) // a repeat overwrites its own result file
 }

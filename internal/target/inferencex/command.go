@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -74,7 +75,7 @@ func (r *Repo) spell(c command) (string, error) {
 	}
 	return strings.Join(slices.Concat(
 		[]string{"test-config"},
-		flag("--config-files", distinct(files)),
+		flag("--config-files", lists.Distinct(files)),
 		flag("--config-keys", c.keys),
 		flag("--scenario-type", c.Scenarios),
 		flag("--seq-lens", c.SeqLens),

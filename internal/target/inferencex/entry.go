@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -94,7 +95,7 @@ func (r *Repo) ScenarioTypes() []string {
 	for _, e := range r.entries {
 		types = append(types, e.otherScenarios...)
 	}
-	return distinct(types)
+	return lists.Distinct(types)
 }
 
 var (

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // launchers returns the launchers that a label can reach: each runner's name up
@@ -117,7 +118,7 @@ func (r *Repo) LaunchFiles(key string) ([]string, error) {
 			files = append(files, names[i])
 		}
 	}
-	return distinct(files), nil
+	return lists.Distinct(files), nil
 }
 
 // scriptNames returns where the shell launchers look for an item's script, in order.

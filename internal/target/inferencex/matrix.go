@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -64,7 +65,7 @@ func (r *Repo) Matrix(keys []string, f Filter) (Matrix, error) {
 		return Matrix{}, err
 	}
 	throughput := []Row{}
-	for _, key := range distinct(keys) {
+	for _, key := range lists.Distinct(keys) {
 		e, err := r.usable(key)
 		if err != nil {
 			return Matrix{}, err
@@ -121,17 +122,4 @@ func (m Matrix) Selection() measure.Selection {
 		s.Evals = append(s.Evals, row.Eval())
 	}
 	return s
-}
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](values []T) []T {
-	seen := make(map[T]bool, len(values))
-	var kept []T
-	for _, value := range values {
-		if !seen[value] {
-			seen[value] = true
-			kept = append(kept, value)
-		}
-	}
-	return kept
 }

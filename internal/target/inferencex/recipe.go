@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -77,7 +78,7 @@ func (r *Repo) recipes(e *entry) []recipeRef {
 	for _, it := range e.items(e.reader()) {
 		refs = append(refs, r.recipesOf(e, it)...)
 	}
-	return distinct(refs)
+	return lists.Distinct(refs)
 }
 
 // readRecipe returns nil for a recipe that this repository does not hold.
@@ -122,7 +123,7 @@ func (r *Repo) RecipeFiles(key string) []string {
 			paths = append(paths, ref.path)
 		}
 	}
-	return distinct(paths)
+	return lists.Distinct(paths)
 }
 
 // RecipeImages returns the image fields of the recipes that a key runs.
@@ -139,7 +140,7 @@ func (r *Repo) RecipeImages(key string) ([]RecipeImage, error) {
 		}
 		images = append(images, found...)
 	}
-	return distinct(images), nil
+	return lists.Distinct(images), nil
 }
 
 // imagesOf returns the image fields in effect for the variants that ref selects.
@@ -198,5 +199,5 @@ func selectValues(root *yaml.Node, selector, field string) []*yaml.Node {
 	if values == nil {
 		return []*yaml.Node{valueIn(base)}
 	}
-	return distinct(values)
+	return lists.Distinct(values)
 }

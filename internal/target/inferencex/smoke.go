@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 )
@@ -98,9 +99,9 @@ func cheapestStart(points []measure.Point) command {
 		options[p.Image] = append(options[p.Image], target{p.Key, p.Identity})
 	}
 	beam := []choice{{}}
-	for _, image := range distinct(images) {
+	for _, image := range lists.Distinct(images) {
 		var next []choice
-		for _, option := range cheapestAlone(distinct(options[image])) {
+		for _, option := range cheapestAlone(lists.Distinct(options[image])) {
 			for _, partial := range beam {
 				targets := append(slices.Clone(partial.targets), option)
 				cmd := covering(targets, points, throughputOnly)

@@ -14,16 +14,16 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 )
 
-// patience is under Prometheus's default scrape timeout, so that a fleet that
+// scrapeTimeout is under Prometheus's default scrape timeout, so that a fleet that
 // does not answer shows as such.
-const patience = 8 * time.Second
+const scrapeTimeout = 8 * time.Second
 
 // Handler serves the metrics that docs/api.md lists, and Go's own.
 func Handler(overview func(context.Context) (bump.Overview, error), quota func() (remaining, limit int, counted uint64)) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), scrapeTimeout)
 		defer cancel()
 		s := scrape{prometheus.NewRegistry()}
 		fleet, err := overview(ctx)

@@ -53,7 +53,7 @@ func (a *Agent) connectGitHub(ctx context.Context) (err error) {
 	if a.effects.GitHub, err = github.Connect(ctx, options); err != nil {
 		return err
 	}
-	a.effects.Preflight = preflight.NewChecker(patientSources{a.effects.GitHub, firstPause})
+	a.effects.Preflight = preflight.NewChecker(retryingSources{a.effects.GitHub, firstPause})
 	return nil
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/nightbump/nightbump/registry"
 )
 
-// rehearse runs every message and every phrase on a made-up bump, so that a misspelt
+// validateTemplates runs every message and every phrase on a made-up bump, so that a misspelt
 // field in an override stops start-up and not a bump that has spent GPU hours.
-func (r *Renderer) rehearse() error {
+func (r *Renderer) validateTemplates() error {
 	var first error
 	try := func(_ any, err error) { first = cmp.Or(first, err) }
 
@@ -35,7 +35,7 @@ func (r *Renderer) rehearse() error {
 	for _, b := range []bump.Bump{bare, full} {
 		try(r.Title(b))
 		try(r.Body(b))
-		for _, kind := range worded[bump.CommitKind](r.english, "commit") {
+		for _, kind := range valuesWithPhrases[bump.CommitKind](r.english, "commit") {
 			try(r.Commit(kind, b))
 		}
 		for _, stage := range []bump.Stage{bump.Sweep, bump.Retest} {
@@ -43,7 +43,7 @@ func (r *Renderer) rehearse() error {
 			try(r.Report(b, bump.RunReport{Stage: stage, Next: bump.NextStop, Failures: []bump.Failure{{Job: "job", Step: "step"}}, Diagnosis: diagnosis}))
 		}
 	}
-	for _, name := range worded[bump.OutcomeName](r.english, "outcome") {
+	for _, name := range valuesWithPhrases[bump.OutcomeName](r.english, "outcome") {
 		try(r.Outcome(bare, bump.Outcome{Name: name}))
 		try(r.Outcome(full, bump.Outcome{
 			Name: name, Reason: bump.ReasonStopped, Detail: "detail", Actor: "login", Final: &a, Runs: runs, Reuse: "/use 1",
@@ -53,7 +53,7 @@ func (r *Renderer) rehearse() error {
 	}
 	wait := bump.Wait{Reason: bump.WaitRest, Detail: "detail", Until: time.Unix(1, 0)}
 	event := bump.Event{At: wait.Until, Stage: bump.Smoke, RunID: 1, Conclusion: "validated", Wait: wait, Actor: "login", Detail: "detail"}
-	for _, event.Kind = range worded[bump.EventKind](r.english, "event") {
+	for _, event.Kind = range valuesWithPhrases[bump.EventKind](r.english, "event") {
 		try(r.Event(bump.Event{Kind: event.Kind}))
 		try(r.Status([]bump.Event{event}))
 	}
@@ -64,7 +64,7 @@ func (r *Renderer) rehearse() error {
 	_, _, err := r.Board(Board{Ready: rows, PausedBy: "login"})
 	try(nil, err)
 
-	// No one message reaches every phrase of these groups, so each is said alone, with the data that it gets.
+	// No one message uses every phrase of these groups, so each phrase is run alone, with its usual data.
 	view, cause := r.bumpView(full), results.Cause{Reason: results.NoBaseline, Got: "got", Want: "want", Detail: "detail"}
 	for _, group := range []struct {
 		names string
@@ -90,8 +90,8 @@ func (r *Renderer) rehearse() error {
 	return first
 }
 
-// worded lists the values that a group has phrases for.
-func worded[T ~string](c *catalog, group string) []T {
+// valuesWithPhrases lists the values that a group has phrases for.
+func valuesWithPhrases[T ~string](c *catalog, group string) []T {
 	var values []T
 	for _, name := range c.names() {
 		if value, found := strings.CutPrefix(name, group+"."); found && value != "tmpl" {
@@ -102,7 +102,7 @@ func worded[T ~string](c *catalog, group string) []T {
 }
 
 func (c *catalog) sayAll(group string, data any) error {
-	for _, value := range worded[string](c, group) {
+	for _, value := range valuesWithPhrases[string](c, group) {
 		if _, err := c.say(group, value, data); err != nil {
 			return c.blame(err)
 		}

@@ -35,7 +35,7 @@ func TestTheRehearsalRunsEveryMessageAndPhrase(t *testing.T) {
 		return c
 	}
 	r := &Renderer{english: traced("en"), chinese: traced("zh")}
-	if err := r.rehearse(); err != nil {
+	if err := r.validateTemplates(); err != nil {
 		t.Fatal(err)
 	}
 	for _, s := range sources {

@@ -38,19 +38,19 @@ func (e *deliveryError) Error() string { return oneLine(e.host + ": " + e.cause.
 
 func (e *deliveryError) Unwrap() error { return e.cause }
 
-// courier is the transport under one repository's requests. It keeps them to
+// retryTransport is the transport under one repository's requests. It keeps them to
 // the mirror, bounds their number, size and time, and retries: the library's
 // own retries ignore Retry-After.
-type courier struct {
+type retryTransport struct {
 	client *Client
-	// givenUp holds, by method, why asking again in this scan would only add to
-	// the wait. Docker Hub goes on answering HEAD once it refuses GET.
+	// givenUp holds, by HTTP method, the failure after which this scan sends no
+	// more requests. Docker Hub goes on answering HEAD once it refuses GET.
 	givenUp sync.Map
 }
 
-func (c *Client) newCourier() *courier { return &courier{client: c} }
+func (c *Client) newRetryTransport() *retryTransport { return &retryTransport{client: c} }
 
-func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
+func (c *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if mirror := c.client.mirror; mirror != nil {
 		if req.URL.Host != mirror.Host {
 			return nil, &deliveryError{mirror.Host, fmt.Errorf("it refers to %s, but with a mirror no other host is contacted", req.URL.Host)}
@@ -65,8 +65,8 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (c *courier) deliver(req *http.Request) (*http.Response, error) {
-	host := c.client.gates.must(req.URL.Host, newGate)
+func (c *retryTransport) deliver(req *http.Request) (*http.Response, error) {
+	host := c.client.limiters.must(req.URL.Host, newHostLimiter)
 	var waited time.Duration
 	for attempt := 1; ; attempt++ {
 		resp, err := c.attempt(host, req)
@@ -97,7 +97,7 @@ func (c *courier) deliver(req *http.Request) (*http.Response, error) {
 // giveUpError marks a failure that is final for the rest of the scan.
 type giveUpError struct{ error }
 
-func (c *courier) giveUp(req *http.Request, cause error) error {
+func (c *retryTransport) giveUp(req *http.Request, cause error) error {
 	err := giveUpError{cause}
 	c.givenUp.Store(req.Method, err)
 	return err
@@ -105,7 +105,7 @@ func (c *courier) giveUp(req *http.Request, cause error) error {
 
 // attempt sends a request once and reads the whole reply, so that a body cut
 // short is retried like any other failure.
-func (c *courier) attempt(host *gate, req *http.Request) (*http.Response, error) {
+func (c *retryTransport) attempt(host *hostLimiter, req *http.Request) (*http.Response, error) {
 	leave, err := host.enter(req.Context())
 	if err != nil {
 		return nil, err
@@ -183,18 +183,18 @@ func rateLimitError(resp *http.Response) error {
 	return fmt.Errorf("rate limited (429); %s", remedy)
 }
 
-// gate admits requests to one host: a few at a time, and none while the host
+// hostLimiter admits requests to one host: a few at a time, and none while the host
 // has asked for a pause.
-type gate struct {
+type hostLimiter struct {
 	slots chan struct{}
 
 	mu     sync.Mutex
 	resume time.Time
 }
 
-func newGate() *gate { return &gate{slots: make(chan struct{}, maxInFlight)} }
+func newHostLimiter() *hostLimiter { return &hostLimiter{slots: make(chan struct{}, maxInFlight)} }
 
-func (g *gate) hold(wait time.Duration) {
+func (g *hostLimiter) hold(wait time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if until := time.Now().Add(wait); until.After(g.resume) {
@@ -202,13 +202,13 @@ func (g *gate) hold(wait time.Duration) {
 	}
 }
 
-func (g *gate) pause() time.Duration {
+func (g *hostLimiter) pause() time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return time.Until(g.resume)
 }
 
-func (g *gate) enter(ctx context.Context) (leave func(), err error) {
+func (g *hostLimiter) enter(ctx context.Context) (leave func(), err error) {
 	select {
 	case g.slots <- struct{}{}:
 	case <-ctx.Done():

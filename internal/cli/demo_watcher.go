@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// demoPatience is how long the demo waits while no bump changes.
-	demoPatience = 3 * time.Minute
-	demoPoll     = 500 * time.Millisecond
+	// demoStallTimeout is how long the demo waits while no bump changes.
+	demoStallTimeout = 3 * time.Minute
+	demoPoll         = 500 * time.Millisecond
 )
 
-// audience follows a sandbox's bumps to their ends, and plays the maintainer.
-type audience struct {
+// demoWatcher follows a sandbox's bumps to their ends, and plays the maintainer.
+type demoWatcher struct {
 	world      *sandbox.World
 	log        *slog.Logger
 	control    *control.Control
@@ -42,18 +42,18 @@ func (f *watchedFamily) over() bool {
 	return f.bump.State == bump.Ended || f.bump.State == bump.Awaiting
 }
 
-func newAudience(world *sandbox.World, log *slog.Logger) *audience {
-	a := &audience{world: world, log: log}
+func newDemoWatcher(world *sandbox.World, log *slog.Logger) *demoWatcher {
+	a := &demoWatcher{world: world, log: log}
 	for _, end := range world.RightEnds() {
 		a.families = append(a.families, &watchedFamily{RightEnd: end})
 	}
 	return a
 }
 
-func (a *audience) many() bool { return len(a.families) > 1 }
+func (a *demoWatcher) many() bool { return len(a.families) > 1 }
 
 // watch returns once each bump has an outcome and each validated one can be merged.
-func (a *audience) watch(ctx context.Context) error {
+func (a *demoWatcher) watch(ctx context.Context) error {
 	a.progressed = time.Now()
 	for ticks := time.Tick(demoPoll); ; <-ticks {
 		waiting, err := a.look(ctx)
@@ -62,17 +62,17 @@ func (a *audience) watch(ctx context.Context) error {
 			return a.judge(ctx)
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case time.Since(a.progressed) < demoPatience: // a busy agent may fail to answer once
+		case time.Since(a.progressed) < demoStallTimeout: // a busy agent may fail to answer once
 		case err != nil:
 			return fmt.Errorf("watching the bumps: %w", err)
 		default:
-			return fmt.Errorf("nothing has happened for %s; still waiting for %s", demoPatience, strings.Join(waiting, ", "))
+			return fmt.Errorf("nothing has happened for %s; still waiting for %s", demoStallTimeout, strings.Join(waiting, ", "))
 		}
 	}
 }
 
 // look returns what is still to happen.
-func (a *audience) look(ctx context.Context) (waiting []string, err error) {
+func (a *demoWatcher) look(ctx context.Context) (waiting []string, err error) {
 	overview, err := a.control.Overview(ctx)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (a *audience) look(ctx context.Context) (waiting []string, err error) {
 	return waiting, err
 }
 
-func (a *audience) follow(f *watchedFamily, entries []bump.Entry) {
+func (a *demoWatcher) follow(f *watchedFamily, entries []bump.Entry) {
 	at := slices.IndexFunc(entries, func(e bump.Entry) bool {
 		// A family that has ended may be in the queue again.
 		return slices.Contains(e.Change.Keys, f.Key) && (e.State != bump.Queued || f.bump.Started.IsZero())
@@ -116,7 +116,7 @@ func (a *audience) follow(f *watchedFamily, entries []bump.Entry) {
 	}
 }
 
-func (a *audience) closeIfHeld(ctx context.Context, f *watchedFamily) error {
+func (a *demoWatcher) closeIfHeld(ctx context.Context, f *watchedFamily) error {
 	if f.closed || f.Outcome != string(bump.ClosedByMaintainer) || f.bump.Wait.Reason != bump.WaitRun {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (a *audience) closeIfHeld(ctx context.Context, f *watchedFamily) error {
 }
 
 // unmergeable asks GitHub, not the agent, which validated pull requests cannot be merged.
-func (a *audience) unmergeable(ctx context.Context) (waiting []string, err error) {
+func (a *demoWatcher) unmergeable(ctx context.Context) (waiting []string, err error) {
 	if a.world.Cluster.LateEntryDue() {
 		return []string{"the last entry to land on the default branch"}, nil
 	}
@@ -139,7 +139,8 @@ func (a *audience) unmergeable(ctx context.Context) (waiting []string, err error
 		if err != nil {
 			return nil, err
 		}
-		if f.mergeable = pull.Mergeable != nil && *pull.Mergeable; f.mergeable {
+		f.mergeable = pull.Mergeable != nil && *pull.Mergeable
+		if f.mergeable {
 			a.progressed = time.Now()
 		} else {
 			waiting = append(waiting, fmt.Sprintf("#%d to be mergeable", f.bump.PR))
@@ -148,19 +149,19 @@ func (a *audience) unmergeable(ctx context.Context) (waiting []string, err error
 	return waiting, nil
 }
 
-func (a *audience) judge(ctx context.Context) error {
+func (a *demoWatcher) judge(ctx context.Context) error {
 	for _, f := range a.families {
 		detail, err := a.control.Detail(ctx, f.bump)
 		if err != nil {
 			return err
 		}
-		f.fault = wrongEnd(f.RightEnd, detail)
+		f.fault = unexpectedOutcome(f.RightEnd, detail)
 	}
 	return nil
 }
 
-// wrongEnd says how a bump's end differs from the right one, if it does.
-func wrongEnd(right sandbox.RightEnd, detail bump.Detail) string {
+// unexpectedOutcome says how a bump's end differs from the right one, if it does.
+func unexpectedOutcome(right sandbox.RightEnd, detail bump.Detail) string {
 	b, firstBad := detail.Summary, ""
 	if culprit := detail.Bump.Culprit; culprit != nil {
 		firstBad = culprit.FirstBad

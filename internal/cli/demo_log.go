@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// narrator writes the agent's log for a person who is watching: the seconds
+// demoLogHandler writes the agent's log for a person who is watching: the seconds
 // since the start, the step, and its details.
-type narrator struct {
+type demoLogHandler struct {
 	out        io.Writer
 	lock       *sync.Mutex
 	start      time.Time
@@ -21,20 +21,22 @@ type narrator struct {
 	attributes []slog.Attr
 }
 
-func newNarrator(out io.Writer) narrator {
-	return narrator{out: out, lock: &sync.Mutex{}, start: time.Now(), level: &slog.LevelVar{}}
+func newDemoLogHandler(out io.Writer) demoLogHandler {
+	return demoLogHandler{out: out, lock: &sync.Mutex{}, start: time.Now(), level: &slog.LevelVar{}}
 }
 
-func (n narrator) Enabled(_ context.Context, level slog.Level) bool { return level >= n.level.Level() }
+func (n demoLogHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= n.level.Level()
+}
 
-func (n narrator) WithGroup(string) slog.Handler { return n }
+func (n demoLogHandler) WithGroup(string) slog.Handler { return n }
 
-func (n narrator) WithAttrs(attributes []slog.Attr) slog.Handler {
+func (n demoLogHandler) WithAttrs(attributes []slog.Attr) slog.Handler {
 	n.attributes = slices.Concat(n.attributes, attributes)
 	return n
 }
 
-func (n narrator) Handle(_ context.Context, record slog.Record) error {
+func (n demoLogHandler) Handle(_ context.Context, record slog.Record) error {
 	const longestLine = 110
 	line := fmt.Sprintf("%5.1fs  %s", record.Time.Sub(n.start).Seconds(), record.Message)
 	var details []string
