@@ -122,15 +122,17 @@ func (d *Decoder) decodeList(target reflect.Value, key string, node *yaml.Node) 
 func (d *Decoder) decodeSection(target reflect.Value, key string, node *yaml.Node) error {
 	var fields []Field
 	var known []string
-	expected := "must hold `name: value` lines"
 	if target.Kind() == reflect.Struct {
 		fields = FieldsOf(target)
 		for _, field := range fields {
 			known = append(known, field.Key)
 		}
-		expected += ", with names among: " + strings.Join(known, ", ")
 	}
 	if node.Kind != yaml.MappingNode {
+		expected := "must hold `name: value` lines"
+		if key == "" { // no key tells the reader what this file is for
+			expected += ", with names among: " + strings.Join(known, ", ")
+		}
 		return d.at(node).Errorf(key, "%s", expected)
 	}
 	// Decoding into nodes applies merge keys.
