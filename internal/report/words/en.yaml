@@ -1,4 +1,5 @@
 # $1 and $name are filled in. zh.yaml has the same keys, but for those that end in -one.
+# A class, metric, section, stage or verdict takes its name from the templates; list it here only to word it otherwise.
 mark:
   comma: ", "
   pause: ", "
@@ -11,13 +12,6 @@ time:
   ago: $1 ago
   in: in $1
 
-section:
-  ready: Ready for review
-  decision: Needs a decision
-  running: Running
-  parked: Parked
-  queued: Queued
-  ended: Recently ended
 state:
   queued: queued
   working: working
@@ -26,16 +20,8 @@ state:
   ended: ended
 stage:
   any: run
-  smoke: smoke run
-  sweep: full sweep
-  remeasure: second measurement
-  retest: retest
   probe: bisection probe
 verdict:
-  improved: improved
-  unchanged: unchanged
-  mixed: mixed
-  regressed: regressed
   unknown: not compared
 outcome:
   none: not started
@@ -191,7 +177,6 @@ hold:
 class:
   infrastructure: infrastructure
   preemption: preemption
-  drift: flag or variable drift
   out-of-memory: out of memory
   image-bug: image bug
   incompatible: incompatible driver or GPU
@@ -236,10 +221,6 @@ metric:
   median_ttft: Median time to first token
   median_tpot: Median time per output token
   p90_ttft: P90 time to first token
-  p90_e2el: P90 end-to-end latency
-  p90_intvty: P90 interactivity
-  p90_full_response_intvty: P90 full-response interactivity
-  p90_e2e_norm_intvty: P90 normalised interactivity
 axis:
   median_tpot: Median interactivity (tokens/s per user)
   mean_tpot: Interactivity (tokens/s per user)

@@ -28,7 +28,7 @@ const (
 //go:embed en.yaml zh.yaml
 var files embed.FS
 
-// catalogs hold each text by "group.name".
+// catalogs hold each text by "group.name": the names that the templates give, and over them the YAML files.
 var catalogs = sync.OnceValue(func() map[Language]map[string]string {
 	all := map[Language]map[string]string{}
 	for _, language := range []Language{English, Chinese} {
@@ -37,10 +37,12 @@ var catalogs = sync.OnceValue(func() map[Language]map[string]string {
 		if err == nil {
 			err = yaml.Unmarshal(data, &groups)
 		}
+		if err == nil {
+			all[language], err = sharedNames(language)
+		}
 		if err != nil {
 			panic(err) // the files are part of the program
 		}
-		all[language] = map[string]string{}
 		for group, texts := range groups {
 			for name, text := range texts {
 				all[language][group+"."+name] = text

@@ -12,12 +12,7 @@ time:
   in: $1后
 
 section:
-  ready: 等待审查
   decision: 需要决定
-  running: 运行中
-  parked: 已挂起
-  queued: 排队中
-  ended: 最近结束
 state:
   queued: 排队中
   working: 处理中
@@ -28,14 +23,8 @@ stage:
   any: 运行
   smoke: 冒烟测试
   sweep: 完整测试
-  remeasure: 复测
-  retest: 单点重试
   probe: 二分探测
 verdict:
-  improved: 有提升
-  unchanged: 无明显变化
-  mixed: 有升有降
-  regressed: 有退化
   unknown: 未比较
 outcome:
   none: 未启动
@@ -189,11 +178,7 @@ hold:
   retired-model: 模型已退役
   blocked: 无法验证
 class:
-  infrastructure: 基础设施故障
-  preemption: 被抢占
   drift: 参数或环境变量变更
-  out-of-memory: 内存不足
-  image-bug: 镜像缺陷
   incompatible: 驱动或 GPU 不兼容
   model-access: 模型无法获取
   accuracy: 准确率问题
@@ -229,17 +214,11 @@ channel:
   release: 正式版本
 
 metric:
-  tput_per_gpu: 总吞吐量
-  output_tput_per_gpu: 输出吞吐量
   mean_ttft: 首 token 延迟
   mean_tpot: 每 token 延迟
   median_ttft: 首 token 延迟中位数
   median_tpot: 每 token 延迟中位数
   p90_ttft: P90 首 token 延迟
-  p90_e2el: P90 端到端延迟
-  p90_intvty: P90 交互性
-  p90_full_response_intvty: P90 完整响应交互性
-  p90_e2e_norm_intvty: P90 归一化交互性
 axis:
   median_tpot: 交互性中位数（每用户 token/s）
   mean_tpot: 交互性（每用户 token/s）
