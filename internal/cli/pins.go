@@ -59,7 +59,7 @@ func (a *app) pinsCommand() *cobra.Command {
 				return err
 			}
 			for _, problem := range list.Problems {
-				a.complain((&input.Error{File: problem.File, Line: problem.Line, Message: problem.Message}).Error())
+				a.printError((&input.Error{File: problem.File, Line: problem.Line, Message: problem.Message}).Error())
 			}
 			if asJSON {
 				return a.printJSON(list)

@@ -27,7 +27,7 @@ func (r *Renderer) validateTemplates() error {
 	try(r.Comparison(a))
 	try(r.Refusal("stop", "login", "why"))
 	try(r.both("continued", continuedView{}))
-	for _, phrase := range worded[string](r.english, "disclosure") {
+	for _, phrase := range valuesWithPhrases[string](r.english, "disclosure") {
 		view := r.bumpView(bare)
 		view.Disclosure = phrase
 		try(r.both("body", bodyView{bumpView: view}))
