@@ -14,8 +14,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
-	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -23,11 +22,12 @@ import (
 // exported method by its name.
 type Activities struct {
 	Config    config.Config
+	Target    target.Target
 	GitHub    *github.Client
 	Registry  *registry.Client
-	Dashboard *dashboard.Client
+	Dashboard target.Publisher
 	Renderer  *report.Renderer
-	Scheduler *scheduler.Client // nil without one
+	Scheduler target.Scheduler // nil without one
 	Preflight *preflight.Checker
 	Temporal  client.Client
 	Log       *slog.Logger

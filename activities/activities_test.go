@@ -19,6 +19,7 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/images"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -59,6 +60,7 @@ func newFixture(t *testing.T) *fixture {
 		t: t, world: world,
 		maintainer: sandboxtest.Client{TB: t, API: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken},
 		Activities: &Activities{
+			Target:   adapter.Target{},
 			Config:   config.Default(),
 			GitHub:   must(github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.BotToken}))(t),
 			Registry: must(registry.NewClient(registry.Options{Mirror: world.Registry}))(t),

@@ -9,7 +9,6 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
@@ -38,7 +37,7 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]reso
 		}
 	}
 	if own.Contract.SmokeWorkflow == "" {
-		own.Contract = inferencex.LeastContract()
+		own.Contract = a.Target.UsualContract()
 	}
 	workflows := []string{own.Contract.SmokeWorkflow, own.Contract.SweepWorkflow}
 	if own.Branch == "" {

@@ -14,7 +14,6 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	ixjobs "github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
 
 // One cause usually fails many jobs alike, so the first few tell it.
@@ -28,7 +27,7 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	if err != nil {
 		return collected, err
 	}
-	evidence, err := results.Read(artifacts)
+	evidence, err := a.Target.ReadEvidence(artifacts)
 	if err != nil {
 		return collected, err
 	}
@@ -46,16 +45,16 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 		trial.Run.Commit = trial.Commit
 	}
 	measured := bump.RunReport{Stage: collection.Stage, Assessment: results.Assess(trial), Conclusion: run.Conclusion}
-	measured.GPUHours = spent(run, jobs, trial.Expected, measured.Assessment.Measured)
+	measured.GPUHours = a.spent(run, jobs, trial.Expected, measured.Assessment.Measured)
 	failed := bump.FailedJobs(jobs)
 	for _, job := range failed[:min(len(failed), reportedFailures)] {
-		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep, OnGPU: ixjobs.OnGPU(job.Name)})
+		measured.Failures = append(measured.Failures, bump.Failure{Job: job.Name, URL: job.URL, Conclusion: job.Conclusion, Step: job.FailedStep, OnGPU: a.Target.OnGPU(job.Name)})
 	}
 	if bump.Fault(measured) != "" {
 		if measured.Diagnosis, err = a.diagnose(ctx, run, jobs, artifacts); err != nil {
 			return collected, err
 		}
-		collected.Failing = ixjobs.Subject(measured.Diagnosis.Job, trial.Expected)
+		collected.Failing = a.Target.Measures(measured.Diagnosis.Job, trial.Expected)
 	}
 	now, err := a.GitHub.Run(ctx, run.ID)
 	collected.Report, collected.Evidence, collected.Overtaken = measured, evidence, now.Attempt > run.Attempt
@@ -86,10 +85,10 @@ func (a *Activities) artifacts(ctx context.Context, runID int64) (artifacts []re
 func (a *Activities) diagnose(ctx context.Context, run resource.Run, jobs []resource.Job, artifacts []results.Artifact) (triage.Diagnosis, error) {
 	reads := &outages{}
 	diagnosis := a.Signatures.Diagnose(triage.Run{
-		Conclusion: run.Conclusion, Jobs: jobs, OnGPU: ixjobs.OnGPU,
+		Conclusion: run.Conclusion, Jobs: jobs, OnGPU: a.Target.OnGPU,
 		OpenLog: func(job resource.Job) (io.ReadCloser, error) { return reads.watch(a.GitHub.OpenJobLog(ctx, job.ID)) },
 		OpenServerLogs: func(job resource.Job) (io.ReadCloser, error) {
-			if artifact, found := ixjobs.ServerLogs(job, artifacts); found {
+			if artifact, found := a.Target.ServerLogs(job, artifacts); found {
 				return reads.watch(artifact.Open())
 			}
 			return nil, fs.ErrNotExist
@@ -145,7 +144,7 @@ func (a *Activities) GPUHours(ctx context.Context, usage bump.GPUHoursInput) (fl
 		return 0, err
 	}
 	jobs, err := a.GitHub.Jobs(ctx, run.ID)
-	return spent(run, jobs, usage.Expected, false), err
+	return a.spent(run, jobs, usage.Expected, false), err
 }
 
 // longestControlJob is far more than a job takes that only plans or gathers.
@@ -153,14 +152,14 @@ const longestControlJob = 15 * time.Minute
 
 // spent returns the GPU hours of a run's latest attempt. When the run did work
 // but no job's name shows its GPUs, the estimate stands, so that the budget still binds.
-func spent(run resource.Run, jobs []resource.Job, expected measure.Selection, measured bool) float64 {
+func (a *Activities) spent(run resource.Run, jobs []resource.Job, expected measure.Selection, measured bool) float64 {
 	// A rerun lists the passed jobs of earlier attempts again.
 	latest := slices.DeleteFunc(slices.Clone(jobs), func(job resource.Job) bool { return job.Started.Before(run.Started) })
 	ranLong := slices.ContainsFunc(latest, func(job resource.Job) bool {
 		return job.Runner != "" && job.Ended.Sub(job.Started) > longestControlJob
 	})
-	if ixjobs.GPUHours(jobs, expected) == 0 && (measured || ranLong) {
+	if a.Target.GPUHours(jobs, expected) == 0 && (measured || ranLong) {
 		return expected.GPUHours()
 	}
-	return ixjobs.GPUHours(latest, expected)
+	return a.Target.GPUHours(latest, expected)
 }

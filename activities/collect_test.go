@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 )
 
 func TestJobsWithUnknownNamesAreChargedTheEstimate(t *testing.T) {
@@ -21,7 +22,7 @@ func TestJobsWithUnknownNamesAreChargedTheEstimate(t *testing.T) {
 		"a run that failed to plan":     {time.Minute, false, 0},
 	} {
 		jobs := []resource.Job{{Name: "renamed upstream", Runner: "node-1", Started: start, Ended: start.Add(test.took)}}
-		if got := spent(resource.Run{Started: start}, jobs, expected, test.measured); got != test.want {
+		if got := (&Activities{Target: adapter.Target{}}).spent(resource.Run{Started: start}, jobs, expected, test.measured); got != test.want {
 			t.Errorf("%s cost %v GPU hours, want %v", name, got, test.want)
 		}
 	}

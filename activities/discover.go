@@ -7,8 +7,12 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/github/owners"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/plan/propose"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 // Discover finds the families on the default branch that have a newer image.
@@ -18,13 +22,13 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 	if err != nil {
 		return fleet.Offer{}, err
 	}
-	appraiser, err := a.newAppraiser(repo)
+	proposer, err := a.newProposer(repo)
 	if err != nil {
 		return fleet.Offer{}, err
 	}
 	settings := a.Config
 	var unmatched error
-	if settings.Keys, unmatched = bump.LiveKeys(repo, settings.Keys); unmatched != nil {
+	if settings.Keys, unmatched = target.LiveKeys(repo, settings.Keys); unmatched != nil {
 		a.Log.Warn("a configured key matches nothing", "error", unmatched)
 	}
 	found, err := plan.Make(ctx, plan.Request{Repo: repo, Client: a.Registry, Config: settings, Now: time.Now()})
@@ -33,12 +37,12 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 	}
 	offer := fleet.Offer{Setup: fleet.Setup{
 		Settings: bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun), RepoURL: a.GitHub.WebURL, Clusters: repo.Clusters(),
-		Scheduler: a.Scheduler != nil, LowPriority: fleet.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
+		Scheduler: a.Scheduler != nil, LowPriority: a.Target.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
 	}}
 	var blocked []string
 	for _, pin := range found.Pins {
 		source, _ := repo.Pin(pin.Key)
-		offer.Pins = append(offer.Pins, bump.PinView{Pin: pin, Hardware: source.Hardware, Owners: appraiser.ownersOf(pin.Key)})
+		offer.Pins = append(offer.Pins, bump.PinView{Pin: pin, Hardware: source.Hardware, Owners: proposer.OwnersOf(pin.Key)})
 		switch {
 		case pin.Error != nil:
 			a.Log.Warn("could not resolve a pin", "key", pin.Key, "error", *pin.Error)
@@ -54,7 +58,7 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 		return fleet.Offer{}, err
 	}
 	for _, proposal := range proposals {
-		appraised, err := appraiser.appraise(proposal)
+		appraised, err := proposer.Appraise(proposal)
 		if err != nil {
 			return fleet.Offer{}, err
 		}
@@ -70,4 +74,38 @@ func (a *Activities) Offer(ctx context.Context, offer fleet.Offer) error {
 	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), fleet.OfferSignal, offer,
 		client.StartWorkflowOptions{TaskQueue: bump.UrgentQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})
 	return err
+}
+
+// Resolve says what some bumps would be now, and whose pull requests are in their way.
+func (a *Activities) Resolve(ctx context.Context, query fleet.ResolveQuery) (resolution fleet.Resolution, err error) {
+	_, repo, err := a.tip(ctx)
+	if err != nil {
+		return resolution, err
+	}
+	proposer, err := a.newProposer(repo)
+	if err != nil {
+		return resolution, err
+	}
+	for _, item := range query.Items {
+		proposal, err := proposer.Resolve(ctx, item, query.Lessons)
+		found := fleet.Found{Proposal: &proposal}
+		if err != nil {
+			found = fleet.Found{Detail: err.Error(), Transient: !input.IsError(err)}
+		}
+		resolution.Found = append(resolution.Found, found)
+	}
+	pulls, err := a.GitHub.OpenPulls(ctx)
+	if err == nil {
+		resolution.Claims, err = a.claims(ctx, pulls)
+	}
+	return resolution, err
+}
+
+func (a *Activities) newProposer(repo target.Repo) (propose.Proposer, error) {
+	file, err := owners.Load(repo.FS())
+	if input.IsError(err) {
+		a.Log.Warn("could not read the code owners", "error", err)
+		err = nil
+	}
+	return propose.Proposer{Config: a.Config, Repo: repo, Owners: file, Registry: a.Registry}, err
 }

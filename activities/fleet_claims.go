@@ -18,7 +18,6 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // pullCache spares a worker from reading again what cannot have changed.
@@ -114,7 +113,7 @@ func (a *Activities) movedKeys(ctx context.Context, pull resource.Pull) (keys []
 	}()
 	files, err := a.GitHub.PullFiles(ctx, pull.Number)
 	if err != nil || !slices.ContainsFunc(files, func(file github.ChangedFile) bool {
-		return inferencex.IsMasterConfig(file.Path) && (file.Patch == "" || imageLine.MatchString(file.Patch))
+		return a.Target.MayPin(file.Path) && (file.Patch == "" || imageLine.MatchString(file.Patch))
 	}) {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -53,6 +54,7 @@ func newYard(t *testing.T) *yard {
 	y := &yard{
 		t: t, world: world, maintainer: as(world.MaintainerToken), bot: as(world.BotToken), visitor: as(world.VisitorToken),
 		Activities: &Activities{
+			Target:    adapter.Target{},
 			Config:    config.Default(),
 			GitHub:    must(github.Connect(t.Context(), github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.BotToken}))(t),
 			Registry:  must(registry.NewClient(registry.Options{Mirror: world.Registry}))(t),

@@ -156,18 +156,14 @@ func (a *Activities) ReadCapacity(ctx context.Context) (fleet.Capacity, error) {
 	if a.Scheduler == nil {
 		return capacity, nil // the fleet learns of that at the next discovery
 	}
-	status, err := a.Scheduler.Status(ctx, capacity.At)
+	free, err := a.Scheduler.FreeNodes(ctx, capacity.At)
 	if err != nil {
 		if ctx.Err() == nil {
 			a.Log.Warn("could not read the scheduler, so no run starts", "error", err)
 		}
 		return capacity, ctx.Err()
 	}
-	for name, cluster := range status.Clusters {
-		if capacity.Free[name] = cluster.Free; cluster.PeopleWaiting {
-			capacity.Free[name] = 0
-		}
-	}
+	capacity.Free = free
 	return capacity, nil
 }
 

@@ -7,21 +7,22 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/registry"
 )
 
 // imagePairs reads what the registry says of each old and new image.
-func (a *Activities) imagePairs(ctx context.Context, repo *inferencex.Repo, change pin.Change) ([]bump.ImagePair, error) {
-	var pairs []bump.ImagePair
+func (a *Activities) imagePairs(ctx context.Context, repo target.Repo, change pin.Change) ([]preflight.Pair, error) {
+	var pairs []preflight.Pair
 	for _, move := range change.Moves {
-		if slices.ContainsFunc(pairs, func(p bump.ImagePair) bool { return p.From == move.From && p.To == move.To }) {
+		if slices.ContainsFunc(pairs, func(p preflight.Pair) bool { return p.From == move.From && p.To == move.To }) {
 			continue
 		}
 		pinned, _ := repo.Pin(move.Key)
-		pair := bump.ImagePair{From: move.From, To: move.To}
+		pair := preflight.Pair{From: move.From, To: move.To}
 		var err error
 		// A new image that has gone is for CheckImages to report.
 		if pair.New, err = a.Registry.Inspect(ctx, move.To, pinned.Arch); err != nil && !errors.Is(err, registry.ErrNotFound) {

@@ -9,19 +9,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/files/merge"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 // CommitMerge writes a commit that holds the default branch as it is now, the
-// branch's edits and the changelog entry. InferenceX compares the changelog
+// branch's edits and the changelog entry. A sweep compares the changelog
 // with that branch's tip, so this is a merge when the tip has moved.
-func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (merge bump.MergeResult, err error) {
-	tip, repo, err := a.mendedTip(ctx)
+func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (result bump.MergeResult, err error) {
+	tip, repo, err := a.tipOnceFixed(ctx)
 	if err != nil {
-		return merge, err
+		return result, err
 	}
 	was, skips := edit.Head, edit.Kind == bump.CommitUpkeep
 	commit := github.NewCommit{Over: tip, Parents: []string{was.SHA}, Files: map[string][]byte{}}
@@ -31,35 +32,35 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (me
 	case was.HasChangelogEntry && (skips || !was.SkipsSweep):
 		return bump.MergeResult{Head: was}, nil
 	}
-	if merge.Main, err = a.compareMain(ctx, was.Synced, repo, edit.Spec.Change); err != nil || merge.Main.Superseded != "" {
-		return merge, err
+	if result.Main, err = a.compareMain(ctx, was.Synced, repo, edit.Spec.Change); err != nil || result.Main.Superseded != "" {
+		return result, err
 	}
-	if edit.Spec.Change, err = bump.Renew(repo, edit.Spec.Change); err != nil {
-		return merge, err
+	if edit.Spec.Change, err = target.Renew(repo, edit.Spec.Change); err != nil {
+		return result, err
 	}
-	if merge.Conflict, err = a.carryEdits(ctx, edit, repo, &commit); err != nil || merge.Conflict != "" {
-		return merge, err
+	if result.Conflict, err = a.carryEdits(ctx, edit, repo, &commit); err != nil || result.Conflict != "" {
+		return result, err
 	}
 	if !was.HasChangelogEntry && !skips {
 		edit.Kind = bump.CommitChangelog
 	}
 	edit.Head.HasChangelogEntry = true
-	merge.Head = bump.Head{Synced: tip.Commit, HasChangelogEntry: true, SkipsSweep: skips}
-	merge.Head.SHA, err = a.commit(ctx, edit, commit, repo)
-	return merge, err
+	result.Head = bump.Head{Synced: tip.Commit, HasChangelogEntry: true, SkipsSweep: skips}
+	result.Head.SHA, err = a.commit(ctx, edit, commit, repo)
+	return result, err
 }
 
-func (a *Activities) compareMain(ctx context.Context, synced string, now *inferencex.Repo, change pin.Change) (bump.MainChange, error) {
+func (a *Activities) compareMain(ctx context.Context, synced string, now target.Repo, change pin.Change) (bump.MainChange, error) {
 	_, before, err := a.repoAt(ctx, synced)
 	if err != nil || before == now {
 		return bump.MainChange{}, err
 	}
-	return bump.CompareMain(before, now, change)
+	return target.CompareMain(before, now, change)
 }
 
 // carryEdits puts into a commit over the tip all that the branch has changed,
 // and returns a file for which that cannot be done.
-func (a *Activities) carryEdits(ctx context.Context, edit bump.CommitInput, tip *inferencex.Repo, commit *github.NewCommit) (conflict string, err error) {
+func (a *Activities) carryEdits(ctx context.Context, edit bump.CommitInput, tip target.Repo, commit *github.NewCommit) (conflict string, err error) {
 	base, err := a.GitHub.Snapshot(ctx, edit.Head.Synced)
 	if err != nil {
 		return "", err
@@ -67,14 +68,15 @@ func (a *Activities) carryEdits(ctx context.Context, edit bump.CommitInput, tip 
 	if commit.From, err = a.GitHub.Snapshot(ctx, edit.Head.SHA); err != nil {
 		return "", err
 	}
-	onMain, changelog := commit.Over.Differences(base), tip.ChangelogPath()
+	onMain := commit.Over.Differences(base)
+	changelog, hasChangelog := tip.(target.Changelog)
 	for _, path := range commit.From.Differences(base) {
-		merge := bump.MergeLines
+		join := merge.Lines
 		switch {
-		case path == changelog && !edit.Foreign:
+		case path == changelogPath(tip) && !edit.Foreign:
 			continue
-		case path == changelog:
-			merge = bump.CarryEntry // a person may have reworded it
+		case path == changelogPath(tip):
+			join = changelog.CarryEntry // a person may have reworded it
 		case !slices.Contains(onMain, path):
 			commit.Take = append(commit.Take, path)
 			continue
@@ -87,74 +89,89 @@ func (a *Activities) carryEdits(ctx context.Context, edit bump.CommitInput, tip 
 				return "", err
 			}
 		}
-		merged, clean := merge(sides[0], sides[1], sides[2])
+		merged, clean := join(sides[0], sides[1], sides[2])
 		if !clean || !utf8.Valid(merged) {
 			return path, nil
 		}
 		commit.Files[path] = merged
 	}
-	if commit.Files[changelog] == nil {
-		commit.Files[changelog], err = tip.AppendEntry(edit.Spec.Change, edit.Pull.URL)
+	if hasChangelog && commit.Files[changelog.ChangelogPath()] == nil {
+		commit.Files[changelog.ChangelogPath()], err = changelog.AppendEntry(edit.Spec.Change, edit.Pull.URL)
 	}
 	return "", err
 }
 
 // ReadStanding finds whether a pull request that has been swept needs a push, and may have one.
-func (a *Activities) ReadStanding(ctx context.Context, upkeep bump.ReadStandingInput) (standing bump.ReadStandingResult, err error) {
-	tip, repo, err := a.mendedTip(ctx)
+func (a *Activities) ReadStanding(ctx context.Context, query bump.ReadStandingInput) (standing bump.ReadStandingResult, err error) {
+	tip, repo, err := a.tipOnceFixed(ctx)
 	if err != nil {
 		return standing, err
 	}
-	if standing.MainChange, err = a.compareMain(ctx, upkeep.Head.Synced, repo, upkeep.Spec.Change); err != nil {
+	if standing.MainChange, err = a.compareMain(ctx, query.Head.Synced, repo, query.Spec.Change); err != nil {
 		return standing, err
 	}
-	base, err := a.GitHub.Snapshot(ctx, upkeep.Head.Synced)
+	base, err := a.GitHub.Snapshot(ctx, query.Head.Synced)
 	if err != nil {
 		return standing, err
 	}
-	standing.Behind = slices.Contains(tip.Differences(base), repo.ChangelogPath())
-	if standing.MainChange == (bump.MainChange{}) && !standing.Behind && !upkeep.Wanted {
+	standing.Behind = slices.Contains(tip.Differences(base), changelogPath(repo))
+	if standing.MainChange == (bump.MainChange{}) && !standing.Behind && !query.Wanted {
 		return standing, nil
 	}
-	if standing.SignedOffBy, err = a.signedOffBy(ctx, upkeep); err != nil {
+	if standing.SignedOffBy, err = a.signedOffBy(ctx, query); err != nil {
 		return standing, err
 	}
-	standing.Sweeping, err = a.sweeping(ctx, upkeep)
+	standing.Sweeping, err = a.sweeping(ctx, query)
 	return standing, err
 }
 
-func (a *Activities) signedOffBy(ctx context.Context, upkeep bump.ReadStandingInput) (string, error) {
-	approvers, err := a.GitHub.Approvers(ctx, upkeep.PR)
+func (a *Activities) signedOffBy(ctx context.Context, query bump.ReadStandingInput) (string, error) {
+	approvers, err := a.GitHub.Approvers(ctx, query.PR)
 	if err != nil {
 		return "", err
 	}
 	if len(approvers) > 0 {
 		return approvers[0], nil
 	}
-	comments, err := a.GitHub.Comments(ctx, upkeep.PR)
-	reuser := ""
-	if upkeep.PostsReuse {
-		reuser = a.GitHub.Login
+	signOff, byComment := a.Target.(target.SignOff)
+	if !byComment {
+		return "", nil
 	}
-	return bump.SignedOffBy(comments, reuser), err
+	comments, err := a.GitHub.Comments(ctx, query.PR)
+	for _, comment := range comments {
+		ours := query.PostsReuse && a.isOwnReuse(comment)
+		if !ours && signOff.IsSignOff(comment.Body) && slices.Contains([]string{"OWNER", "MEMBER", "COLLABORATOR"}, comment.Association) {
+			return comment.Author, nil
+		}
+	}
+	return "", err
 }
 
 // sweeping looks for a sweep that people have started or run again.
-func (a *Activities) sweeping(ctx context.Context, upkeep bump.ReadStandingInput) (bool, error) {
-	for _, id := range upkeep.Sweeps {
+func (a *Activities) sweeping(ctx context.Context, query bump.ReadStandingInput) (bool, error) {
+	for _, id := range query.Sweeps {
 		if run, err := a.GitHub.Run(ctx, id); github.Status(err) != http.StatusNotFound && (err != nil || !run.Ended) {
 			return true, err
 		}
 	}
-	own := bump.Ownership{Branch: upkeep.Spec.Branch}
-	runs, err := a.GitHub.RunsSince(ctx, upkeep.Spec.Contract.SweepWorkflow, upkeep.Since.Add(-clockSkew), func(run resource.Run) bool {
-		noOp := upkeep.Head.SkipsSweep && run.Head == upkeep.Head.SHA
-		return own.Triggered(run) && !run.Ended && !noOp && !slices.Contains(upkeep.Sweeps, run.ID)
+	own := bump.Ownership{Branch: query.Spec.Branch}
+	runs, err := a.GitHub.RunsSince(ctx, query.Spec.Contract.SweepWorkflow, query.Since.Add(-clockSkew), func(run resource.Run) bool {
+		noOp := query.Head.SkipsSweep && run.Head == query.Head.SHA
+		return own.Triggered(run) && !run.Ended && !noOp && !slices.Contains(query.Sweeps, run.ID)
 	})
 	for _, run := range runs {
-		if jobs, err := a.GitHub.Jobs(ctx, run.ID); err != nil || bump.MaySweep(jobs) {
+		jobs, err := a.GitHub.Jobs(ctx, run.ID)
+		if planned, decided := a.Target.Planned(jobs); err != nil || planned || !decided {
 			return true, err
 		}
 	}
 	return false, err
+}
+
+// changelogPath is "" where the repository has none.
+func changelogPath(repo target.Repo) string {
+	if changelog, has := repo.(target.Changelog); has {
+		return changelog.ChangelogPath()
+	}
+	return ""
 }

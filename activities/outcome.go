@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 // posted is an outcome comment of ours.
@@ -65,7 +66,7 @@ func (a *Activities) Retract(ctx context.Context, post bump.OutcomePost) error {
 		return err
 	}
 	for _, comment := range comments {
-		if post.PostReuse && comment.Author == a.GitHub.Login && bump.IsReuse(comment.Body) {
+		if post.PostReuse && a.isOwnReuse(comment) {
 			if err := a.GitHub.DeleteComment(ctx, comment.ID); err != nil {
 				return err
 			}
@@ -80,4 +81,9 @@ func (a *Activities) Retract(ctx context.Context, post bump.OutcomePost) error {
 		}
 	}
 	return nil
+}
+
+func (a *Activities) isOwnReuse(comment resource.Comment) bool {
+	signOff, byComment := a.Target.(target.SignOff)
+	return byComment && comment.Author == a.GitHub.Login && signOff.IsReuse(comment.Body)
 }

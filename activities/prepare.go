@@ -9,13 +9,12 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/owners"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -35,12 +34,12 @@ func (a *Activities) Prepare(ctx context.Context, proposal bump.PrepareInput) (b
 func (a *Activities) prepare(ctx context.Context, proposal bump.PrepareInput) (prepared bump.PrepareResult, err error) {
 	spec, change := &prepared.Spec, proposal.Change
 	var base *github.Snapshot
-	var repo *inferencex.Repo
+	var repo target.Repo
 	if proposal.Base != "" {
 		base, repo, err = a.repoAt(ctx, proposal.Base)
 	} else if base, repo, err = a.tip(ctx); err == nil {
 		spec.Branch = bump.Branch(proposal.BranchPrefix, change)
-		spec.EarlierPR, err = a.precedent(ctx, proposal, spec.Branch)
+		spec.EarlierPR, err = a.earlierPull(ctx, proposal, spec.Branch)
 	}
 	if err != nil {
 		return prepared, err
@@ -57,7 +56,7 @@ func (a *Activities) prepare(ctx context.Context, proposal bump.PrepareInput) (p
 	} else if fault.Reason != "" {
 		return prepared, input.Errorf("%s is no longer the image that was resolved", fault.Image)
 	}
-	files, edited, err := bump.Apply(repo, change)
+	files, edited, err := target.Apply(repo, change)
 	if err != nil {
 		return prepared, err
 	}
@@ -66,17 +65,18 @@ func (a *Activities) prepare(ctx context.Context, proposal bump.PrepareInput) (p
 }
 
 // specify completes a spec that has its change and its files.
-func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, base, edited *inferencex.Repo, withPreflight bool) (err error) {
+func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, base, edited target.Repo, withPreflight bool) (err error) {
 	spec := &prepared.Spec
-	if spec.Change, err = bump.Renew(base, spec.Change); err != nil {
+	if spec.Change, err = target.Renew(base, spec.Change); err != nil {
 		return err
 	}
 	if spec.Contract, err = base.Contract(); err != nil {
 		return err
 	}
-	spec.Conventions = base.Conventions()
-	if spec.Cautions, err = edited.Cautions(spec.Change); err != nil {
-		return err
+	if reviewer, hasRules := base.(target.Reviewer); hasRules {
+		if err := reviewer.Annotate(&spec.Bump, edited); err != nil {
+			return err
+		}
 	}
 	if prepared.Published, err = base.Sweep(spec.Change); err != nil {
 		return err
@@ -95,29 +95,22 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 	if err != nil {
 		return err
 	}
-	spec.Owners = codeowners.Of(append(filesOf(base, spec.Change.Keys), spec.Files...)...)
+	spec.Owners = codeowners.Of(append(target.OwnedFiles(base, spec.Change.Keys), spec.Files...)...)
 	if withPreflight {
-		if spec.Preflight, err = a.preflight(ctx, edited, spec.Bump); err != nil {
+		found, err := a.Preflight.Check(ctx, edited, spec.Change, spec.Images)
+		if err != nil {
 			return err
 		}
+		spec.Preflight = &found
 	}
 	spec.Title, err = a.Renderer.Title(spec.Bump)
 	return err
 }
 
-func (a *Activities) preflight(ctx context.Context, repo *inferencex.Repo, b bump.Bump) (*preflight.Report, error) {
-	var pairs []preflight.Pair
-	for _, pair := range b.Images {
-		pairs = append(pairs, preflight.Pair{From: pair.From, To: pair.To, Old: pair.Old, New: pair.New})
-	}
-	found, err := a.Preflight.Check(ctx, repo, b.Change, pairs)
-	return &found, err
-}
-
-// precedent asks GitHub, which outlives the state directory, whether the family
+// earlierPull asks GitHub, which outlives the state directory, whether the family
 // has a pull request of ours open, or this candidate has had one. It returns
 // the last that need not stop it.
-func (a *Activities) precedent(ctx context.Context, proposal bump.PrepareInput, branch string) (int, error) {
+func (a *Activities) earlierPull(ctx context.Context, proposal bump.PrepareInput, branch string) (int, error) {
 	open, err := a.GitHub.OpenPulls(ctx)
 	if err != nil {
 		return 0, err
@@ -136,9 +129,7 @@ func (a *Activities) precedent(ctx context.Context, proposal bump.PrepareInput, 
 	if err != nil {
 		return 0, err
 	}
-	forgotten := past.Outcome == bump.Failed && time.Since(last.Closed) > a.Config.Timing.Memory
-	blameless := past.Outcome == bump.Superseded || past.Outcome == bump.Deferred
-	if again := (blameless || forgotten) && past.ReopenedBy == ""; last.Open || !again && !proposal.Asked {
+	if last.Open || !proposal.Asked && !past.AllowsAnother(time.Since(last.Closed), a.Config.Timing.Memory) {
 		return 0, input.Errorf("%s has proposed this candidate already", last.URL)
 	}
 	return last.Number, nil
@@ -175,24 +166,21 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResu
 		return err
 	}
 	spec, changed := &branch.Spec, head.Differences(base)
-	branch.Head.HasChangelogEntry = slices.Contains(changed, before.ChangelogPath())
-	spec.Files = slices.DeleteFunc(changed, func(path string) bool { return path == before.ChangelogPath() })
-	spec.Change.Moves = bump.MovesBetween(before, edited, reading.Change)
+	branch.Head.HasChangelogEntry = slices.Contains(changed, changelogPath(before))
+	spec.Files = slices.DeleteFunc(changed, func(path string) bool { return path == changelogPath(before) })
+	spec.Change.Moves = target.MovesBetween(before, edited, reading.Change)
 	for i, move := range spec.Change.Moves {
 		if move.Digest != "" {
 			continue
 		}
-		pin, _ := before.Pin(move.Key)
-		image, err := a.Registry.Inspect(ctx, move.To, pin.Arch)
+		pinned, _ := before.Pin(move.Key)
+		image, err := a.Registry.Inspect(ctx, move.To, pinned.Arch)
 		if errors.Is(err, registry.ErrNotFound) {
 			return input.Errorf("the registry does not have %s", move.To)
 		} else if err != nil {
 			return err
 		}
 		spec.Change.Moves[i].Digest, spec.Change.Moves[i].Engine = image.Digest, registry.Engine(move.To)
-	}
-	if spec.UntracedEdits, err = before.EditsMore(edited, spec.Change, spec.Files); err != nil {
-		return err
 	}
 	return a.specify(ctx, &branch.PrepareResult, before, edited, reading.Preflight && reading.Pull.Open)
 }
@@ -210,8 +198,8 @@ func (a *Activities) PlanRemeasure(ctx context.Context, recheck bump.RemeasureIn
 	}
 	evals := slices.Clone(recheck.Failing.Evals)
 	for i := range evals {
-		pin, _ := repo.Pin(evals[i].Key)
-		evals[i].Image = pin.Image
+		pinned, _ := repo.Pin(evals[i].Key)
+		evals[i].Image = pinned.Image
 	}
 	plans, err := repo.Remeasure(recheck.Failing.Points, evals)
 	for i := range plans {

@@ -25,7 +25,7 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.DispatchInput) 
 	}
 	unsent := err != nil
 	if !unsent {
-		id, err = a.GitHub.Dispatch(ctx, dispatch.Contract.SmokeWorkflow, dispatch.Inputs())
+		id, err = a.GitHub.Dispatch(ctx, dispatch.Contract.SmokeWorkflow, a.Target.DispatchInputs(dispatch))
 		_, limited := errors.AsType[*github.RateLimitError](err)
 		unsent = limited || github.Status(err) == http.StatusUnauthorized
 	}
@@ -80,10 +80,11 @@ func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (st
 			continue
 		}
 		jobs, err := a.GitHub.Jobs(ctx, run.ID)
+		planned, _ := a.Target.Planned(jobs)
 		switch {
 		case err != nil:
 			return start, err
-		case bump.PlannedJobs(jobs):
+		case planned:
 			return bump.SweepStart{Started: run.ID}, nil
 		case !run.Ended:
 			start.Pending = true

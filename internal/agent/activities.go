@@ -6,14 +6,14 @@ import (
 	"fmt"
 
 	"github.com/nightbump/nightbump/activities"
-	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/report"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
@@ -23,6 +23,7 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	settings := a.options.Config
 	effects = &activities.Activities{
 		Config:    settings,
+		Target:    adapter.Target{},
 		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models),
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,
@@ -64,7 +65,7 @@ func (a *Agent) checkRepository(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", client.Repo(), err)
 	}
-	repo, err := inferencex.Load(tip.Files)
+	repo, err := a.effects.Target.Load(tip.Files)
 	if err == nil {
 		_, err = repo.Contract()
 	}
@@ -74,7 +75,7 @@ func (a *Agent) checkRepository(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", client.Repo(), err)
 	}
-	keys, _ := bump.LiveKeys(repo, a.options.Config.Keys) // discovery warns of the others
+	keys, _ := target.LiveKeys(repo, a.options.Config.Keys) // discovery warns of the others
 	_, err = repo.Select(keys)
 	return err
 }

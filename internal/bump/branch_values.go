@@ -128,6 +128,13 @@ type PullHistory struct {
 	ReopenedBy string
 }
 
+// AllowsAnother reports whether the same candidate may be proposed again, some time after the close.
+func (h PullHistory) AllowsAnother(sinceClose, memory time.Duration) bool {
+	forgotten := h.Outcome == Failed && sinceClose > memory
+	blameless := h.Outcome == Superseded || h.Outcome == Deferred
+	return (blameless || forgotten) && h.ReopenedBy == ""
+}
+
 // ReadStandingInput asks how a finished pull request stands with the default branch.
 type ReadStandingInput struct {
 	Spec Spec

@@ -14,7 +14,7 @@ import (
 type Bump struct {
 	Change   pin.Change
 	Baseline results.Baseline
-	Images   []ImagePair // one per distinct move
+	Images   []preflight.Pair // one per distinct move
 	Smoke    measure.Dispatch
 	Sweep    measure.Selection
 	Files    []string // edited
@@ -65,11 +65,4 @@ type Culprit struct {
 	Diagnosis                    triage.Diagnosis // of the first bad image; zero for a regression
 	Loss                         *results.Delta   // its worst change, for a regression
 	RunURL                       string           // of the run that showed it bad; empty when another family's did
-}
-
-// ImagePair is an old image and its successor. A zero Image is unknown.
-type ImagePair struct {
-	From, To string
-	Old, New registry.Image
-	OldGone  bool // the registry no longer has From
 }

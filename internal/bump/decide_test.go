@@ -8,69 +8,12 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/registry"
 )
-
-func TestMergeLinesJoinsEditsOfDifferentLines(t *testing.T) {
-	sides := rapid.SliceOfN(rapid.IntRange(0, 3), 1, 30)
-	for seed := range 300 {
-		var base, ours, theirs, both strings.Builder
-		clash := false
-		for i, side := range sides.Example(seed) {
-			line := func(changed bool, by string) string {
-				if !changed {
-					by = ""
-				}
-				return fmt.Sprintf("line %d%s\nkept %[1]d\n", i, by)
-			}
-			base.WriteString(line(false, ""))
-			ours.WriteString(line(side&1 != 0, " ours"))
-			theirs.WriteString(line(side&2 != 0, " theirs"))
-			both.WriteString(line(side != 0, []string{"", " ours", " theirs", ""}[side]))
-			clash = clash || side == 3
-		}
-		got, clean := MergeLines([]byte(base.String()), []byte(ours.String()), []byte(theirs.String()))
-		if clean == clash || clean && string(got) != both.String() {
-			t.Fatalf("seed %d: clean %t, clash %t:\n%s", seed, clean, clash, got)
-		}
-	}
-}
-
-func TestCarryEntry(t *testing.T) {
-	for _, test := range []struct{ branch, main, want string }{
-		{"a\n\nours\n", "a\n\nb\n", "a\n\nb\n\nours\n"},
-		{"a\n\nours\n", "a\n\nb\n\n", "a\n\nb\n\nours\n"},
-		{"a\n\nours\n", "a\n\nb", "a\n\nb\n\nours\n"},
-		{"A\n\nours\n", "a\n\nb\n", ""},
-	} {
-		if got, ok := CarryEntry([]byte("a\n"), []byte(test.branch), []byte(test.main)); string(got) != test.want || ok != (test.want != "") {
-			t.Errorf("%q over %q gave %q, %t", test.branch, test.main, got, ok)
-		}
-	}
-}
-
-func TestSignOff(t *testing.T) {
-	for _, test := range []struct {
-		comment resource.Comment
-		want    string
-	}{
-		{resource.Comment{Author: "m", Association: "MEMBER", Body: "Good.\r\n/reuse-sweep-run\r\n"}, "m"},
-		{resource.Comment{Author: "m", Association: "OWNER", Body: "As a PR reviewer and CODEOWNER, I have checked:"}, "m"},
-		{resource.Comment{Author: "m", Association: "MEMBER", Body: "Should I `/use 12`?"}, ""},
-		{resource.Comment{Author: "passer-by", Association: "NONE", Body: "/use 12"}, ""},
-		{resource.Comment{Author: "bot", Association: "MEMBER", Body: "/use 12"}, ""},
-		{resource.Comment{Author: "bot", Association: "MEMBER", Body: "I share the login.\n/use 12"}, "bot"},
-	} {
-		if got := SignedOffBy([]resource.Comment{test.comment}, "bot"); got != test.want {
-			t.Errorf("%+v gave %q", test.comment, got)
-		}
-	}
-}
 
 func TestAmendedCommitIsAPersons(t *testing.T) {
 	ours := resource.Commit{SHA: "ours", Message: Signed("Update", pin.Change{}), AuthorEmail: "bot@example.com"}

@@ -7,31 +7,6 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// Inputs returns the dispatch's inputs. GitHub refuses one that the workflow
-// does not declare, so the optional ones go only where they are known.
-func (d DispatchInput) Inputs() map[string]string {
-	inputs := map[string]string{"ref": d.Commit, "test-name": d.Name, "generate-cli-command": d.Command}
-	// klaud-run asks for the lowest place in the GPU queue.
-	for _, optional := range []string{"fail-fast", "klaud-run"} {
-		if slices.Contains(d.Contract.SmokeInputs, optional) {
-			inputs[optional] = "true"
-		}
-	}
-	return inputs
-}
-
-// PlannedJobs tells a real sweep from a no-op, which ends green with its setup job skipped.
-func PlannedJobs(jobs []resource.Job) bool {
-	return slices.ContainsFunc(jobs, func(job resource.Job) bool { return job.Name == "setup" && job.Conclusion == resource.Success })
-}
-
-// MaySweep reports whether a run that goes on is a sweep, or has yet to decide.
-func MaySweep(jobs []resource.Job) bool {
-	return !slices.ContainsFunc(jobs, func(job resource.Job) bool {
-		return job.Name == "setup" && job.Conclusion != "" && job.Conclusion != resource.Success
-	})
-}
-
 // FailedJobs returns the jobs that failed by themselves, earliest first, and
 // not the siblings that fail-fast cancelled.
 func FailedJobs(jobs []resource.Job) []resource.Job {

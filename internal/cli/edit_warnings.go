@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
+	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 )
 
 func (a *app) warnOfUnprovenMoves(before, after *inferencex.Repo, moves []pin.Move) error {
@@ -46,8 +46,8 @@ func (a *app) warnOfCautions(repo *inferencex.Repo, moves []pin.Move) error {
 	for _, caution := range cautions {
 		warn(caution.File, caution.Line, caution.String()+"; "+caution.Fix())
 	}
-	holds, err := preflight.BrokenPins(repo, change)
-	for _, hold := range holds {
+	held, err := holds.BrokenPins(repo, change)
+	for _, hold := range held {
 		warn(hold.File, hold.Line, hold.Detail)
 	}
 	return err

@@ -59,9 +59,11 @@ func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	if request.Repo, err = inferencex.Load(dir.FS()); err != nil {
+	repo, err := inferencex.Load(dir.FS())
+	if err != nil {
 		return err
 	}
+	request.Repo = repo
 	if request.Client, err = plan.NewClient(settings); err != nil {
 		return err
 	}
@@ -71,11 +73,11 @@ func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
 	}
 	var flights []familyPreflight
 	if o.preflight {
-		if flights, err = a.planPreflight(cmd.Context(), request, result); err != nil {
+		if flights, err = a.planPreflight(cmd.Context(), repo, request, result); err != nil {
 			return err
 		}
 	}
-	return a.printPlan(result, flights, request.Repo, o)
+	return a.printPlan(result, flights, repo, o)
 }
 
 func parseAsOf(text string) (time.Time, error) {

@@ -14,7 +14,9 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
+	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 )
 
 func preflightFlag(cmd *cobra.Command, value *bool) {
@@ -51,32 +53,32 @@ type familyPreflight struct {
 	Cautions  []pin.Caution         `json:"cautions"`
 }
 
-func (a *app) planPreflight(ctx context.Context, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
+func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
 	checker, err := a.newChecker(request.Config)
 	if err != nil {
 		return nil, err
 	}
-	proposals, err := result.Proposals(request.Repo)
+	proposals, err := result.Proposals(repo)
 	if err != nil {
 		return nil, err
 	}
 	flights := []familyPreflight{}
 	for _, proposal := range proposals {
 		change := proposal.Change
-		holds, err := preflight.Holds(request.Repo, change)
+		held, err := holds.Find(repo, change)
 		if err != nil {
 			return nil, err
 		}
-		report, err := checker.Check(ctx, request.Repo, change, preflight.Pairs(ctx, request.Client, request.Repo, change))
+		report, err := checker.Check(ctx, repo, change, preflight.Pairs(ctx, request.Client, repo, change))
 		if err != nil {
 			return nil, err
 		}
-		cautions, err := request.Repo.Cautions(change)
+		cautions, err := repo.Cautions(change)
 		if err != nil {
 			return nil, err
 		}
 		flights = append(flights, familyPreflight{
-			change.Family, neverNull(holds), neverNull(report.Findings), neverNull(report.Unchecked), neverNull(cautions),
+			change.Family, neverNull(held), neverNull(report.Findings), neverNull(report.Unchecked), neverNull(cautions),
 		})
 	}
 	return flights, nil

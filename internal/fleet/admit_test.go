@@ -37,9 +37,6 @@ func TestOneAtATimeWhereNothingProtectsPeople(t *testing.T) {
 	if o := r.fleet.Overview(r.now); !o.OneAtATime || o.Limits.ActiveBumps != 1 {
 		t.Errorf("the overview says %t and %+v", o.OneAtATime, o.Limits)
 	}
-	if !HasLowPriority("Klaud-Cold", "klaud/auto-nb-") || HasLowPriority("Klaud-Cold", "klaud/") || HasLowPriority("bot", "klaud/auto-") {
-		t.Error("low priority needs both the author and the branch")
-	}
 }
 
 func TestBusyClusterCostsNoSlot(t *testing.T) {

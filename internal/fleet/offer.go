@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -149,15 +148,4 @@ func (f *Fleet) sortQueue() {
 		)
 	})
 	f.planIsCurrent = false
-}
-
-// The author and branch prefix to which InferenceX gives its lowest queue priority. They are the incumbent's.
-const (
-	KlaudLogin  = "Klaud-Cold"
-	KlaudBranch = "klaud/auto-"
-)
-
-// HasLowPriority reports whether InferenceX queues the sweeps of this author and branch prefix behind people's.
-func HasLowPriority(login, branchPrefix string) bool {
-	return strings.EqualFold(login, KlaudLogin) && strings.HasPrefix(branchPrefix, KlaudBranch)
 }

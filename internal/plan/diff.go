@@ -11,12 +11,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Diff returns the edits of all proposals as one patch that `git apply` takes.
 // A family whose edit is refused is left out, and named in the error.
-func (p Plan) Diff(repo *inferencex.Repo) (string, error) {
+func (p Plan) Diff(repo Repo) (string, error) {
 	proposals, err := p.Proposals(repo)
 	if err != nil {
 		return "", err
@@ -56,7 +55,7 @@ func lineEdits(before, after string) []udiff.Edit {
 }
 
 // applyAll tries all families at once, since each try parses the configs again.
-func applyAll(repo *inferencex.Repo, proposals []Proposal) (map[string][]byte, error) {
+func applyAll(repo Repo, proposals []Proposal) (map[string][]byte, error) {
 	var all, accepted pin.Change
 	for _, proposal := range proposals {
 		all.Moves = append(all.Moves, proposal.Change.Moves...)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -68,9 +68,19 @@ func NewClient(c config.Config) (*registry.Client, error) {
 	return client, nil
 }
 
+// Repo is what a plan needs of a repository. target.Pins describes the methods.
+type Repo interface {
+	FS() fs.FS
+	Select(globs []string) ([]pin.Pin, error)
+	NewJointChange(moves []pin.Move) (pin.Change, error)
+	Apply(change pin.Change) (map[string][]byte, error)
+	Blocked(key string) (reason string, err error)
+	TakesDigest(key string) bool
+}
+
 // Request is what a plan is made from.
 type Request struct {
-	Repo     *inferencex.Repo
+	Repo     Repo
 	Client   *registry.Client
 	Config   config.Config         // Keys, Channel and Rules are read
 	Now      time.Time             // images built later are ignored; zero is the present

@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
-)
+import "github.com/nightbump/nightbump/internal/pin"
 
 // Proposal is one family's bump, with what makes it urgent.
 type Proposal struct {
@@ -34,7 +31,7 @@ func (p Pin) Move() pin.Move {
 
 // Proposals returns one bump for each family that has a stale pin. Its other
 // keys, be they blocked, ignored, failed or not selected, stay where they are.
-func (p Plan) Proposals(repo *inferencex.Repo) ([]Proposal, error) {
+func (p Plan) Proposals(repo Repo) ([]Proposal, error) {
 	var proposals []Proposal
 	for _, family := range p.Families() {
 		var proposal Proposal
@@ -53,7 +50,7 @@ func (p Plan) Proposals(repo *inferencex.Repo) ([]Proposal, error) {
 			continue
 		}
 		var err error
-		if proposal.Change, err = repo.NewChange(moves); err != nil {
+		if proposal.Change, err = repo.NewJointChange(moves); err != nil {
 			return nil, err
 		}
 		proposals = append(proposals, proposal)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
@@ -217,14 +218,14 @@ func unique(words []string) []string {
 
 const builtRow = "Built"
 
-func pairOf(move pin.Move, pairs []bump.ImagePair) bump.ImagePair {
-	if i := slices.IndexFunc(pairs, func(p bump.ImagePair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
+func pairOf(move pin.Move, pairs []preflight.Pair) preflight.Pair {
+	if i := slices.IndexFunc(pairs, func(p preflight.Pair) bool { return p.From == move.From && p.To == move.To }); i >= 0 {
 		return pairs[i]
 	}
-	return bump.ImagePair{From: move.From, To: move.To}
+	return preflight.Pair{From: move.From, To: move.To}
 }
 
-func newImageView(pair bump.ImagePair, digest string) imageView {
+func newImageView(pair preflight.Pair, digest string) imageView {
 	v := imageView{From: markdown.Code(pair.From), To: markdown.Code(pair.To), OldGone: pair.OldGone, Commits: commitRange(pair.Old, pair.New)}
 	if !strings.HasSuffix(pair.To, digest) {
 		v.Digest = markdown.Code(digest)
@@ -243,7 +244,7 @@ func newImageView(pair bump.ImagePair, digest string) imageView {
 }
 
 // componentsOf lists what a reader expects to hear of for the images' platform.
-func componentsOf(pair bump.ImagePair) []string {
+func componentsOf(pair preflight.Pair) []string {
 	stated := unique(slices.Concat(slices.Collect(maps.Keys(pair.Old.Stack)), slices.Collect(maps.Keys(pair.New.Stack))))
 	names := []string{"ROCm", "CUDA", "torch", "AITER", "Triton"}
 	switch {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
@@ -45,7 +46,7 @@ func newCulpritView(b bump.Bump) *culpritView {
 	}
 	diagnosis := c.Diagnosis
 	diagnosis.Lines = diagnosis.Lines[max(len(diagnosis.Lines)-maxQuotedLines, 0):]
-	images := newImageView(bump.ImagePair{Old: c.LastGoodImage, New: c.FirstBadImage}, "")
+	images := newImageView(preflight.Pair{Old: c.LastGoodImage, New: c.FirstBadImage}, "")
 	v := &culpritView{
 		Candidate: shortImage(c.Candidate), LastGood: markdown.Code(c.LastGood), FirstBad: markdown.Code(c.FirstBad),
 		GoodTag: shortImage(c.LastGood), BadTag: shortImage(c.FirstBad), Found: c.Found, Between: c.Between, Probes: c.Probes,

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report"
@@ -58,7 +59,7 @@ func exampleBump(t testing.TB) bump.Bump {
 			Moves: []pin.Move{{Key: key, From: rt.OldImage, To: rt.NewImage, Digest: rt.Digest, Engine: "vLLM"}},
 		},
 		Baseline: rt.Baseline(t, old, slices.Delete(september.Publish(old), 12, 13)),
-		Images: []bump.ImagePair{{
+		Images: []preflight.Pair{{
 			From: rt.OldImage, To: rt.NewImage,
 			Old: registry.Image{
 				Created: noon.AddDate(0, 0, -34), Source: source, Revision: "1a2b3c4d5e6f708192a3b4c5d6e7f8091a2b3c4d",
@@ -98,7 +99,7 @@ func mixedBump() bump.Bump {
 		if i < 2 {
 			from := fmt.Sprintf("lmsysorg/sglang:v0.5.1%d-cu130", i)
 			b.Change.Moves = append(b.Change.Moves, pin.Move{Key: key, From: from, To: image, Digest: rt.Digest, Engine: "SGLang"})
-			b.Images = append(b.Images, bump.ImagePair{From: from, To: image, OldGone: i == 1, New: registry.Image{Stack: map[string]string{"CUDA": "13.0"}}})
+			b.Images = append(b.Images, preflight.Pair{From: from, To: image, OldGone: i == 1, New: registry.Image{Stack: map[string]string{"CUDA": "13.0"}}})
 		}
 	}
 	b.Smoke = measure.Dispatch{Narrowed: true, Expected: measure.Selection{Points: b.Sweep.Points[:2]}}

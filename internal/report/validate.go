@@ -131,7 +131,7 @@ func sampleBump() (bump.Bump, results.Assessment) {
 	edit := launch.Edit{Op: launch.Remove, Kind: launch.Flag, Name: "--flag", NewName: "--new", Value: "1"}
 	b := bump.Bump{
 		Change: pin.Change{Keys: []string{"key", "unmoved"}, Moves: []pin.Move{{Key: "key", From: "engine:1", To: "engine:2", Engine: "engine"}}},
-		Images: []bump.ImagePair{{From: "engine:1", To: "engine:2", Old: image("1"), New: image("2"), OldGone: true}},
+		Images: []preflight.Pair{{From: "engine:1", To: "engine:2", Old: image("1"), New: image("2"), OldGone: true}},
 		Files:  []string{"file"},
 		Preflight: &preflight.Report{
 			Findings:  []preflight.Finding{{Kind: launch.Flag, Name: "--flag", NewName: "--new", File: "file", Line: 1, Status: preflight.Removed, Repair: &edit}},

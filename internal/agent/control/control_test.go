@@ -26,6 +26,7 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
@@ -59,6 +60,7 @@ func newStation(tb testing.TB) *station {
 	succeed(tb, err)
 	tb.Cleanup(func() { succeed(tb, stop()) })
 	effects := &activities.Activities{
+		Target:     adapter.Target{},
 		Config:     config.Default(),
 		GitHub:     repotest.Must(github.Connect(ctx, github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.BotToken}))(tb),
 		Registry:   repotest.Must(registry.NewClient(registry.Options{Mirror: world.Registry}))(tb),

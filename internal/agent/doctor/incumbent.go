@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 )
 
 // The run prefix and the input by which InferenceX knows the incumbent's dispatched runs.
@@ -25,7 +25,7 @@ const (
 const quietAfter = 7 * 24 * time.Hour
 
 // incumbentBranch tells the incumbent's branches from ours, should they share a prefix.
-var incumbentBranch = regexp.MustCompile(`^` + fleet.KlaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
+var incumbentBranch = regexp.MustCompile(`^` + adapter.KlaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
 
 func (e *checkup) checkPriority(context.Context) []Finding {
 	if e.contract == nil {
@@ -43,10 +43,10 @@ func judgePriority(login string, settings config.Config, smokeInputs []string) [
 		return only(found(Warning, "the smoke workflow has no %s input, so this repository has no low queue priority and runs compete with people's jobs", klaudInput).
 			fix("%s", otherwise))
 	}
-	if !fleet.HasLowPriority(login, settings.Bot.BranchPrefix) {
+	if !(adapter.Target{}).HasLowPriority(login, settings.Bot.BranchPrefix) {
 		return only(found(Warning, "sweeps will compete with people's jobs: only those of %s on %s* get the low queue priority, and these are of %s on %s*",
-			fleet.KlaudLogin, fleet.KlaudBranch, login, settings.Bot.BranchPrefix).
-			fix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", fleet.KlaudLogin, fleet.KlaudBranch, otherwise))
+			adapter.KlaudLogin, adapter.KlaudBranch, login, settings.Bot.BranchPrefix).
+			fix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", adapter.KlaudLogin, adapter.KlaudBranch, otherwise))
 	}
 	return only(found(OK, "smoke runs and sweeps get the lowest queue priority"))
 }
@@ -82,7 +82,7 @@ func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open
 	switch {
 	case len(signs) == 0:
 		return found(OK, "no sign of Klaud Cold: no enabled workflow named for it, and no open pull request of the last 7 days")
-	case fleet.HasLowPriority(login, bot.BranchPrefix) || strings.HasPrefix(bot.RunPrefix, klaudRun):
+	case (adapter.Target{}).HasLowPriority(login, bot.BranchPrefix) || strings.HasPrefix(bot.RunPrefix, klaudRun):
 		return found(Warning, "Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", firstFew(signs)).
 			fix("%s, or leave bot.branch-prefix and bot.run-prefix at their defaults", retire)
 	}

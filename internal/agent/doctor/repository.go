@@ -13,7 +13,9 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 )
 
 func (e *checkup) checkLayout(ctx context.Context) []Finding {
@@ -35,7 +37,7 @@ func (e *checkup) checkLayout(ctx context.Context) []Finding {
 			findings = append(findings, failure(err, "correct keys in the config, or --key"))
 		}
 	}
-	e.settings.Keys, _ = bump.LiveKeys(repo, e.settings.Keys)
+	e.settings.Keys, _ = target.LiveKeys(repo, e.settings.Keys)
 	if e.pins, err = repo.Select(e.settings.Keys); err != nil {
 		return orOK(findings, failure(err, "add a config key to a master file"))
 	}
@@ -69,7 +71,7 @@ func (e *checkup) checkWorkflows(ctx context.Context) []Finding {
 	}
 	e.contract = &contract
 	var problems []Finding
-	inputs := slices.Sorted(maps.Keys(bump.DispatchInput{Contract: contract}.Inputs()))
+	inputs := slices.Sorted(maps.Keys(adapter.Target{}.DispatchInputs(bump.DispatchInput{Contract: contract})))
 	if err := e.repo.CheckTriggers(contract, inputs); err != nil {
 		problems = append(problems, e.fileFailure(err))
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -25,15 +24,23 @@ type Sources interface {
 	Source(ctx context.Context, repoURL, rev string) (fs.FS, error)
 }
 
+// Repo is what the pre-flight needs of a repository.
+type Repo interface {
+	FS() fs.FS
+	Pin(key string) (pin.Pin, bool)
+	LaunchFiles(key string) ([]string, error)
+}
+
 // Pair is a move between two images, with what the registry says of each.
 type Pair struct {
 	From, To string
-	Old, New registry.Image
+	Old, New registry.Image // zero where unknown
+	OldGone  bool           // the registry no longer has From
 }
 
 // Pairs returns the distinct moves of a change. An image that the registry
 // cannot describe is left with what its tag states.
-func Pairs(ctx context.Context, client *registry.Client, repo *inferencex.Repo, change pin.Change) (pairs []Pair) {
+func Pairs(ctx context.Context, client *registry.Client, repo Repo, change pin.Change) (pairs []Pair) {
 	for _, move := range change.Moves {
 		if slices.ContainsFunc(pairs, func(p Pair) bool { return p.From == move.From && p.To == move.To }) {
 			continue
@@ -62,7 +69,7 @@ func NewChecker(sources Sources) *Checker {
 
 // Check holds the launch files of a change's moved keys to the engine's source
 // before and after. What it cannot read or parse is in Report.Unchecked.
-func (c *Checker) Check(ctx context.Context, repo *inferencex.Repo, change pin.Change, pairs []Pair) (Report, error) {
+func (c *Checker) Check(ctx context.Context, repo Repo, change pin.Change, pairs []Pair) (Report, error) {
 	var report Report
 	for _, pair := range pairs {
 		settings, gaps, err := settingsOf(repo, change, pair)
@@ -113,7 +120,7 @@ func (r *Report) add(f Finding) {
 }
 
 // settingsOf returns the settings of the keys that make one move, and why any are missing.
-func settingsOf(repo *inferencex.Repo, change pin.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
+func settingsOf(repo Repo, change pin.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
 	read := map[string][]launch.Setting{}
 	for _, move := range change.Moves {
 		if move.From != pair.From || move.To != pair.To {

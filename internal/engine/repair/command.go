@@ -16,7 +16,6 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (
@@ -48,7 +47,7 @@ type move struct {
 
 // Run lets the command edit a copy of the launch files of the keys that move. A
 // command that fails, is slow or oversteps gives a Refusal, not an error.
-func (c Command) Run(ctx context.Context, repo *inferencex.Repo, change pin.Change, diagnosis triage.Diagnosis) (Patch, error) {
+func (c Command) Run(ctx context.Context, repo Repo, change pin.Change, diagnosis triage.Diagnosis) (Patch, error) {
 	if len(c.Argv) == 0 {
 		return Patch{}, nil
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 const (
@@ -62,7 +61,7 @@ func newViolation(rule rule, detail string) violation {
 
 // judge returns all that is wrong with giving files this content, where nil
 // deletes one. repo has the change applied already.
-func judge(repo *inferencex.Repo, change pin.Change, files map[string][]byte) (all []violation, err error) {
+func judge(repo Repo, change pin.Change, files map[string][]byte) (all []violation, err error) {
 	own, err := launchFiles(repo, change)
 	if err != nil {
 		return nil, err
@@ -82,7 +81,7 @@ func judge(repo *inferencex.Repo, change pin.Change, files map[string][]byte) (a
 	return all, nil
 }
 
-func judgeFile(repo *inferencex.Repo, change pin.Change, path string, after []byte) ([]violation, error) {
+func judgeFile(repo Repo, change pin.Change, path string, after []byte) ([]violation, error) {
 	before, err := fs.ReadFile(repo.FS(), path)
 	switch {
 	case input.IsError(err):

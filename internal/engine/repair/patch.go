@@ -11,7 +11,6 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // Patch is a repair that the guard has passed. Without Files there was nothing
@@ -25,7 +24,7 @@ type Patch struct {
 
 // Mechanical makes edits in the launch files of the keys that change moves.
 // repo has the change applied already.
-func Mechanical(repo *inferencex.Repo, change pin.Change, edits []launch.Edit) (Patch, error) {
+func Mechanical(repo Repo, change pin.Change, edits []launch.Edit) (Patch, error) {
 	if len(edits) == 0 {
 		return Patch{}, nil
 	}
@@ -56,7 +55,7 @@ func Mechanical(repo *inferencex.Repo, change pin.Change, edits []launch.Edit) (
 }
 
 // guarded returns the patch, or a refusal that names its first violations.
-func guarded(repo *inferencex.Repo, change pin.Change, patch Patch, violations []violation) (Patch, error) {
+func guarded(repo Repo, change pin.Change, patch Patch, violations []violation) (Patch, error) {
 	const named = 5
 	more, err := judge(repo, change, patch.Files)
 	if violations = append(violations, more...); err != nil {

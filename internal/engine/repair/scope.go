@@ -9,11 +9,18 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
+// Repo is what a repair needs of a repository.
+type Repo interface {
+	FS() fs.FS
+	Pins() []pin.Pin
+	Pin(key string) (pin.Pin, bool)
+	LaunchFiles(key string) ([]string, error)
+}
+
 // launchFiles returns the scripts and recipes of the keys that move, sorted.
-func launchFiles(repo *inferencex.Repo, change pin.Change) ([]string, error) {
+func launchFiles(repo Repo, change pin.Change) ([]string, error) {
 	var paths []string
 	for _, move := range change.Moves {
 		files, err := repo.LaunchFiles(move.Key)
@@ -28,7 +35,7 @@ func launchFiles(repo *inferencex.Repo, change pin.Change) ([]string, error) {
 
 // bystanders returns the keys that a file launches on an image that the change
 // does not bring to it. No run of this bump would show an edit to be safe for them.
-func bystanders(repo *inferencex.Repo, change pin.Change, file string) ([]string, error) {
+func bystanders(repo Repo, change pin.Change, file string) ([]string, error) {
 	var images, models []string
 	for _, move := range change.Moves {
 		if files, _ := repo.LaunchFiles(move.Key); slices.Contains(files, file) {

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
-	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -126,8 +126,9 @@ func (s *setting) price(moves []pin.Move) *spec {
 		change := repotest.Must(s.repo.NewChange(moves))(s.tb)
 		matrix := repotest.Must(s.repo.Matrix(change.Keys, inferencex.Filter{}))(s.tb)
 		p := fleet.Proposal{Change: change, Sweep: matrix.Selection().GPUHours(), Smoke: s.smoke(s.repo, change).GPUHours()}
-		p.Runners, p.Nodes = s.repo.Demand(matrix)
-		p.Holds = repotest.Must(preflight.Holds(s.repo, change))(s.tb)
+		demand := bump.NewRequest(0, bump.Sweep, matrix.Selection())
+		p.Runners, p.Nodes = slices.Sorted(slices.Values(demand.Runners)), demand.Nodes
+		p.Holds = repotest.Must(holds.Find(s.repo, change))(s.tb)
 		s.specs[name] = &spec{priced: p}
 	}
 	return s.specs[name]
@@ -164,10 +165,7 @@ func (s *setting) prepare(change pin.Change) *spec {
 			t := s.byKey[move.Key]
 			change.Moves[i].From, change.Moves[i].To = t.Image, t.builds[len(t.builds)-1].image
 		}
-		var err error
-		if _, found.edited, err = bump.Apply(s.repo, change); err != nil {
-			s.tb.Fatal(err)
-		}
+		found.edited = repotest.Must(s.repo.With(repotest.Must(s.repo.Apply(change))(s.tb)))(s.tb)
 		found.smoke = s.smoke(found.edited, change)
 		found.sweep = repotest.Must(found.edited.Sweep(change))(s.tb)
 	}

@@ -51,15 +51,6 @@ func (r *Repo) Clusters() map[string][]string {
 	return clusters
 }
 
-// Demand returns the runner labels of a matrix's jobs, and the nodes that the largest takes.
-func (r *Repo) Demand(m Matrix) (labels []string, nodes int) {
-	for _, row := range slices.Concat(m.Throughput, m.Evals) {
-		labels = append(labels, row.base.Runner)
-		nodes = max(nodes, row.base.NodeCount)
-	}
-	return sortedSet(labels), nodes
-}
-
 // IsMasterConfig reports whether a path is that of a master config, in any layout.
 func IsMasterConfig(path string) bool {
 	return strings.HasSuffix(path, "-master.yaml") &&

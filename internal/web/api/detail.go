@@ -158,7 +158,7 @@ func newDetail(entry bump.Entry, d bump.Detail) Detail {
 	return detail
 }
 
-func stackChanges(pairs []bump.ImagePair) []Version {
+func stackChanges(pairs []preflight.Pair) []Version {
 	changes := []Version{}
 	for _, pair := range pairs {
 		for _, name := range slices.Sorted(maps.Keys(pair.New.Stack)) {

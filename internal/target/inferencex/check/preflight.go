@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -28,8 +29,8 @@ func (r *review) checkHolds() error {
 	if len(r.moves) == 0 {
 		return nil
 	}
-	holds, err := preflight.Holds(r.head, r.change)
-	for _, hold := range holds {
+	held, err := holds.Find(r.head, r.change)
+	for _, hold := range held {
 		switch at := (place{hold.File, hold.Line}); hold.Kind {
 		case preflight.EnginePatch:
 			r.warn(at, hold.Detail, "drop the patch if the new image has the fix; if not, sign-off needs a waiver")

@@ -130,7 +130,7 @@ func TestTheAgentsOwnTextPasses(t *testing.T) {
 		change, files := edit(t, repo, pairs...)
 		posted := bump.Bump{Change: change, Files: []string{amd, wide}}
 		for _, move := range change.Moves {
-			posted.Images = append(posted.Images, bump.ImagePair{
+			posted.Images = append(posted.Images, preflight.Pair{
 				From: move.From, To: move.To, Old: build("v0.4.0", "v0.1.22"), New: build("v0.4.1", "v0.1.26"),
 			})
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
@@ -50,7 +51,7 @@ func TestEveryRealKey(t *testing.T) {
 				}
 			}
 
-			posted := bump.Bump{Change: change, Images: []bump.ImagePair{{From: pin.Image, To: image}}}
+			posted := bump.Bump{Change: change, Images: []preflight.Pair{{From: pin.Image, To: image}}}
 			findings := must(check.Offline(check.Bump{
 				Base: base.FS(), Head: must(base.With(files))(t).FS(), PR: 42, RepoURL: home,
 				Title: must(renderer.Title(posted))(t), Body: must(renderer.Body(posted))(t),

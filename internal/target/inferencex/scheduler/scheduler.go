@@ -74,3 +74,16 @@ func (c *Client) fetch(ctx context.Context) ([]byte, error) {
 	}
 	return data, err
 }
+
+// FreeNodes leaves the agent no node of a cluster where people's jobs wait.
+func (c *Client) FreeNodes(ctx context.Context, now time.Time) (map[string]int, error) {
+	status, err := c.Status(ctx, now)
+	free := map[string]int{}
+	for name, cluster := range status.Clusters {
+		free[name] = cluster.Free
+		if cluster.PeopleWaiting {
+			free[name] = 0
+		}
+	}
+	return free, err
+}

@@ -51,7 +51,7 @@ func details(tb testing.TB, ago func(float64) time.Time) map[int]bump.Detail {
 	validated := bump.Detail{
 		Bump: bump.Bump{
 			AskedBy: "on-call", Files: []string{"configs/amd-master.yaml", recipe},
-			Images: []bump.ImagePair{{From: rt.OldImage, To: rt.NewImage, New: good, Old: registry.Image{Stack: map[string]string{"ROCm": "7.1", "torch": "2.10"}}}},
+			Images: []preflight.Pair{{From: rt.OldImage, To: rt.NewImage, New: good, Old: registry.Image{Stack: map[string]string{"ROCm": "7.1", "torch": "2.10"}}}},
 			Preflight: &preflight.Report{Findings: []preflight.Finding{
 				{Kind: launch.Flag, Name: "--max-model-len", File: recipe, Line: 11, Status: preflight.Valid},
 				{Kind: launch.Variable, Name: "PYTHONUNBUFFERED", File: recipe, Line: 20, Status: preflight.Unknown},

@@ -1,4 +1,4 @@
-package activities
+package propose
 
 import (
 	"context"
@@ -13,44 +13,14 @@ import (
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/registry"
 )
 
-// Resolve says what some bumps would be now, and whose pull requests are in their way.
-func (a *Activities) Resolve(ctx context.Context, query fleet.ResolveQuery) (resolution fleet.Resolution, err error) {
-	_, repo, err := a.tip(ctx)
-	if err != nil {
-		return resolution, err
-	}
-	appraiser, err := a.newAppraiser(repo)
-	if err != nil {
-		return resolution, err
-	}
-	r := resolver{a: a, appraiser: appraiser, lessons: query.Lessons}
-	for _, item := range query.Items {
-		proposal, err := r.resolve(ctx, item)
-		found := fleet.Found{Proposal: &proposal}
-		if err != nil {
-			found = fleet.Found{Detail: err.Error(), Transient: !input.IsError(err)}
-		}
-		resolution.Found = append(resolution.Found, found)
-	}
-	pulls, err := a.GitHub.OpenPulls(ctx)
-	if err == nil {
-		resolution.Claims, err = a.claims(ctx, pulls)
-	}
-	return resolution, err
-}
-
-type resolver struct {
-	appraiser
-	a       *Activities
-	lessons []bump.Lesson
-}
-
-// resolve gives an *input.Error where there is nothing to bump.
-func (r resolver) resolve(ctx context.Context, item fleet.ResolveItem) (fleet.Proposal, error) {
-	pins, err := r.plan(ctx, item)
+// Resolve says what one bump would be now, given what other bumps have learnt.
+// It gives an *input.Error where there is nothing to bump.
+func (x Proposer) Resolve(ctx context.Context, item fleet.ResolveItem, lessons []bump.Lesson) (fleet.Proposal, error) {
+	pins, err := x.plan(ctx, item)
 	if err != nil {
 		return fleet.Proposal{}, err
 	}
@@ -58,7 +28,7 @@ func (r resolver) resolve(ctx context.Context, item fleet.ResolveItem) (fleet.Pr
 	var moves []pin.Move
 	var families, older []string
 	for _, pinned := range pins {
-		move, err := r.move(ctx, pinned, item.Manual)
+		move, err := x.move(ctx, pinned, item.Manual, lessons)
 		if err != nil {
 			return fleet.Proposal{}, err
 		}
@@ -79,13 +49,13 @@ func (r resolver) resolve(ctx context.Context, item fleet.ResolveItem) (fleet.Pr
 	if moves == nil {
 		return fleet.Proposal{}, nothingToMove(pins, item.Manual)
 	}
-	if found.Change, err = r.repo.NewJointChange(moves); err != nil {
+	if found.Change, err = x.Repo.NewJointChange(moves); err != nil {
 		return fleet.Proposal{}, err
 	}
 	if len(families) > 1 {
 		found.Change.Family = fleet.JointName(families)
 	}
-	proposal, err := r.appraise(found)
+	proposal, err := x.Appraise(found)
 	for i := range proposal.Subjects {
 		proposal.Subjects[i].Older = slices.Contains(older, proposal.Subjects[i].Key)
 	}
@@ -106,16 +76,16 @@ func nothingToMove(pins []plan.Pin, ask fleet.ManualRequest) error {
 }
 
 // plan resolves an item's keys, of which there is at least one.
-func (r resolver) plan(ctx context.Context, item fleet.ResolveItem) ([]plan.Pin, error) {
-	settings := r.config
-	globs, _ := bump.LiveKeys(r.repo, settings.Keys) // discovery warns of the others
-	configured, err := r.repo.Select(globs)
+func (x Proposer) plan(ctx context.Context, item fleet.ResolveItem) ([]plan.Pin, error) {
+	settings := x.Config
+	globs, _ := target.LiveKeys(x.Repo, settings.Keys) // discovery warns of the others
+	configured, err := x.Repo.Select(globs)
 	if err != nil {
 		return nil, err
 	}
 	wanted := func(pinned pin.Pin) bool { return pinned.Family == item.Family }
 	if item.Manual.Keys != nil {
-		asked, err := r.repo.Select(item.Manual.Keys)
+		asked, err := x.Repo.Select(item.Manual.Keys)
 		if err != nil {
 			return nil, err
 		}
@@ -139,16 +109,16 @@ func (r resolver) plan(ctx context.Context, item fleet.ResolveItem) ([]plan.Pin,
 		}
 		settings = plan.Asked(settings, settings.Keys, channel)
 	}
-	found, err := plan.Make(ctx, plan.Request{Repo: r.repo, Client: r.a.Registry, Config: settings, Now: time.Now()})
+	found, err := plan.Make(ctx, plan.Request{Repo: x.Repo, Client: x.Registry, Config: settings, Now: time.Now()})
 	return found.Pins, err
 }
 
 // move returns where a pin goes, or the zero Move where it stays.
-func (r resolver) move(ctx context.Context, pinned plan.Pin, ask fleet.ManualRequest) (pin.Move, error) {
-	source, _ := r.repo.Pin(pinned.Key)
+func (x Proposer) move(ctx context.Context, pinned plan.Pin, ask fleet.ManualRequest, lessons []bump.Lesson) (pin.Move, error) {
+	source, _ := x.Repo.Pin(pinned.Key)
 	switch {
 	case ask.Image != "":
-		return r.chosen(ctx, source, ask.Image, pinned.Engine)
+		return x.chosen(ctx, source, ask.Image, pinned.Engine)
 	case pinned.Error != nil && ask.By != "" && source.Problem != "":
 		return pin.Move{}, input.Errorf("%s", source.Problem)
 	case pinned.Error != nil && ask.By != "": // a pull request without it is not what was asked for
@@ -157,33 +127,33 @@ func (r resolver) move(ctx context.Context, pinned plan.Pin, ask fleet.ManualReq
 		if ask.Retry {
 			return pinned.Move(), nil
 		}
-		return r.avoidBad(ctx, source, pinned.Move())
+		return x.avoidBad(ctx, source, pinned.Move(), lessons)
 	default:
 		return pin.Move{}, nil
 	}
 }
 
-func (r resolver) chosen(ctx context.Context, pinned pin.Pin, image, engine string) (pin.Move, error) {
+func (x Proposer) chosen(ctx context.Context, pinned pin.Pin, image, engine string) (pin.Move, error) {
 	if _, err := registry.ParseRef(image); err != nil {
 		return pin.Move{}, input.Errorf("%v", err)
 	}
 	if image == pinned.Image {
 		return pin.Move{}, nil
 	}
-	_, err := r.a.Registry.Inspect(ctx, image, pinned.Arch)
+	_, err := x.Registry.Inspect(ctx, image, pinned.Arch)
 	if errors.Is(err, registry.ErrNotFound) {
 		return pin.Move{}, input.Errorf("the registry has no %s for %s, which %s runs on", image, pinned.Arch, pinned.Key)
 	} else if err != nil {
 		return pin.Move{}, err
 	}
-	digest, err := r.a.Registry.Digest(ctx, image)
+	digest, err := x.Registry.Digest(ctx, image)
 	return pin.Move{Key: pinned.Key, From: pinned.Image, To: image, Digest: digest, Engine: engine}, err
 }
 
 // avoidBad steps back from an image that is known to be bad, where there is another.
-func (r resolver) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move) (pin.Move, error) {
+func (x Proposer) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move, lessons []bump.Lesson) (pin.Move, error) {
 	subject := fleet.Subject{Key: pinned.Key, Hardware: pinned.Hardware, ModelPrefix: pinned.ModelPrefix}
-	if !fleet.KnownBad(r.lessons, subject, move.Digest) {
+	if !fleet.KnownBad(lessons, subject, move.Digest) {
 		return move, nil
 	}
 	from, fromErr := registry.ParseRef(move.From)
@@ -191,7 +161,7 @@ func (r resolver) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move) (
 	if err := errors.Join(fromErr, toErr); err != nil {
 		return move, err
 	}
-	builds, err := r.a.Registry.Between(ctx, from, to.WithDigest(move.Digest), pinned.Arch)
+	builds, err := x.Registry.Between(ctx, from, to.WithDigest(move.Digest), pinned.Arch)
 	if err != nil {
 		return move, err
 	}
@@ -199,7 +169,7 @@ func (r resolver) avoidBad(ctx context.Context, pinned pin.Pin, move pin.Move) (
 	for _, build := range builds {
 		digests = append(digests, build.Ref.Digest())
 	}
-	if i := fleet.NewestUsable(r.lessons, subject, append(digests, move.Digest)); i >= 0 {
+	if i := fleet.NewestUsable(lessons, subject, append(digests, move.Digest)); i >= 0 {
 		written := builds[i].Ref
 		if to.Digest() == "" {
 			written = written.WithDigest("")

@@ -1,4 +1,4 @@
-package preflight
+package holds
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -18,7 +19,7 @@ var (
 
 // retiredModels returns a hold for each model prefix that MODELS.md gives no
 // active scenario. The archived configs cannot tell: live keys are among them.
-func retiredModels(repo *inferencex.Repo) (map[string][]Hold, error) {
+func retiredModels(repo *inferencex.Repo) (map[string][]preflight.Hold, error) {
 	for _, file := range []string{path.Join(path.Dir(repo.ChangelogPath()), "MODELS.md"), "MODELS.md"} {
 		data, err := fs.ReadFile(repo.FS(), file)
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -28,8 +29,8 @@ func retiredModels(repo *inferencex.Repo) (map[string][]Hold, error) {
 	return nil, nil
 }
 
-func readRetired(file, text string) map[string][]Hold {
-	retired := map[string][]Hold{}
+func readRetired(file, text string) map[string][]preflight.Hold {
+	retired := map[string][]preflight.Hold{}
 	var live []string
 	prefixes, active := -1, -1
 	for i, line := range strings.Split(text, "\n") {
@@ -43,7 +44,7 @@ func readRetired(file, text string) map[string][]Hold {
 		}
 		for _, prefix := range prefixWord.FindAllString(cells[prefixes], -1) {
 			if noScenario.MatchString(cells[active]) {
-				retired[prefix] = []Hold{{RetiredModel, file, i + 1, "the model " + prefix + " is retired"}}
+				retired[prefix] = []preflight.Hold{{Kind: preflight.RetiredModel, File: file, Line: i + 1, Detail: "the model " + prefix + " is retired"}}
 			} else {
 				live = append(live, prefix)
 			}

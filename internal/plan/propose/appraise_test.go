@@ -1,30 +1,29 @@
-package activities
+package propose
 
 import (
-	"log/slog"
 	"os"
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
 
 // appraiseAll takes every pin of InferenceX's real tree for stale.
 func appraiseAll(tb testing.TB) (proposals []fleet.Proposal, clusters map[string][]string) {
-	repo := repotest.Must(inferencex.Load(os.DirFS(sharedtest.Path(tb, "inferencex/checkout"))))(tb)
+	repo := repotest.Must(adapter.Target{}.Load(os.DirFS(sharedtest.Path(tb, "inferencex/checkout"))))(tb)
 	var found plan.Plan
 	for _, pin := range repo.Pins() {
 		found.Pins = append(found.Pins, plan.Pin{
 			Key: pin.Key, Family: pin.Family, Status: plan.Stale, Current: pin.Image, Candidate: new("engine/image:next"), Digest: new("sha256:0"),
 		})
 	}
-	appraiser := repotest.Must((&Activities{Config: config.Default(), Log: slog.New(slog.DiscardHandler)}).newAppraiser(repo))(tb)
+	proposer := Proposer{Config: config.Default(), Repo: repo}
 	for _, proposal := range repotest.Must(found.Proposals(repo))(tb) {
-		proposals = append(proposals, repotest.Must(appraiser.appraise(proposal))(tb))
+		proposals = append(proposals, repotest.Must(proposer.Appraise(proposal))(tb))
 	}
 	return proposals, repo.Clusters()
 }

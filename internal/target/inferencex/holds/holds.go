@@ -1,4 +1,5 @@
-package preflight
+// Package holds finds why InferenceX's sign-off would reject a bump, however well it ran.
+package holds
 
 import (
 	"errors"
@@ -10,24 +11,25 @@ import (
 	"sync"
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
-// Holds returns why a change is for a person to make. It reads only the
+// Find returns why a change is for a person to make. It reads only the
 // repository, and looks at every key of the family, since the sweep runs them all.
-func Holds(repo *inferencex.Repo, change pin.Change) ([]Hold, error) {
+func Find(repo *inferencex.Repo, change pin.Change) ([]preflight.Hold, error) {
 	retired, err := retiredModels(repo)
 	if err != nil {
 		return nil, err
 	}
-	var holds []Hold
+	var holds []preflight.Hold
 	search := patchSearch{repo: repo, steps: map[string][]step{}}
 	for _, key := range change.Keys {
 		pinned, _ := repo.Pin(key)
 		if pinned.Problem != "" {
-			holds = append(holds, Hold{Blocked, pinned.File, pinned.Line, key + ": " + pinned.Problem})
+			holds = append(holds, preflight.Hold{Kind: preflight.Blocked, File: pinned.File, Line: pinned.Line, Detail: key + ": " + pinned.Problem})
 			continue
 		}
 		moves := slices.ContainsFunc(change.Moves, func(move pin.Move) bool { return move.Key == key })
@@ -49,24 +51,24 @@ func Holds(repo *inferencex.Repo, change pin.Change) ([]Hold, error) {
 	return append(holds, broken...), err
 }
 
-func blockedHolds(repo *inferencex.Repo, pinned pin.Pin, moves bool) (holds []Hold, err error) {
+func blockedHolds(repo *inferencex.Repo, pinned pin.Pin, moves bool) (holds []preflight.Hold, err error) {
 	if moves {
 		reason, err := repo.Blocked(pinned.Key)
 		if reason != "" {
-			holds = []Hold{{Blocked, pinned.File, pinned.Line, pinned.Key + ": " + reason}}
+			holds = []preflight.Hold{{Kind: preflight.Blocked, File: pinned.File, Line: pinned.Line, Detail: pinned.Key + ": " + reason}}
 		}
 		return holds, err
 	}
 	images, err := repo.RecipeImages(pinned.Key)
 	if i := slices.IndexFunc(images, func(image inferencex.RecipeImage) bool { return image.IsOtherThan(pinned.Image) }); i >= 0 {
 		detail := fmt.Sprintf("%s: its recipe names %s instead of the pinned image", pinned.Key, images[i].Image)
-		holds = []Hold{{Blocked, images[i].File, images[i].Line, detail}}
+		holds = []preflight.Hold{{Kind: preflight.Blocked, File: images[i].File, Line: images[i].Line, Detail: detail}}
 	}
 	return holds, err
 }
 
 // BrokenPins returns the Dynamo pins that are known not to survive a change.
-func BrokenPins(repo *inferencex.Repo, change pin.Change) (holds []Hold, err error) {
+func BrokenPins(repo *inferencex.Repo, change pin.Change) (holds []preflight.Hold, err error) {
 	for _, move := range change.Moves {
 		pins, err := repo.DynamoPins(move.Key)
 		if err != nil && !input.IsError(err) { // a broken key has a hold of its own
@@ -74,7 +76,7 @@ func BrokenPins(repo *inferencex.Repo, change pin.Change) (holds []Hold, err err
 		}
 		for _, dynamo := range pins {
 			detail := "it installs Dynamo " + dynamo.Version + ", which cannot start on SGLang v0.5.19 or later"
-			hold := Hold{BrokenPin, dynamo.File, dynamo.Line, detail}
+			hold := preflight.Hold{Kind: preflight.BrokenPin, File: dynamo.File, Line: dynamo.Line, Detail: detail}
 			if dynamo.IsBrokenBy(move) && !slices.Contains(holds, hold) {
 				holds = append(holds, hold)
 			}
@@ -90,7 +92,7 @@ type patchSearch struct {
 }
 
 // holds returns the first patch that each launch file of a key leads to.
-func (p patchSearch) holds(key string) (holds []Hold, err error) {
+func (p patchSearch) holds(key string) (holds []preflight.Hold, err error) {
 	files, err := p.repo.LaunchFiles(key)
 	if err != nil {
 		return nil, err
@@ -102,7 +104,7 @@ func (p patchSearch) holds(key string) (holds []Hold, err error) {
 			return nil, err
 		}
 		// A key's recipes are variants of each other, so one stands for the rest.
-		if hold != nil && !slices.ContainsFunc(holds, func(h Hold) bool { return launch.IsRecipe(file) && h.Detail == hold.Detail }) {
+		if hold != nil && !slices.ContainsFunc(holds, func(h preflight.Hold) bool { return launch.IsRecipe(file) && h.Detail == hold.Detail }) {
 			holds = append(holds, *hold)
 		}
 	}
@@ -131,7 +133,7 @@ func (s step) runsFor(backends []string) bool {
 	})
 }
 
-func (p patchSearch) firstPatch(start string, backends func() []string) (*Hold, error) {
+func (p patchSearch) firstPatch(start string, backends func() []string) (*preflight.Hold, error) {
 	files, called := []string{start}, map[string]bool{"": true}
 	for grew := true; grew; {
 		before := len(files) + len(called)
@@ -147,7 +149,7 @@ func (p patchSearch) firstPatch(start string, backends func() []string) (*Hold, 
 				called[s.program] = true
 				script := p.locate(file, s.script)
 				if s.Engine && script == "" { // else the script's text counts, not its name
-					return &Hold{EnginePatch, file, s.Line, "it " + s.What + ", so the image does not run as shipped"}, nil
+					return &preflight.Hold{Kind: preflight.EnginePatch, File: file, Line: s.Line, Detail: "it " + s.What + ", so the image does not run as shipped"}, nil
 				}
 				if script != "" && !slices.Contains(files, script) {
 					files = append(files, script)

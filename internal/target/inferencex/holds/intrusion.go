@@ -1,4 +1,4 @@
-package preflight
+package holds
 
 import (
 	"cmp"
@@ -287,7 +287,7 @@ func (w *stepWalker) readOther(program string, words []string, input string) ste
 	arguments := words[1:]
 	verb := slices.IndexFunc(arguments, func(argument string) bool { return argument == "install" || argument == "uninstall" })
 	switch {
-	case containsFold(program, "pip") && (verb >= 0 || containsFold(program, "install")), slices.Contains(arguments, "setup.py"):
+	case strings.Contains(strings.ToLower(program), "pip") && (verb >= 0 || strings.Contains(strings.ToLower(program), "install")), slices.Contains(arguments, "setup.py"):
 		var packages []string
 		for _, argument := range arguments[verb+1:] {
 			if strings.HasPrefix(argument, ".") {

@@ -1,4 +1,4 @@
-package preflight_test
+package holds_test
 
 import (
 	"fmt"
@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
 )
 
@@ -47,10 +50,10 @@ func TestHolds(t *testing.T) {
 		{"a blocked key", disagg, base.Set(wide, "model: {container: other/image:1}"), []string{"blocked configs/nvidia-master.yaml:2"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			holds, err := preflight.Holds(bumpOf(t, c.files, c.key))
+			found, err := holds.Find(bumpOf(t, c.files, c.key))
 			require.NoError(t, err)
 			var got []string
-			for _, hold := range holds {
+			for _, hold := range found {
 				got = append(got, fmt.Sprintf("%s %s:%d", hold.Kind, hold.File, hold.Line))
 			}
 			assert.Equal(t, c.want, got)
@@ -65,9 +68,27 @@ func TestASiblingOnAnotherImageHoldsTheFamily(t *testing.T) {
 	)
 	repo, change := bumpOf(t, repotest.Configs().Set(wide, "model: {container: other/image:1}"), fox)
 	change.Keys = append(change.Keys, sibling)
-	holds, err := preflight.Holds(repo, change)
+	found, err := holds.Find(repo, change)
 	require.NoError(t, err)
 	assert.Equal(t, []preflight.Hold{
 		{Kind: preflight.Blocked, File: wide, Line: 1, Detail: sibling + ": its recipe names other/image:1 instead of the pinned image"},
-	}, holds)
+	}, found)
+}
+
+const (
+	fox       = "fox-fp8-mi355x-sglang"
+	foxScript = "benchmarks/single_node/fixed_seq_len/fox_fp8_mi355x.sh"
+	newImage  = "lmsysorg/sglang:v0.5.19-rocm700-mi35x"
+)
+
+type tree = repotest.Tree
+
+// bumpOf returns a repository with the change that moves one key.
+func bumpOf(tb testing.TB, files tree, key string) (*inferencex.Repo, pin.Change) {
+	repo, err := inferencex.Load(files.FS())
+	require.NoError(tb, err)
+	pinned, _ := repo.Pin(key)
+	change, err := repo.NewChange([]pin.Move{{Key: key, From: pinned.Image, To: newImage}})
+	require.NoError(tb, err)
+	return repo, change
 }
