@@ -84,7 +84,10 @@ func (e engines) mentionedIn(data []byte) bool {
 			for end < len(rest) && isNameByte(rest[end]) {
 				end++
 			}
-			if e.mayBeEngine(string(rest[start:end])) {
+			// Most hits are the engine's name in prose, which is told without copying it.
+			word := rest[start:end]
+			isCompound := bytes.IndexByte(word, '/') >= 0 || bytes.IndexByte(word, '-') >= 0
+			if (isCompound || e.extra != nil) && e.mayBeEngine(string(word)) {
 				return true
 			}
 			rest = rest[end:]

@@ -31,7 +31,7 @@ func (r *reader) readHCL(root *node, span Span) *parseProblem {
 	return nil
 }
 
-// bracketDepth guards the parser, which recurses without a limit.
+// bracketDepth guards a parser that recurses without a limit.
 func bracketDepth(source []byte) int {
 	depth, deepest := 0, 0
 	for _, b := range source {

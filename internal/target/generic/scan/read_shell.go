@@ -3,11 +3,15 @@ package scan
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// maxShellDepth is generous, since brackets in strings count too.
+const maxShellDepth = 1000
 
 // Commands that only talk about an image.
 var talkingCommand = regexp.MustCompile(`^(echo|printf|log|log_\w+|info|warn|error|die|usage|grep|sed|test|\[)$`)
@@ -16,6 +20,9 @@ var talkingCommand = regexp.MustCompile(`^(echo|printf|log|log_\w+|info|warn|err
 func (r *reader) readShell(root *node, span Span) *parseProblem {
 	// A line that is continued must be so with CRLF too, at the same offsets.
 	source := bytes.ReplaceAll(maskForYAML(r.data[span.Start:span.End]), []byte("\\\r\n"), []byte(" \\\n"))
+	if bracketDepth(source) > maxShellDepth {
+		return &parseProblem{1, fmt.Sprintf("it is nested deeper than the limit of %d levels", maxShellDepth)}
+	}
 	script, err := syntax.NewParser().Parse(bytes.NewReader(source), r.path)
 	if err != nil {
 		problem := &parseProblem{line: 1, cause: err.Error()}
@@ -31,7 +38,7 @@ func (r *reader) readShell(root *node, span Span) *parseProblem {
 			open = open[:len(open)-1]
 			return true
 		}
-		if len(open) > 4*maxDepth {
+		if len(open) > maxShellDepth {
 			return false
 		}
 		sh.visit(n, open)

@@ -21,10 +21,11 @@ const (
 	// MaxFileBytes is the size above which a file is skipped unread.
 	MaxFileBytes = 2 << 20
 
-	maxDepth = 64
-	maxNodes = 500_000 // in one file, with its aliases expanded
-	maxUses  = 2000    // of engine images in one file
-	readers  = 8
+	maxDepth    = 64
+	maxNodes    = 500_000 // in one file, with its aliases expanded
+	maxUses     = 2000    // of engine images in one file
+	readers     = 8
+	queueLength = 1024
 	// Files that name no engine are kept up to this total, since a pin may turn
 	// out to depend on one, and a second read can cost a request.
 	maxSpareBytes = 16 << 20
@@ -80,7 +81,10 @@ func (s *scanner) readCandidates(ctx context.Context) error {
 		chosen[name] = true
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readers)
+	queue := make(chan candidate, queueLength)
+	for range readers {
+		group.Go(func() error { return s.readQueue(ctx, queue) })
+	}
 	// WalkDir follows no symlink, and a file in the tree is found by its own name.
 	err := fs.WalkDir(s.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -97,12 +101,34 @@ func (s *scanner) readCandidates(ctx context.Context) error {
 		}
 		s.listed = append(s.listed, name)
 		if s.options.Files == nil || chosen[name] {
-			group.Go(func() error { return s.readCandidate(name, entry) })
+			select {
+			case queue <- candidate{name, entry}:
+			case <-ctx.Done():
+			}
 		}
 		return ctx.Err()
 	})
+	close(queue)
 	slices.Sort(s.listed)
 	return cmp.Or(group.Wait(), err)
+}
+
+// candidate is a file that waits to be read.
+type candidate struct {
+	name  string
+	entry fs.DirEntry
+}
+
+func (s *scanner) readQueue(ctx context.Context, queue <-chan candidate) error {
+	for next := range queue {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := s.readCandidate(next.name, next.entry); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *scanner) readCandidate(name string, entry fs.DirEntry) error {
