@@ -47,7 +47,8 @@ func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, comm
 		if err != nil {
 			return "", nil, err
 		}
-		if mergeBase = cmp.Or(mergeBase, step.mergeBase); step.commit.SHA != "" {
+		mergeBase = cmp.Or(mergeBase, step.mergeBase)
+		if step.commit.SHA != "" {
 			step.commit.Parents = slices.Clone(step.commit.Parents)
 			commits = append(commits, step.commit)
 		}

@@ -76,12 +76,12 @@ func (c *Client) Reopened(ctx context.Context, number int) (by string, err error
 	return c.lastActor(ctx, number, "reopened")
 }
 
-// act is something that an account did.
-type act struct{ kind, login string }
+// accountEvent is something that an account did.
+type accountEvent struct{ kind, login string }
 
 func (c *Client) lastActor(ctx context.Context, number int, kind string) (actor string, _ error) {
-	for event, err := range pages(ctx, c, c.path("issues/%d/events", number), each(func(event *gh.IssueEvent) act {
-		return act{event.GetEvent(), event.GetActor().GetLogin()}
+	for event, err := range pages(ctx, c, c.path("issues/%d/events", number), each(func(event *gh.IssueEvent) accountEvent {
+		return accountEvent{event.GetEvent(), event.GetActor().GetLogin()}
 	})) {
 		if err != nil {
 			return "", err

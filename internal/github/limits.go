@@ -25,11 +25,11 @@ func (e *RateLimitError) Error() string {
 // limits is what GitHub has said about one credential's rate limits.
 type limits struct {
 	mu               sync.Mutex
-	asked            time.Time // GitHub wants no call before this
-	backedOff        time.Time // nor do we, but for cancels
-	struck           time.Time // when the last secondary limit came
-	strikes          int       // secondary limits in a row
-	struckMethod     string
+	retryAt          time.Time // GitHub wants no call before this
+	backoffUntil     time.Time // nor do we, but for cancels
+	secondaryAt      time.Time // when the last secondary limit came
+	secondaryCount   int       // secondary limits in a row
+	secondaryMethod  string
 	remaining, limit int
 	counted          uint64
 }
@@ -46,9 +46,9 @@ func (l *limits) hold(request *http.Request, now time.Time) error {
 
 func (l *limits) until(request *http.Request) time.Time {
 	if isCancel(request) {
-		return l.asked
+		return l.retryAt
 	}
-	return later(l.asked, l.backedOff)
+	return later(l.retryAt, l.backoffUntil)
 }
 
 // observe takes in the reply to a request, and returns an error if it is a rate limit.
@@ -64,23 +64,23 @@ func (l *limits) observe(request *http.Request, response *http.Response, body []
 		l.remaining, l.limit = remaining, limit
 	}
 	// Requests that were in flight together meet one limit, not several.
-	fresh := sent.After(l.struck)
+	fresh := sent.After(l.secondaryAt)
 	wait, primary := rateLimit(response, body, isGraphQL(request), now)
 	switch {
 	case wait == 0:
 		// Reads go on working under the limit on writes, and say nothing about it.
-		if fresh && (request.Method == http.MethodGet) == (l.struckMethod == http.MethodGet) {
-			l.strikes = 0
+		if fresh && (request.Method == http.MethodGet) == (l.secondaryMethod == http.MethodGet) {
+			l.secondaryCount = 0
 		}
 		return nil
 	case primary && isGraphQL(request):
 		// GraphQL has a quota of its own.
 		return &RateLimitError{Until: now.Add(wait)}
 	case !primary && fresh:
-		l.backedOff = now.Add(min(wait<<min(l.strikes, 10), longestBackOff))
-		l.strikes, l.struck, l.struckMethod = l.strikes+1, now, request.Method
+		l.backoffUntil = now.Add(min(wait<<min(l.secondaryCount, 10), longestBackOff))
+		l.secondaryCount, l.secondaryAt, l.secondaryMethod = l.secondaryCount+1, now, request.Method
 	}
-	l.asked = later(l.asked, now.Add(wait))
+	l.retryAt = later(l.retryAt, now.Add(wait))
 	return &RateLimitError{Until: l.until(request)}
 }
 

@@ -37,8 +37,8 @@ func pullOf(pr *gh.PullRequest) resource.Pull {
 	}
 }
 
-// detached returns a copy that a caller may change without changing the cache.
-func detached(p resource.Pull) resource.Pull {
+// clonePull returns a copy that a caller may change without changing the cache.
+func clonePull(p resource.Pull) resource.Pull {
 	p.Labels = append([]string(nil), p.Labels...)
 	if p.Mergeable != nil {
 		p.Mergeable = new(*p.Mergeable)
@@ -49,7 +49,7 @@ func detached(p resource.Pull) resource.Pull {
 // Pull reads one pull request.
 func (c *Client) Pull(ctx context.Context, number int) (resource.Pull, error) {
 	pull, _, err := read(ctx, c, c.path("pulls/%d", number), pullOf)
-	return detached(pull), err
+	return clonePull(pull), err
 }
 
 // OpenPulls lists every open pull request, newest first.
@@ -71,7 +71,8 @@ func collectPulls(listing iter.Seq2[resource.Pull, error]) (pulls []resource.Pul
 			return nil, err
 		}
 		if !seen[pull.Number] {
-			seen[pull.Number], pulls = true, append(pulls, detached(pull))
+			seen[pull.Number] = true
+			pulls = append(pulls, clonePull(pull))
 		}
 	}
 	return pulls, nil
@@ -82,7 +83,7 @@ func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (r
 	pr, _, err := c.api.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
 		Title: &title, Body: &body, Head: &branch, Base: &c.DefaultBranch, Draft: new(true),
 	})
-	return detached(pullOf(pr)), err
+	return clonePull(pullOf(pr)), err
 }
 
 // EditPull replaces a pull request's title and text.
@@ -100,8 +101,8 @@ func (c *Client) ClosePull(ctx context.Context, number int) error {
 // Approvers lists those whose latest review approves. As on GitHub, a review
 // that only comments leaves the one before it standing.
 func (c *Client) Approvers(ctx context.Context, number int) (logins []string, _ error) {
-	for review, err := range pages(ctx, c, c.path("pulls/%d/reviews", number), each(func(review *gh.PullRequestReview) act {
-		return act{review.GetState(), review.GetUser().GetLogin()}
+	for review, err := range pages(ctx, c, c.path("pulls/%d/reviews", number), each(func(review *gh.PullRequestReview) accountEvent {
+		return accountEvent{review.GetState(), review.GetUser().GetLogin()}
 	})) {
 		if err != nil {
 			return nil, err

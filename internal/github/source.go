@@ -87,7 +87,8 @@ func readSource(tarball io.Reader) (fs.FS, error) {
 	if limited.N == 0 {
 		return nil, fmt.Errorf("the archive is larger than the limit of %d GiB", maxTarBytes>>30)
 	}
-	if err = errors.Join(err, kept.Close()); err != nil {
+	err = errors.Join(err, kept.Close())
+	if err != nil {
 		return nil, err
 	}
 	return zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len()))
@@ -109,7 +110,8 @@ func copySource(to *zip.Writer, from *tar.Reader) error {
 			continue
 		}
 		seen[name] = true
-		if total += header.Size; total > maxSourceBytes || len(seen) > maxSourceFiles {
+		total += header.Size
+		if total > maxSourceBytes || len(seen) > maxSourceFiles {
 			return fmt.Errorf("the source is larger than the limit of %d MiB or %d files", maxSourceBytes>>20, maxSourceFiles)
 		}
 		data.Reset()

@@ -164,8 +164,9 @@ func (a *Attempt) announce(action string) {
 // branch, a tag or a whole SHA.
 func (a *Attempt) Checkout(ref string) (sha string, err error) {
 	a.locked(func() {
-		if sha = a.hub.lookUp(ref); sha == "" {
-			sha, err = ref, a.hub.exactly("commit", ref)
+		sha = a.hub.lookUp(ref)
+		if sha == "" {
+			sha, err = ref, a.hub.requireObject("commit", ref)
 		}
 	})
 	return sha, err

@@ -85,7 +85,8 @@ func (h *Hub) serve(pattern string, answer func(*call) []byte) {
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		c := &call{Request: r, view: h.viewFrom("http://" + r.Host), status: http.StatusOK, reply: w.Header()}
 		var err error
-		if c.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, largestRequest)); err != nil {
+		c.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, largestRequest))
+		if err != nil {
 			http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 			return
 		}
@@ -97,7 +98,8 @@ func (h *Hub) serve(pattern string, answer func(*call) []byte) {
 }
 
 func (h *Hub) answer(c *call, next handler) []byte {
-	if c.user = h.authenticate(c.token()); c.user == nil {
+	c.user = h.authenticate(c.token())
+	if c.user == nil {
 		if c.Header.Get("Authorization") == "" {
 			return c.encode(nil, refuse(http.StatusUnauthorized, "Requires authentication"))
 		}

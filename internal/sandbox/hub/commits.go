@@ -26,12 +26,12 @@ func (v view) commit(c gitstore.Commit) object {
 	return object{
 		"sha": c.SHA, "node_id": git["node_id"], "html_url": git["html_url"], "parents": git["parents"], "commit": inner,
 		"url": v.api("/commits/%s", c.SHA), "comments_url": v.api("/commits/%s/comments", c.SHA),
-		"author": v.account(v.hub.credit(c.Author)), "committer": v.account(v.hub.credit(c.Committer)),
+		"author": v.account(v.hub.userOf(c.Author)), "committer": v.account(v.hub.userOf(c.Committer)),
 	}
 }
 
-// credit returns the user whose address a signature has, or nil.
-func (h *Hub) credit(s gitstore.Signature) *user {
+// userOf returns the user whose address a signature has, or nil.
+func (h *Hub) userOf(s gitstore.Signature) *user {
 	for _, u := range h.users {
 		if u.wrote(s.Email) {
 			return u
@@ -109,7 +109,7 @@ func (h *Hub) listCommits(c *call) (any, error) {
 		return nil, err
 	}
 	isBy := func(filter string, s gitstore.Signature) bool {
-		u := h.credit(s)
+		u := h.userOf(s)
 		return filter == "" || strings.EqualFold(filter, s.Email) || u != nil && strings.EqualFold(filter, u.Login)
 	}
 	commits = slices.DeleteFunc(commits, func(commit gitstore.Commit) bool {

@@ -79,7 +79,7 @@ type Hub struct {
 
 	tokens         map[string]time.Time // of the App's installation, with their expiry
 	cancelsIgnored bool
-	rendered       map[string]json.RawMessage // see view.fixed
+	rendered       map[string]json.RawMessage // see view.renderOnce
 }
 
 // New returns a Hub for a repository that already has its default branch.

@@ -156,7 +156,8 @@ func (h *Hub) addLabels(c *call, p *pull) (any, error) {
 		if indexFold(h.labels, name) < 0 {
 			h.labels = append(h.labels, name)
 		}
-		if name = h.labels[indexFold(h.labels, name)]; !slices.Contains(p.labels, name) {
+		name = h.labels[indexFold(h.labels, name)]
+		if !slices.Contains(p.labels, name) {
 			p.labels, added = append(p.labels, name), append(added, name)
 		}
 	}

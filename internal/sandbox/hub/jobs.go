@@ -98,7 +98,8 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 	results := map[*job]Result{}
 	var failing []*job
 	for _, j := range running {
-		if results[j] = j.Work(); results[j].FailedStep != "" {
+		results[j] = j.Work()
+		if results[j].FailedStep != "" {
 			failing = append(failing, j)
 		}
 	}
@@ -163,7 +164,8 @@ func (a *Attempt) finish(jobs []*job, results map[*job]Result) (conclusion Concl
 			for _, upload := range result.Uploads {
 				a.upload(upload)
 			}
-			switch j.failedStep = result.FailedStep; {
+			j.failedStep = result.FailedStep
+			switch {
 			case result.CutShort != "":
 				j.annotation = string(result.CutShort)
 				j.end(Cancelled, append(result.Log, cancelledLine))

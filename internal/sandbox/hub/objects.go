@@ -75,7 +75,7 @@ func (h *Hub) treeOf(name string) (string, error) {
 	if commit, err := h.resolve(name); err == nil {
 		return commit.Tree, nil
 	}
-	return name, h.exactly("tree", name)
+	return name, h.requireObject("tree", name)
 }
 
 func (h *Hub) getTree(c *call) (any, error) {
@@ -182,9 +182,9 @@ func (h *Hub) applyEdit(files map[string]gitstore.Entry, e treeEdit) error {
 		return nil
 	case e.Mode != gitstore.ModeTree:
 		files[e.Path] = gitstore.Entry{Mode: e.Mode, SHA: sha}
-		return ifMissing(h.exactly("blob", sha), unprocessable("tree.sha %s is not a valid blob", sha))
+		return ifMissing(h.requireObject("blob", sha), unprocessable("tree.sha %s is not a valid blob", sha))
 	}
-	if err := h.exactly("tree", sha); err != nil {
+	if err := h.requireObject("tree", sha); err != nil {
 		return ifMissing(err, unprocessable("tree.sha %s is not a valid tree", sha))
 	}
 	inner, err := h.Git.Files(sha)
@@ -214,11 +214,11 @@ func (h *Hub) createCommit(c *call) (any, error) {
 	if in.Message == "" {
 		return nil, notSupplied("message")
 	}
-	if err := h.exactly("tree", in.Tree); err != nil {
+	if err := h.requireObject("tree", in.Tree); err != nil {
 		return nil, ifMissing(err, unprocessable("Tree SHA does not exist"))
 	}
 	for _, parent := range in.Parents {
-		if err := h.exactly("commit", parent); err != nil {
+		if err := h.requireObject("commit", parent); err != nil {
 			return nil, ifMissing(err, unprocessable("Parent SHA does not exist or is not a commit object"))
 		}
 	}

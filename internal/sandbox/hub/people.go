@@ -58,7 +58,8 @@ func (a *Attempt) Hub() *Hub { return a.hub }
 func (a *Attempt) Afterwards(delay time.Duration, do func()) {
 	a.locked(func() {
 		a.hub.spawn(func() {
-			if <-a.done; sleep(a.hub.closing, delay) {
+			<-a.done
+			if sleep(a.hub.closing, delay) {
 				do()
 			}
 		})

@@ -94,7 +94,7 @@ func (h *Hub) createPull(c *call) (any, error) {
 		id: h.nextID(), number: len(h.pulls) + 1, author: c.user, created: time.Now(),
 		title: in.Title, body: in.Body, head: head, base: in.Base, draft: in.Draft,
 	}
-	if err := h.follow(p); err != nil {
+	if err := h.followHead(p); err != nil {
 		return nil, err
 	}
 	h.pulls = append(h.pulls, p)
@@ -189,7 +189,7 @@ func (h *Hub) edit(c *call, p *pull) error {
 	p.closed = time.Time{}
 	h.record(c.user, p, "reopened", nil)
 	if !p.plain() {
-		if err := h.follow(p); err != nil {
+		if err := h.followHead(p); err != nil {
 			return err
 		}
 	}
@@ -241,7 +241,7 @@ func (h *Hub) listPullCommits(c *call, p *pull) (any, error) {
 func (v view) simplePull(p *pull) object {
 	self, issue, html := v.api("/pulls/%d", p.number), v.api("/issues/%d", p.number), v.web("/pull/%d", p.number)
 	side := func(branch, sha string) object {
-		return object{"label": v.hub.owner() + ":" + branch, "ref": branch, "sha": sha, "repo": v.fixed("repository", v.repository), "user": v.fixed("organization", v.organization)}
+		return object{"label": v.hub.owner() + ":" + branch, "ref": branch, "sha": sha, "repo": v.renderOnce("repository", v.repository), "user": v.renderOnce("organization", v.organization)}
 	}
 	o := with(v.conversation(p), object{
 		"url": self, "diff_url": html + ".diff", "patch_url": html + ".patch", "issue_url": issue,

@@ -34,8 +34,8 @@ func (h *Hub) resolve(name string) (gitstore.Commit, error) {
 	return h.Git.Commit(cmp.Or(h.lookUp(name), name))
 }
 
-// exactly reads an object that must be named by its whole SHA.
-func (h *Hub) exactly(kind, sha string) error {
+// requireObject reads an object that must be named by its whole SHA.
+func (h *Hub) requireObject(kind, sha string) error {
 	object, err := h.Git.Object(sha)
 	if err == nil && (object.Kind != kind || object.SHA != sha) {
 		return gitstore.ErrMissing
@@ -79,7 +79,7 @@ func (h *Hub) createRef(c *call) (any, error) {
 	case h.refs[in.Ref] != "":
 		return nil, unprocessable("Reference already exists")
 	}
-	if err := h.exactly("commit", in.SHA); err != nil {
+	if err := h.requireObject("commit", in.SHA); err != nil {
 		return nil, ifMissing(err, unprocessable("Object does not exist"))
 	}
 	if err := h.push(c.user, in.Ref, in.SHA); err != nil {
@@ -100,7 +100,7 @@ func (h *Hub) updateRef(c *call) (any, error) {
 	if h.refs[name] == "" {
 		return nil, unprocessable("Reference does not exist")
 	}
-	if err := h.exactly("commit", in.SHA); err != nil {
+	if err := h.requireObject("commit", in.SHA); err != nil {
 		return nil, ifMissing(err, unprocessable("Object does not exist"))
 	}
 	forward, err := h.Git.Contains(in.SHA, h.refs[name])
@@ -144,7 +144,8 @@ func (h *Hub) push(by *user, name, sha string) error {
 		return refuse(http.StatusUnprocessableEntity, "Reference update failed")
 	}
 	before := h.refs[name]
-	if h.refs[name] = sha; sha == "" {
+	h.refs[name] = sha
+	if sha == "" {
 		delete(h.refs, name)
 	}
 	return h.pushed(by, name, before)
@@ -210,7 +211,7 @@ func (h *Hub) headMoved(by *user, p *pull) error {
 	if !forward {
 		h.record(by, p, "head_ref_force_pushed", object{"commit_id": tip})
 	}
-	if err := h.follow(p); err != nil {
+	if err := h.followHead(p); err != nil {
 		return err
 	}
 	return h.pullEvent(by, p, "synchronize", "")
@@ -233,9 +234,9 @@ func (h *Hub) baseMoved(by *user, p *pull) error {
 	return err
 }
 
-// follow takes a pull request to the tip of its branch. As on GitHub, only this
+// followHead takes a pull request to the tip of its branch. As on GitHub, only this
 // refreshes its base.sha, which therefore lags behind the base branch.
-func (h *Hub) follow(p *pull) error {
+func (h *Hub) followHead(p *pull) error {
 	p.headSHA, p.baseSHA = h.tip(p.head), h.tip(p.base)
 	p.touch()
 	name := fmt.Sprintf("%s%d/head", gitstore.PullRefs, p.number)

@@ -27,7 +27,7 @@ func (v view) attempt(a *Attempt, at time.Time) object {
 	self := v.api("/actions/runs/%d", r.id)
 	// GitHub lists the pull requests that are open from the branch now, not the one that started the run.
 	pulls := slices.DeleteFunc(slices.Clone(h.pulls), func(p *pull) bool { return !p.open() || p.head != r.branch })
-	home := v.fixed("minimal repository", v.minimalRepository)
+	home := v.renderOnce("minimal repository", v.minimalRepository)
 	repo := object{"id": repoID, "url": v.api(""), "name": path.Base(h.Repo)}
 	return with(links(self, "jobs logs artifacts cancel rerun check_suite"), object{
 		"id": r.id, "node_id": nodeID("WFR", r.id), "run_number": r.number, "run_attempt": a.Number,

@@ -36,8 +36,8 @@ func (v view) web(format string, args ...any) string {
 // WebURL returns a repository's html_url.
 func WebURL(repo string) string { return webOrigin + "/" + repo }
 
-// fixed renders a part that never changes only once. Such parts are most of a list's bytes.
-func (v view) fixed(name string, render func() object) json.RawMessage {
+// renderOnce renders a part that never changes, and keeps it. Such parts are most of a list's bytes.
+func (v view) renderOnce(name string, render func() object) json.RawMessage {
 	key := v.origin + " " + name
 	if v.hub.rendered[key] == nil {
 		v.hub.rendered[key], _ = json.Marshal(render()) // it holds only text, numbers and booleans
@@ -50,7 +50,7 @@ func (v view) account(u *user) json.RawMessage {
 	if u == nil {
 		return nil
 	}
-	return v.fixed("user "+u.Login, func() object { return v.accountFields(u) })
+	return v.renderOnce("user "+u.Login, func() object { return v.accountFields(u) })
 }
 
 func (v view) accountFields(u *user) object {

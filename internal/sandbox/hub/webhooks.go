@@ -26,8 +26,8 @@ type hook struct {
 	} `json:"config"`
 }
 
-// courier neither follows a redirect nor uses a proxy, so it stays on loopback.
-var courier = &http.Client{
+// webhookClient neither follows a redirect nor uses a proxy, so it stays on loopback.
+var webhookClient = &http.Client{
 	Transport:     &http.Transport{DisableKeepAlives: true},
 	Timeout:       10 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -95,7 +95,7 @@ func (h *Hub) announce(event string, sender *user, payload func(view) object) {
 // deliver tries once, and keeps no order among deliveries.
 func (h *Hub) deliver(k *hook, event string, sender *user, payload object) {
 	v := h.viewFrom(h.URL)
-	body, err := json.Marshal(with(payload, object{"repository": v.fixed("repository", v.repository), "sender": v.account(sender)}))
+	body, err := json.Marshal(with(payload, object{"repository": v.renderOnce("repository", v.repository), "sender": v.account(sender)}))
 	if err != nil {
 		return
 	}
@@ -116,7 +116,7 @@ func (h *Hub) deliver(k *hook, event string, sender *user, payload object) {
 		request.Header.Set("X-Hub-Signature-256", "sha256="+sign([]byte(k.Config.Secret), body))
 	}
 	h.spawn(func() {
-		if response, err := courier.Do(request); err == nil {
+		if response, err := webhookClient.Do(request); err == nil {
 			_ = response.Body.Close()
 		}
 	})
