@@ -42,6 +42,8 @@ type Options struct {
 	// Its tokens last for TokenLife, or an hour.
 	App       bool
 	TokenLife time.Duration
+	// Middleware, if set, wraps each service: github, storage, registry, dashboard and scheduler.
+	Middleware func(service string, next http.Handler) http.Handler
 }
 
 // World is a running sandbox.
@@ -171,7 +173,7 @@ func (w *World) build(ctx context.Context, o Options, files seed) error {
 	})
 	history := dashboard.NewHistory(rows, hub.WebURL(repo), commit, now)
 	history.Noisy = w.population.scenario.fate.Noisy
-	return w.serve(git, history)
+	return w.serve(git, history, o)
 }
 
 // commitSeed makes the first commit.
@@ -202,13 +204,22 @@ func (w *World) engineSource(repository, rev string) (string, map[string][]byte)
 	return sha, e.Source(traits)
 }
 
-func (w *World) serve(git *gitstore.Store, history *dashboard.History) error {
+func (w *World) serve(git *gitstore.Store, history *dashboard.History, o Options) error {
 	// Each service has a port of its own, as each is a host of its own.
 	var storageURL string
 	api, storage, scheduler := http.NewServeMux(), http.NewServeMux(), http.NewServeMux()
-	for url, handler := range map[*string]http.Handler{
-		&w.GitHub: api, &storageURL: storage, &w.Scheduler: scheduler, &w.Registry: w.Images, &w.Dashboard: history.Handler(),
+	for _, service := range []struct {
+		name    string
+		url     *string
+		handler http.Handler
+	}{
+		{"github", &w.GitHub, api}, {"storage", &storageURL, storage}, {"scheduler", &w.Scheduler, scheduler},
+		{"registry", &w.Registry, w.Images}, {"dashboard", &w.Dashboard, history.Handler()},
 	} {
+		handler := service.handler
+		if o.Middleware != nil {
+			handler = o.Middleware(service.name, handler)
+		}
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return err
@@ -216,7 +227,7 @@ func (w *World) serve(git *gitstore.Store, history *dashboard.History) error {
 		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 		go func() { _ = server.Serve(listener) }() // returns when the server is closed
 		w.closers = append(w.closers, server.Close)
-		*url = "http://" + listener.Addr().String()
+		*service.url = "http://" + listener.Addr().String()
 	}
 	w.Dashboard += dashboard.Prefix
 	w.Scheduler += cluster.SchedulerPath

@@ -41,14 +41,17 @@ func NewApp(slug string, tokenLife time.Duration) (*App, []byte, error) {
 // Login is the name under which the App's installation writes.
 func (a *App) Login() string { return a.slug + "[bot]" }
 
-func appPermissions() object {
+func (h *Hub) appPermissions() any {
+	if h.traps.BotPermissions != nil {
+		return h.traps.BotPermissions
+	}
 	return object{"actions": "write", "checks": "read", "contents": "write", "issues": "write", "metadata": "read", "pull_requests": "write", "workflows": "write"}
 }
 
 // handleAsApp serves a route that takes the App's JWT, and no token.
 func (h *Hub) handleAsApp(pattern string, next handler) {
 	h.serve(pattern, func(c *call) []byte {
-		if reason := h.App.refusal(c.token(), time.Now()); reason != "" {
+		if reason := h.App.refusal(c.token(), h.now()); reason != "" {
 			return c.encode(nil, refuse(http.StatusUnauthorized, "%s", reason))
 		}
 		return c.encode(next(c))
@@ -81,21 +84,21 @@ func (h *Hub) getApp(c *call) (any, error) {
 	html := webOrigin + "/apps/" + h.App.slug
 	return object{
 		"id": AppID, "node_id": nodeID("A", AppID), "slug": h.App.slug, "name": h.App.slug, "description": "", "owner": c.organization(),
-		"external_url": html, "html_url": html, "permissions": appPermissions(), "events": []string{},
-		"created_at": stamp(h.created), "updated_at": stamp(h.created),
+		"external_url": html, "html_url": html, "permissions": h.appPermissions(), "events": []string{},
+		"created_at": c.stamp(h.created), "updated_at": c.stamp(h.created),
 	}, nil
 }
 
 func (h *Hub) getInstallation(c *call) (any, error) {
 	// The description asks for a user's fields and an enterprise's at once.
-	account := with(c.organization(), object{"name": h.owner(), "slug": h.owner(), "created_at": stamp(h.created), "updated_at": stamp(h.created)})
+	account := with(c.organization(), object{"name": h.owner(), "slug": h.owner(), "created_at": c.stamp(h.created), "updated_at": c.stamp(h.created)})
 	return object{
 		"id": installationID, "app_id": AppID, "app_slug": h.App.slug, "account": account, "target_id": 100, "target_type": "Organization",
-		"repository_selection": "selected", "single_file_name": nil, "permissions": appPermissions(), "events": []string{},
+		"repository_selection": "selected", "single_file_name": nil, "permissions": h.appPermissions(), "events": []string{},
 		"access_tokens_url": fmt.Sprintf("%s/app/installations/%d/access_tokens", c.origin, installationID),
 		"repositories_url":  c.origin + "/installation/repositories",
 		"html_url":          fmt.Sprintf("%s/organizations/%s/settings/installations/%d", webOrigin, h.owner(), installationID),
-		"created_at":        stamp(h.created), "updated_at": stamp(h.created), "suspended_by": nil, "suspended_at": nil,
+		"created_at":        c.stamp(h.created), "updated_at": c.stamp(h.created), "suspended_by": nil, "suspended_at": nil,
 	}, nil
 }
 
@@ -105,5 +108,5 @@ func (h *Hub) createToken(c *call) (any, error) {
 	}
 	token, expiry := "ghs_"+rand.Text()+rand.Text(), time.Now().Add(h.App.tokenLife)
 	h.tokens[token] = expiry
-	return c.created(object{"token": token, "expires_at": stamp(expiry), "permissions": appPermissions(), "repository_selection": "selected"})
+	return c.created(object{"token": token, "expires_at": c.stamp(expiry), "permissions": h.appPermissions(), "repository_selection": "selected"})
 }

@@ -91,7 +91,10 @@ func (h *Hub) serve(pattern string, answer func(*call) []byte) {
 			return
 		}
 		var body []byte
-		h.locked(func() { body = answer(c) })
+		h.locked(func() {
+			c.reply.Set("Date", h.now().UTC().Format(http.TimeFormat))
+			body = answer(c)
+		})
 		w.WriteHeader(c.status)
 		_, _ = w.Write(body) // the client may have gone
 	})
@@ -111,7 +114,7 @@ func (h *Hub) answer(c *call, next handler) []byte {
 
 	quota, free := &c.user.quota, c.URL.Path == "/rate_limit"
 	quota.renew(time.Now())
-	defer quota.report(c.reply)
+	defer quota.report(c.reply, h.traps.ClockSkew)
 	if !free {
 		if err := c.limited(time.Now()); err != nil {
 			quota.usage.Limited++
@@ -221,7 +224,7 @@ func (c *call) instant(name string) (time.Time, error) {
 	if err != nil {
 		return t, unprocessable("The %s parameter needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ", name)
 	}
-	return t, nil
+	return t.Add(-c.hub.traps.ClockSkew), nil
 }
 
 func (c *call) wantsRaw() bool { return strings.Contains(c.Header.Get("Accept"), ".raw") }

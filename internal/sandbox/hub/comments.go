@@ -20,10 +20,10 @@ type comment struct {
 func (v view) comment(m *comment) object {
 	return object{
 		"id": m.id, "node_id": nodeID("IC", m.id), "body": m.body,
-		"user": v.account(m.author), "author_association": m.author.association(),
+		"user": v.account(m.author), "author_association": v.association(m.author),
 		"url": v.api("/issues/comments/%d", m.id), "issue_url": v.api("/issues/%d", m.pull.number),
 		"html_url":   fmt.Sprintf("%s#issuecomment-%d", v.webPage(m.pull), m.id),
-		"created_at": stamp(m.created), "updated_at": stamp(m.updated),
+		"created_at": v.stamp(m.created), "updated_at": v.stamp(m.updated),
 	}
 }
 

@@ -79,6 +79,9 @@ type Hub struct {
 
 	tokens         map[string]time.Time // of the App's installation, with their expiry
 	cancelsIgnored bool
+	traps          Traps
+	formerNames    []string                   // of the repository, in lower case
+	signed         map[string]bool            // the commits that GitHub has signed
 	rendered       map[string]json.RawMessage // see view.renderOnce
 }
 
@@ -100,6 +103,7 @@ func New(c Config) (*Hub, error) {
 		pullRefs:   map[string]string{},
 		rendered:   map[string]json.RawMessage{},
 		labels:     slices.Clone(c.Labels),
+		signed:     map[string]bool{},
 		tokens:     map[string]time.Time{},
 	}
 	if c.App != nil {

@@ -18,9 +18,9 @@ func (v view) conversation(p *pull) object {
 	return object{
 		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.number, "state": p.state(), "draft": p.draft, "locked": false,
 		"title": p.title, "body": orNull(p.body), "labels": each(p.labels, v.label), "assignee": nil, "milestone": nil,
-		"user": v.account(p.author), "author_association": p.author.association(),
+		"user": v.account(p.author), "author_association": v.association(p.author),
 		"html_url": v.webPage(p), "comments_url": v.api("/issues/%d/comments", p.number),
-		"created_at": stamp(p.created), "updated_at": stamp(p.updated), "closed_at": stamp(p.closed),
+		"created_at": v.stamp(p.created), "updated_at": v.stamp(p.updated), "closed_at": v.stamp(p.closed),
 	}
 }
 
@@ -36,7 +36,7 @@ func (v view) issue(p *pull) object {
 	}
 	return with(o, object{"pull_request": object{
 		"url": v.api("/pulls/%d", p.number), "html_url": html, "diff_url": html + ".diff", "patch_url": html + ".patch",
-		"merged_at": stamp(p.mergedAt()),
+		"merged_at": v.stamp(p.mergedAt()),
 	}})
 }
 
@@ -104,7 +104,7 @@ func (h *Hub) listEvents(c *call, p *pull) (any, error) {
 	return each(page(c, p.events), func(e issueEvent) object {
 		return with(object{
 			"id": e.id, "node_id": nodeID("E", e.id), "url": c.api("/issues/events/%d", e.id),
-			"event": e.name, "actor": c.account(e.actor), "created_at": stamp(e.at),
+			"event": e.name, "actor": c.account(e.actor), "created_at": c.stamp(e.at),
 			"commit_id": nil, "commit_url": nil, "performed_via_github_app": nil,
 		}, e.more)
 	}), nil

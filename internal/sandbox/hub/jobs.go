@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -66,6 +67,7 @@ type job struct {
 	id             int64
 	key            jobKey
 	attempt        *Attempt
+	queued         bool // no runner has taken it
 	started, ended time.Time
 	conclusion     Conclusion
 	failedStep     string
@@ -95,6 +97,7 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 		return Skipped
 	}
 	all, running := a.startJobs(m)
+	running = a.awaitRunners(ctx, running)
 	results := map[*job]Result{}
 	var failing []*job
 	for _, j := range running {
@@ -144,6 +147,7 @@ func (a *Attempt) startJobs(m Matrix) (all, running []*job) {
 			if earlier := a.passed[j.key]; earlier != nil && !stale {
 				*j = *earlier
 			} else {
+				j.queued = a.hub.traps.NoRunners && j.selfHosted()
 				running, a.executed = append(running, j), true
 			}
 			j.id, j.attempt = a.hub.nextID(), a
@@ -195,7 +199,13 @@ func (j *job) end(conclusion Conclusion, lines []string) {
 
 func (v view) job(j *job) object {
 	r, status, labels := j.attempt.run, "completed", []string{}
-	if j.ended.IsZero() {
+	runner, steps := j.Runner, j.steps()
+	if j.queued {
+		runner, steps = "", []object{}
+	}
+	if j.ended.IsZero() && j.queued {
+		status = "queued"
+	} else if j.ended.IsZero() {
 		status = "in_progress"
 	}
 	if j.Label != "" {
@@ -206,9 +216,9 @@ func (v view) job(j *job) object {
 		"run_id": r.id, "run_attempt": j.attempt.Number, "workflow_name": r.title, "head_sha": r.commit.SHA, "head_branch": r.branch,
 		"url": v.api("/actions/jobs/%d", j.id), "run_url": v.api("/actions/runs/%d", r.id), "check_run_url": v.api("/check-runs/%d", j.id),
 		"html_url":   v.web("/actions/runs/%d/job/%d", r.id, j.id),
-		"created_at": stamp(j.started), "started_at": stamp(j.started), "completed_at": stamp(j.ended),
-		"labels": labels, "runner_name": orNull(j.Runner), "runner_id": nil, "runner_group_id": nil, "runner_group_name": nil,
-		"steps": j.steps(),
+		"created_at": v.stamp(j.started), "started_at": v.stamp(j.started), "completed_at": v.stamp(j.ended),
+		"labels": labels, "runner_name": orNull(runner), "runner_id": nil, "runner_group_id": nil, "runner_group_name": nil,
+		"steps": steps,
 	}
 }
 
@@ -242,7 +252,11 @@ func (h *Hub) listJobs(c *call, a *Attempt) (any, error) {
 	if c.query("filter") == "all" {
 		jobs = a.run.allJobs()
 	}
-	return object{"total_count": len(jobs), "jobs": each(page(c, jobs), c.job)}, nil
+	listed := page(c, jobs)
+	if most := h.traps.LargestJobPage; most > 0 && len(listed) > most {
+		return nil, refuse(http.StatusBadGateway, "Server Error")
+	}
+	return object{"total_count": len(jobs), "jobs": each(listed, c.job)}, nil
 }
 
 // listAnnotations takes a job's ID, which is its check run's too.
@@ -275,7 +289,7 @@ func (h *Hub) Running() []Job {
 	var jobs []Job
 	for _, r := range h.runs {
 		for _, j := range r.latest().jobs {
-			if j.ended.IsZero() {
+			if j.ended.IsZero() && !j.queued {
 				jobs = append(jobs, j.Job)
 			}
 		}

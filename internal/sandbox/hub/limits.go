@@ -46,11 +46,11 @@ func (q *quota) renew(now time.Time) {
 	}
 }
 
-func (q *quota) report(header http.Header) {
+func (q *quota) report(header http.Header, skew time.Duration) {
 	header.Set("X-RateLimit-Limit", strconv.Itoa(q.limit))
 	header.Set("X-RateLimit-Remaining", strconv.Itoa(q.remaining()))
 	header.Set("X-RateLimit-Used", strconv.Itoa(q.used))
-	header.Set("X-RateLimit-Reset", strconv.FormatInt(q.reset.Unix(), 10))
+	header.Set("X-RateLimit-Reset", strconv.FormatInt(q.reset.Add(skew).Unix(), 10))
 	header.Set("X-RateLimit-Resource", "core")
 }
 

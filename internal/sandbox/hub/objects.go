@@ -222,6 +222,12 @@ func (h *Hub) createCommit(c *call) (any, error) {
 			return nil, ifMissing(err, unprocessable("Parent SHA does not exist or is not a commit object"))
 		}
 	}
+	// GitHub signs only for an App, and only if it names nobody itself.
+	signs := c.user.installation && in.Author == nil && in.Committer == nil
+	if signs {
+		in.Committer = new(webFlow())
+		in.Author = &gitstore.Signature{Name: c.user.Login, Email: c.user.numberedEmail(), Date: in.Committer.Date}
+	}
 	author := cmp.Or(in.Author, new(c.user.signature()))
 	committer := cmp.Or(in.Committer, author)
 	for _, signature := range []*gitstore.Signature{author, committer} {
@@ -238,10 +244,17 @@ func (h *Hub) createCommit(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if signs {
+		h.signed[commit.SHA] = true
+	}
 	return c.created(c.gitCommit(commit))
 }
 
 func (v view) gitCommit(c gitstore.Commit) object {
+	signed, reason := v.hub.signed[c.SHA], "unsigned"
+	if signed {
+		reason = "valid"
+	}
 	return object{
 		"sha": c.SHA, "node_id": nodeID("C", c.SHA), "url": v.api("/git/commits/%s", c.SHA), "html_url": v.web("/commit/%s", c.SHA),
 		"author": c.Author, "committer": c.Committer, "message": strings.TrimRight(c.Message, "\n"),
@@ -249,6 +262,6 @@ func (v view) gitCommit(c gitstore.Commit) object {
 		"parents": each(c.Parents, func(sha string) object {
 			return object{"sha": sha, "url": v.api("/git/commits/%s", sha), "html_url": v.web("/commit/%s", sha)}
 		}),
-		"verification": object{"verified": false, "reason": "unsigned", "signature": nil, "payload": nil, "verified_at": nil},
+		"verification": object{"verified": signed, "reason": reason, "signature": nil, "payload": nil, "verified_at": nil},
 	}
 }

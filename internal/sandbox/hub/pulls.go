@@ -29,6 +29,7 @@ type pull struct {
 	draft            bool
 	labels           []string
 	comments         []*comment
+	inline           []*inlineComment
 	reviews          []*review
 	events           []issueEvent
 
@@ -174,7 +175,10 @@ func (h *Hub) edit(c *call, p *pull) error {
 	}
 
 	if in.Title != p.title || in.Body != p.body || in.Base != p.base {
-		p.title, p.body, p.base = in.Title, in.Body, in.Base
+		p.title, p.body = in.Title, in.Body
+		if in.Base != p.base {
+			h.changeBase(c.user, p, in.Base)
+		}
 		p.touch()
 		if err := h.pullEvent(c.user, p, "edited", ""); err != nil {
 			return err
@@ -248,7 +252,7 @@ func (v view) simplePull(p *pull) object {
 		"commits_url": self + "/commits", "review_comments_url": self + "/comments", "review_comment_url": self + "/comments",
 		"statuses_url": v.api("/statuses/%s", p.headSHA),
 		"head":         side(p.head, p.headSHA), "base": side(p.base, p.baseSHA),
-		"merged_at": stamp(p.mergedAt()), "merge_commit_sha": orNull(p.mergeSHA), "auto_merge": nil,
+		"merged_at": v.stamp(p.mergedAt()), "merge_commit_sha": orNull(p.mergeSHA), "auto_merge": nil,
 	})
 	related := object{"self": object{"href": self}}
 	for name := range strings.FieldsSeq("html issue comments commits statuses review_comments review_comment") {
@@ -274,9 +278,12 @@ func (v view) fullPull(p *pull) (object, error) {
 	}
 	o := with(v.simplePull(p), object{
 		"commits": len(commits), "changed_files": len(changes), "additions": additions, "deletions": deletions,
-		"comments": len(p.comments), "review_comments": 0, "maintainer_can_modify": false,
+		"comments": len(p.comments), "review_comments": len(p.inline), "maintainer_can_modify": false,
 		"merged": p.mergedBy != nil, "merged_by": v.account(p.mergedBy), "mergeable": nil, "mergeable_state": "unknown",
 	})
+	if p.open() && h.traps.StaleMergeable {
+		return with(o, object{"mergeable": false, "mergeable_state": "dirty"}), nil
+	}
 	if !p.open() || p.askedAbout != [2]string{h.tip(p.base), p.headSHA} {
 		return o, nil
 	}

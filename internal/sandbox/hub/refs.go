@@ -140,6 +140,9 @@ func (h *Hub) push(by *user, name, sha string) error {
 	case h.refs[name] == sha:
 		return nil
 	}
+	if err := h.checkRules(by, name, sha); err != nil {
+		return err
+	}
 	if err := h.Git.MoveRef(name, h.refs[name], sha); err != nil {
 		return refuse(http.StatusUnprocessableEntity, "Reference update failed")
 	}
@@ -227,6 +230,15 @@ func (h *Hub) baseMoved(by *user, p *pull) error {
 		h.closePull(by, p)
 		return nil
 	}
+	forward, err := h.Git.Contains(tip, p.baseSHA)
+	if err != nil {
+		return err
+	}
+	if !forward {
+		// What a forced push has dropped from the base now shows as the pull request's own.
+		p.baseSHA = tip
+		h.record(by, p, "base_ref_force_pushed", object{"commit_id": tip})
+	}
 	merged, err := h.Git.Contains(tip, p.headSHA)
 	if merged {
 		h.markMerged(by, p, tip)
@@ -234,8 +246,8 @@ func (h *Hub) baseMoved(by *user, p *pull) error {
 	return err
 }
 
-// followHead takes a pull request to the tip of its branch. As on GitHub, only this
-// refreshes its base.sha, which therefore lags behind the base branch.
+// followHead takes a pull request to the tip of its branch. As on GitHub, an ordinary
+// push to the base does not refresh its base.sha, which therefore lags.
 func (h *Hub) followHead(p *pull) error {
 	p.headSHA, p.baseSHA = h.tip(p.head), h.tip(p.base)
 	p.touch()

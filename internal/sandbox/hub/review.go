@@ -31,8 +31,8 @@ func (p *pull) approved() bool {
 func (v view) review(p *pull, r *review) object {
 	html, pull := v.web("/pull/%d#pullrequestreview-%d", p.number, r.id), v.api("/pulls/%d", p.number)
 	return object{
-		"id": r.id, "node_id": nodeID("PRR", r.id), "user": v.account(r.author), "author_association": r.author.association(),
-		"body": r.body, "state": r.state, "commit_id": r.commit, "submitted_at": stamp(r.submitted),
+		"id": r.id, "node_id": nodeID("PRR", r.id), "user": v.account(r.author), "author_association": v.association(r.author),
+		"body": r.body, "state": r.state, "commit_id": r.commit, "submitted_at": v.stamp(r.submitted),
 		"html_url": html, "pull_request_url": pull,
 		"_links": object{"html": object{"href": html}, "pull_request": object{"href": pull}},
 	}

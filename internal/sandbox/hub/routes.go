@@ -12,9 +12,10 @@ var openToAll = []string{"POST /issues", "POST /issues/{number}/comments"}
 func (h *Hub) route() {
 	h.handle("GET /user", h.getUser)
 	h.handle("GET /users/{login}", h.getNamedUser)
-	h.handle("GET /repos/{owner}/{repo}/tarball/{ref...}", h.redirectToTarball)
+	h.serve("GET /repos/{owner}/{repo}/tarball/{ref...}", h.answerTarball)
 	h.handleAsApp("GET /app", h.getApp)
 	h.handleAsApp("GET /repos/{owner}/{repo}/installation", h.onRepo(h.getInstallation))
+	h.handleAsApp("GET /repositories/{repoID}/installation", h.onRepo(h.getInstallation))
 	h.handleAsApp("POST /app/installations/{id}/access_tokens", h.createToken)
 	h.handle("GET /rate_limit", h.getRateLimit)
 	h.handle("POST /graphql", writersOnly(h.graphQL))
@@ -23,6 +24,7 @@ func (h *Hub) route() {
 	for pattern, handler := range map[string]handler{
 		"GET ":                                  h.getRepo,
 		"GET /collaborators/{login}/permission": h.getPermission,
+		"GET /rules/branches/{branch...}":       h.listRules,
 
 		"GET /git/ref/{ref...}":           h.getRef,
 		"GET /git/matching-refs/{ref...}": h.listRefs,
@@ -43,15 +45,17 @@ func (h *Hub) route() {
 		"GET /compare/{range...}": h.compare,
 		"POST /merges":            h.mergeBranch,
 
-		"GET /pulls":                   h.listPulls,
-		"POST /pulls":                  h.createPull,
-		"GET /pulls/{number}":          h.onPull(h.getPull),
-		"PATCH /pulls/{number}":        h.onPull(h.editPull),
-		"GET /pulls/{number}/files":    h.onPull(h.listPullFiles),
-		"GET /pulls/{number}/commits":  h.onPull(h.listPullCommits),
-		"GET /pulls/{number}/reviews":  h.onPull(h.listReviews),
-		"POST /pulls/{number}/reviews": h.onPull(h.createReview),
-		"PUT /pulls/{number}/merge":    h.onPull(h.mergePull),
+		"GET /pulls":                    h.listPulls,
+		"POST /pulls":                   h.createPull,
+		"GET /pulls/{number}":           h.onPull(h.getPull),
+		"PATCH /pulls/{number}":         h.onPull(h.editPull),
+		"GET /pulls/{number}/files":     h.onPull(h.listPullFiles),
+		"GET /pulls/{number}/commits":   h.onPull(h.listPullCommits),
+		"GET /pulls/{number}/reviews":   h.onPull(h.listReviews),
+		"POST /pulls/{number}/reviews":  h.onPull(h.createReview),
+		"GET /pulls/{number}/comments":  h.onPull(h.listInlineComments),
+		"POST /pulls/{number}/comments": h.onPull(h.createInlineComment),
+		"PUT /pulls/{number}/merge":     h.onPull(h.mergePull),
 
 		"GET /issues":                              h.listIssues,
 		"POST /issues":                             h.createIssue,
@@ -94,13 +98,19 @@ func (h *Hub) route() {
 		if method != http.MethodGet && !slices.Contains(openToAll, pattern) {
 			handler = writersOnly(handler)
 		}
-		h.handle(method+" /repos/{owner}/{repo}"+path, h.onRepo(handler))
+		handler = h.onRepo(h.permitted(method, path, handler))
+		h.handle(method+" /repos/{owner}/{repo}"+path, handler)
+		h.handle(method+" /repositories/{repoID}"+path, handler)
 	}
 }
 
 func (h *Hub) onRepo(next handler) handler {
 	return func(c *call) (any, error) {
-		if !strings.EqualFold(c.PathValue("owner")+"/"+c.PathValue("repo"), h.Repo) {
+		switch name := strings.ToLower(c.PathValue("owner") + "/" + c.PathValue("repo")); {
+		case c.number("repoID") == repoID, strings.EqualFold(name, h.Repo):
+		case slices.Contains(h.formerNames, name):
+			return c.redirectToID()
+		default:
 			return nil, errNotFound
 		}
 		if err := h.noticePushes(); err != nil {

@@ -35,10 +35,10 @@ func (v view) attempt(a *Attempt, at time.Time) object {
 		"path": workflowDir + r.file, "workflow_id": h.workflowID(r.file), "workflow_url": v.api("/actions/workflows/%d", h.workflowID(r.file)),
 		"url": self, "html_url": v.web("/actions/runs/%d", r.id),
 		"actor": v.account(first.actor), "triggering_actor": v.account(a.actor),
-		"created_at": stamp(first.queued), "run_started_at": stamp(a.queued), "updated_at": stamp(updated),
+		"created_at": v.stamp(first.queued), "run_started_at": v.stamp(a.queued), "updated_at": v.stamp(updated),
 		"head_branch": r.branch, "head_sha": r.commit.SHA,
 		"head_commit": object{
-			"id": r.commit.SHA, "tree_id": r.commit.Tree, "message": r.commit.Message, "timestamp": stamp(r.commit.Committer.Date),
+			"id": r.commit.SHA, "tree_id": r.commit.Tree, "message": r.commit.Message, "timestamp": v.stamp(r.commit.Committer.Date),
 			"author": r.commit.Author, "committer": r.commit.Committer,
 		},
 		"repository": home, "head_repository": home,
@@ -145,6 +145,9 @@ func parseMoment(text string) (span, bool) {
 }
 
 func (h *Hub) cancelRun(c *call, a *Attempt) (any, error) {
+	if h.traps.CancelFails && a.ended.IsZero() {
+		return nil, refuse(http.StatusInternalServerError, "Failed to cancel workflow run")
+	}
 	if h.cancelsIgnored {
 		return h.stopRun(c, a, func() {})
 	}

@@ -78,10 +78,14 @@ func (h *Hub) ExpireArtifacts(runID int64) {
 
 func (v view) artifact(f *artifact) object {
 	self := v.api("/actions/artifacts/%d", f.id)
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(f.archive))
+	if v.hub.traps.NoArtifactDigests {
+		digest = ""
+	}
 	return object{
 		"id": f.id, "node_id": nodeID("ART", f.id), "name": f.Name, "url": self, "archive_download_url": self + "/zip",
-		"size_in_bytes": len(f.archive), "digest": fmt.Sprintf("sha256:%x", sha256.Sum256(f.archive)), "expired": f.expired(),
-		"created_at": stamp(f.created), "updated_at": stamp(f.created), "expires_at": stamp(f.expires),
+		"size_in_bytes": len(f.archive), "digest": orNull(digest), "expired": f.expired(),
+		"created_at": v.stamp(f.created), "updated_at": v.stamp(f.created), "expires_at": v.stamp(f.expires),
 		"workflow_run": object{"id": f.run.id, "head_branch": f.run.branch, "head_sha": f.run.commit.SHA},
 	}
 }

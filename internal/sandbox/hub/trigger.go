@@ -70,7 +70,7 @@ func (h *Hub) getWorkflow(c *call) (any, error) {
 	return object{
 		"id": id, "node_id": nodeID("W", id), "name": cmp.Or(d.name, workflowDir+file), "path": workflowDir + file, "state": "active",
 		"url": c.api("/actions/workflows/%d", id), "html_url": c.web("/actions/workflows/%s", file), "badge_url": c.web("/actions/workflows/%s/badge.svg", file),
-		"created_at": stamp(h.created), "updated_at": stamp(h.created),
+		"created_at": c.stamp(h.created), "updated_at": c.stamp(h.created),
 	}, nil
 }
 

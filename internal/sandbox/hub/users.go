@@ -25,11 +25,15 @@ func (u *user) signature() gitstore.Signature {
 // wrote reports whether GitHub would credit a commit's address to the user.
 func (u *user) wrote(email string) bool {
 	email = strings.ToLower(email)
-	return email == u.email() || email == strconv.FormatInt(u.id, 10)+"+"+u.email()
+	return email == u.email() || email == u.numberedEmail()
 }
 
-func (u *user) association() string {
+func (u *user) numberedEmail() string { return strconv.FormatInt(u.id, 10) + "+" + u.email() }
+
+func (v view) association(u *user) string {
 	switch {
+	case u.Admin && v.hub.traps.PrivateMembers:
+		return "CONTRIBUTOR"
 	case u.Admin:
 		return "MEMBER"
 	case u.ReadOnly, u.installation:
@@ -92,7 +96,7 @@ func (v view) profile(u *user) object {
 	return with(v.accountFields(u), object{
 		"user_view_type": "public", "name": nil, "email": nil, "bio": nil, "blog": "", "company": nil, "location": nil, "hireable": nil,
 		"followers": 0, "following": 0, "public_gists": 0, "public_repos": 0,
-		"created_at": stamp(v.hub.created), "updated_at": stamp(v.hub.created),
+		"created_at": v.stamp(v.hub.created), "updated_at": v.stamp(v.hub.created),
 	})
 }
 

@@ -78,13 +78,13 @@ const repositoryLinks = `archive assignees blobs branches collaborators comments
 func (v view) minimalRepository() object {
 	return with(links(v.api(""), repositoryLinks), object{
 		"id": repoID, "node_id": nodeID("R", repoID), "name": path.Base(v.hub.Repo), "full_name": v.hub.Repo,
-		"owner": v.organization(), "private": false, "fork": false, "description": nil,
+		"owner": v.organization(), "private": v.hub.traps.Private, "fork": false, "description": nil,
 		"url": v.api(""), "html_url": v.web(""),
 	})
 }
 
 func (v view) repository() object {
-	created := stamp(v.hub.created)
+	created := v.stamp(v.hub.created)
 	return with(v.minimalRepository(), object{
 		"default_branch": DefaultBranch, "archived": false, "disabled": false,
 		"clone_url": v.web(".git"), "git_url": v.web(".git"), "ssh_url": "git@github.com:" + v.hub.Repo + ".git", "svn_url": v.web(""),
@@ -121,11 +121,11 @@ func each[T any](items []T, render func(T) object) []object {
 }
 
 // stamp renders a time as GitHub does, to the second; the zero time is null.
-func stamp(t time.Time) any {
+func (v view) stamp(t time.Time) any {
 	if t.IsZero() {
 		return nil
 	}
-	return t.UTC().Format(time.RFC3339)
+	return t.Add(v.hub.traps.ClockSkew).UTC().Format(time.RFC3339)
 }
 
 func orNull[T ~string](text T) any {

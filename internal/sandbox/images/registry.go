@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -38,7 +39,8 @@ var (
 // Registry is the registry, as an http.Handler.
 type Registry struct {
 	store  http.Handler
-	traits sync.Map // bench.Traits by digest
+	traits sync.Map                     // bench.Traits by digest
+	tokens atomic.Pointer[tokenService] // nil while no token is asked for
 
 	mu        sync.Mutex
 	published []Build
@@ -51,6 +53,9 @@ func NewRegistry() *Registry {
 
 // ServeHTTP answers a request of the distribution API.
 func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if tokens := r.tokens.Load(); tokens != nil && !tokens.admit(w, request) {
+		return
+	}
 	if request.Method == http.MethodGet && strings.HasSuffix(request.URL.Path, "/tags/list") {
 		r.listTags(w, request)
 		return
@@ -124,7 +129,7 @@ func (ref Reference) local() (name.Reference, error) {
 
 // Publish pushes builds, replacing any that have their tags.
 func (r *Registry) Publish(ctx context.Context, builds ...Build) error {
-	pusher, err := remote.NewPusher(remote.WithTransport(inProcess{r}))
+	pusher, err := remote.NewPusher(remote.WithTransport(inProcess{r.store}))
 	if err != nil {
 		return err
 	}
@@ -159,7 +164,7 @@ func (r *Registry) Delete(ctx context.Context, image string) error {
 	if err != nil {
 		return err
 	}
-	options := []remote.Option{remote.WithTransport(inProcess{r}), remote.WithContext(ctx)}
+	options := []remote.Option{remote.WithTransport(inProcess{r.store}), remote.WithContext(ctx)}
 	found, err := remote.Head(tag, options...)
 	if err != nil {
 		return err
@@ -173,7 +178,7 @@ func (r *Registry) Pull(image, arch string) (bench.Traits, error) {
 	if err != nil {
 		return bench.Traits{}, err
 	}
-	found, err := remote.Get(ref, remote.WithTransport(inProcess{r}), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+	found, err := remote.Get(ref, remote.WithTransport(inProcess{r.store}), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
 	if _, refused := errors.AsType[*transport.Error](err); refused {
 		return bench.Traits{}, ErrUnknown
 	} else if err != nil {

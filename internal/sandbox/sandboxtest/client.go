@@ -83,6 +83,9 @@ type Reply struct {
 	Body   []byte
 }
 
+// clientAgent is the User-Agent by which a Spoiler knows a Client.
+const clientAgent = "sandboxtest"
+
 // Client is a person at GitHub's API. It shares no code with the agent's client.
 type Client struct {
 	TB        testing.TB
@@ -109,6 +112,7 @@ func (c Client) Do(method, target string, body any, headers ...string) Reply {
 	request, err := http.NewRequest(method, target, bytes.NewReader(data))
 	c.check(err)
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", clientAgent)
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}

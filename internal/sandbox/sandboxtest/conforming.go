@@ -30,6 +30,7 @@ var (
 		"POST /graphql", "GET /users/NAME",
 		"GET REPO/contents/?", "GET REPO/tarball/.+",
 		"GET REPO/pulls/N/commits", "POST REPO/pulls/N/reviews", "PUT REPO/pulls/N/merge",
+		"(GET|POST) REPO/pulls/N/comments", "GET REPO/rules/branches/.+",
 		"POST REPO/issues", "PATCH REPO/issues/N", "GET REPO/issues/comments", "DELETE REPO/issues/comments/N",
 		"GET REPO/issues/N/labels", "GET REPO/labels(/.+)?",
 		"GET REPO/actions/workflows/NAME", "GET REPO/check-runs/N/annotations",
