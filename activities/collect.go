@@ -69,7 +69,7 @@ func (a *Activities) artifacts(ctx context.Context, runID int64) (artifacts []re
 		artifacts = append(artifacts, results.Artifact{
 			Name: artifact.Name, Created: artifact.Created, Size: artifact.Size, Expired: artifact.Expired,
 			Open: func() (io.ReadCloser, error) {
-				zip, err := a.GitHub.OpenArtifact(ctx, artifact.ID)
+				zip, err := a.GitHub.OpenArtifact(ctx, artifact)
 				if errors.Is(err, github.ErrGone) {
 					err = results.ErrExpired
 				}

@@ -25,10 +25,15 @@ type Access struct {
 
 func tokenAccess(response *gh.Response) Access {
 	scopes := response.Header.Values("X-Oauth-Scopes")
+	expires := response.TokenExpiration.Time
+	// GitHub has been seen to state the present time for a fine-grained token.
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil && expires.Sub(date).Abs() < 5*time.Minute {
+		expires = time.Time{}
+	}
 	return Access{
 		Classic: len(scopes) > 0,
 		Scopes:  strings.Fields(strings.ReplaceAll(strings.Join(scopes, ","), ",", " ")),
-		Expires: response.TokenExpiration.Time,
+		Expires: expires,
 	}
 }
 
@@ -50,7 +55,7 @@ func (a Access) Lacks() (missing []string) {
 // CanWrite reports whether an account has write access to the repository.
 func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 	level, _, err := read(ctx, c, c.path("collaborators/%s/permission", url.PathEscape(login)), (*gh.RepositoryPermissionLevel).GetPermission)
-	if Status(err) == http.StatusNotFound {
+	if IsGone(err) && strings.Contains(err.Error(), "is not a user") { // a plain 404 may be passing
 		return false, nil
 	}
 	return level == "admin" || level == "maintain" || level == "write", err

@@ -43,6 +43,7 @@ func (c *Client) Run(ctx context.Context, id int64) (resource.Run, error) {
 // newest first. It filters here, because GitHub's filtered lists come from a
 // search index that can be days stale.
 func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time, keep func(resource.Run) bool) ([]resource.Run, error) {
+	since = c.onEitherClock(since)
 	var runs []resource.Run
 	for run, err := range pages(ctx, c, c.path("actions/workflows/%s/runs", url.PathEscape(workflow)), func(page gh.WorkflowRuns) []resource.Run {
 		return each(runOf)(page.WorkflowRuns)
@@ -73,10 +74,10 @@ func (c *Client) Dispatch(ctx context.Context, workflow string, inputs map[strin
 		err := c.call(ctx, http.MethodPost, endpoint, body, &answer)
 		return answer.RunID, err
 	}
-	id, err := send(map[string]any{"ref": c.DefaultBranch, "inputs": inputs, "return_run_details": true})
+	id, err := send(map[string]any{"ref": c.Identity().DefaultBranch, "inputs": inputs, "return_run_details": true})
 	if Status(err) == http.StatusUnprocessableEntity {
 		// Enterprise Server refuses the flag, and a refusal has started nothing.
-		return send(map[string]any{"ref": c.DefaultBranch, "inputs": inputs})
+		return send(map[string]any{"ref": c.Identity().DefaultBranch, "inputs": inputs})
 	}
 	return id, err
 }
@@ -95,13 +96,17 @@ func (c *Client) cancel(ctx context.Context, id int64, verb string) error {
 	if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted || Status(err) == http.StatusConflict {
 		return nil
 	}
+	if err == nil {
+		return badReply("the %s of run %d was not answered with 202", verb, id)
+	}
 	return err
 }
 
 // RerunFailed asks for a run's failed and cancelled jobs to run again. It is
 // no error that the run is going already: only a higher attempt proves anything.
 func (c *Client) RerunFailed(ctx context.Context, id int64) error {
-	_, err := c.api.Actions.RerunFailedJobsByID(ctx, c.owner, c.name, id)
+	owner, name := c.ownerAndName()
+	err := answered(http.StatusCreated)(c.api.Actions.RerunFailedJobsByID(ctx, owner, name, id))
 	if Status(err) == http.StatusForbidden && strings.Contains(err.Error(), "already running") {
 		return nil
 	}

@@ -3,9 +3,9 @@
 package github
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
@@ -20,30 +20,37 @@ const (
 
 // Options say how to reach the repository.
 type Options struct {
-	URL           string // of the REST API, or of an Enterprise Server
-	Repo          string // OWNER/NAME
-	Token         string
-	TokenSource   string // where the token was read, for messages
-	AppID         int64  // if set, the App's key is used in place of a token
+	URL         string // of the REST API, or of an Enterprise Server
+	Repo        string // OWNER/NAME
+	Token       string
+	TokenSource string // where the token was read, for messages
+	// RereadToken, if set, is asked for another token when GitHub rejects the present one.
+	RereadToken   func() (string, error)
+	AppID         int64 // if set, the App's key is used in place of a token
 	AppKey        []byte
 	WriteInterval time.Duration
-	ReadOnly      bool // every write fails with ErrReadOnly, and no write access is needed
+	Timeout       time.Duration // of a request, and of a silence in a download; a minute unless set
+	SignCommits   bool          // commits name no author or committer, so that GitHub signs an App's
+	ReadOnly      bool          // every write fails with ErrReadOnly, and no write access is needed
 }
 
 // Client talks to one repository. It is safe for concurrent use.
 type Client struct {
 	// Login is the account that the token belongs to, or an App's SLUG[bot].
 	Login string
-	// DefaultBranch is the branch that pull requests go into.
+	// DefaultBranch is the branch that pull requests went into at Connect. Identity has the present one.
 	DefaultBranch string
-	// WebURL is the repository's page.
+	// WebURL is the repository's page at Connect.
 	WebURL string
 	// Access is what GitHub told of the credential's rights.
 	Access Access
 
 	api         *gh.Client
 	wire        *wire
-	owner, name string
+	anonymous   *Client // for public source that is refused to the token
+	identity    atomic.Pointer[Identity]
+	keptName    string
+	signCommits bool
 	email       string
 	replies     *cache[reply]
 	blobs       *cache[[]byte]
@@ -56,27 +63,5 @@ func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
 	return api
 }
 
-// Repo returns OWNER/NAME as GitHub spells it.
-func (c *Client) Repo() string { return c.owner + "/" + c.name }
-
 // Email returns the address that our commits carry.
 func (c *Client) Email() string { return c.email }
-
-// Status returns the HTTP status with which GitHub refused a call, or 0.
-func Status(err error) int {
-	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok && refusal.Response != nil {
-		return refusal.Response.StatusCode
-	}
-	if refusal, ok := errors.AsType[*graphError](err); ok {
-		return graphStatuses[refusal.Type]
-	}
-	return 0
-}
-
-// unlessMissing makes it a success to delete what is not there.
-func unlessMissing(err error) error {
-	if Status(err) == http.StatusNotFound {
-		return nil
-	}
-	return err
-}

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +31,44 @@ func (c *Client) Comments(ctx context.Context, number int) ([]resource.Comment, 
 	return collect(pages(ctx, c, c.path("issues/%d/comments", number), each(commentOf)))
 }
 
+// ReviewComments lists the texts of a pull request's submitted reviews, and the
+// comments on its diff, oldest first. EditComment and DeleteComment do not take their IDs.
+func (c *Client) ReviewComments(ctx context.Context, number int) ([]resource.Comment, error) {
+	reviews, err := c.reviews(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	// A comment on the diff has the fields of any other.
+	comments, err := collect(pages(ctx, c, c.path("pulls/%d/comments", number), each(commentOf)))
+	if err != nil {
+		return nil, err
+	}
+	for _, review := range reviews {
+		if review.Body != "" && review.state != "PENDING" && review.state != "DISMISSED" {
+			comments = append(comments, review.Comment)
+		}
+	}
+	for i := range comments {
+		comments[i].PR = number
+	}
+	slices.SortStableFunc(comments, func(a, b resource.Comment) int { return a.Created.Compare(b.Created) })
+	return comments, nil
+}
+
+type review struct {
+	resource.Comment
+	state string
+}
+
+func (c *Client) reviews(ctx context.Context, number int) ([]review, error) {
+	return collect(pages(ctx, c, c.path("pulls/%d/reviews", number), each(func(wire *gh.PullRequestReview) review {
+		return review{state: wire.GetState(), Comment: resource.Comment{
+			ID: wire.GetID(), Author: wire.GetUser().GetLogin(), Association: wire.GetAuthorAssociation(),
+			Body: wire.GetBody(), Created: wire.GetSubmittedAt().Time, URL: wire.GetHTMLURL(),
+		}}
+	})))
+}
+
 // CommentsAfter lists the whole repository's comments that are newer than one,
 // oldest first. After 0, it gives only the newest, from which to go on.
 func (c *Client) CommentsAfter(ctx context.Context, id int64) ([]resource.Comment, error) {
@@ -55,18 +94,21 @@ func (c *Client) CommentsAfter(ctx context.Context, id int64) ([]resource.Commen
 
 // AddComment posts a comment.
 func (c *Client) AddComment(ctx context.Context, number int, body string) error {
-	_, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.name, number, &gh.IssueComment{Body: &body})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Issues.CreateComment(ctx, owner, name, number, &gh.IssueComment{Body: &body}))
 	return err
 }
 
 // EditComment replaces a comment's text.
 func (c *Client) EditComment(ctx context.Context, id int64, body string) error {
-	_, _, err := c.api.Issues.EditComment(ctx, c.owner, c.name, id, &gh.IssueComment{Body: &body})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Issues.EditComment(ctx, owner, name, id, &gh.IssueComment{Body: &body}))
 	return err
 }
 
 // DeleteComment deletes a comment, if it is there.
 func (c *Client) DeleteComment(ctx context.Context, id int64) error {
-	_, err := c.api.Issues.DeleteComment(ctx, c.owner, c.name, id)
+	owner, name := c.ownerAndName()
+	err := answered(http.StatusNoContent)(c.api.Issues.DeleteComment(ctx, owner, name, id))
 	return unlessMissing(err)
 }

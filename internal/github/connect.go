@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,7 +25,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.AppID == 0 && (options.Token == "" || strings.ContainsFunc(options.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+	if options.AppID == 0 && !wellFormed(options.Token) {
 		return nil, input.Errorf("the GitHub token is empty, or holds a space or another character that no token has; copy it again")
 	}
 	for _, base := range bases {
@@ -38,7 +37,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 		}
 		return c, c.findRepository(ctx, options.ReadOnly)
 	}
-	return nil, input.Errorf("%s is not GitHub's REST API; correct github.url", options.URL)
+	return nil, refusedAtStartUp("%s is not GitHub's REST API; correct github.url", options.URL)
 }
 
 // apiURLs returns where the API may be, given its address or the site's.
@@ -59,21 +58,25 @@ func apiURLs(address string) ([]*url.URL, error) {
 
 func identify(ctx context.Context, base *url.URL, options Options) (*Client, error) {
 	c := &Client{
-		wire:    newWire(base),
+		wire: newWire(base, options.Timeout), anonymous: newSourceReader(base, "", options.Timeout),
+		keptName: options.Repo, signCommits: options.SignCommits,
 		replies: newCache[reply](replyBudget), blobs: newCache[[]byte](blobBudget), snapshots: newCache[*Snapshot](snapshotBudget),
 	}
-	c.owner, c.name, _ = strings.Cut(options.Repo, "/")
+	c.identity.Store(&Identity{Name: options.Repo})
 	sender := &transport{wire: c.wire, writes: rate.NewLimiter(rate.Every(options.WriteInterval), 1), readOnly: options.ReadOnly}
 	c.api = newAPI(base, sender)
 
 	var user *gh.User
 	var err error
 	if options.AppID == 0 {
-		sender.token = func(context.Context, string) (string, error) { return options.Token, nil }
+		personal := &userToken{wire: c.wire, current: options.Token, reread: options.RereadToken}
+		sender.token = personal.token
 		user, err = c.identifyUser(ctx, options.TokenSource)
+		personal.owner = user.GetID()
 	} else {
 		var a *app
-		if a, err = newApp(base, options.AppID, options.AppKey); err == nil {
+		a, err = newApp(newWire(base, options.Timeout), options.AppID, options.AppKey)
+		if err == nil {
 			sender.token = a.token
 			user, err = c.identifyApp(ctx, a)
 		}
@@ -91,6 +94,8 @@ func (c *Client) identifyUser(ctx context.Context, tokenSource string) (*gh.User
 	switch status := Status(err); {
 	case status == http.StatusUnauthorized:
 		return nil, input.Errorf("%s rejected the token in %s; replace it with one that is valid and has not expired", c.api.BaseURL.Host, tokenSource)
+	case status == http.StatusForbidden && !strings.Contains(err.Error(), "by integration"):
+		return nil, forbidden("the token", err)
 	case status == http.StatusForbidden:
 		return nil, input.Errorf("the token belongs to no user; use a personal access token or a GitHub App, as labels set with a workflow's own token start no sweep")
 	case err != nil || user.GetLogin() == "":
@@ -103,25 +108,38 @@ func (c *Client) identifyUser(ctx context.Context, tokenSource string) (*gh.User
 // explainFirstCall tells a web site, which answers with a page, a redirect or
 // a 404, from an API that is out of reach.
 func explainFirstCall(err error) error {
-	_, page := errors.AsType[*json.SyntaxError](err)
+	reply, bad := errors.AsType[*BadReplyError](err)
+	page := bad && reply.status != 0
 	if status := Status(err); err == nil || page || status/100 == 3 || status == http.StatusNotFound || status == http.StatusNotAcceptable {
 		return errNotAPI
 	}
 	return unreachable(err)
 }
 
+// forbidden quotes a 403, as only GitHub's words tell single sign-on from a token policy or an IP allow list.
+func forbidden(subject string, err error) error {
+	return refusedAtStartUp("GitHub refuses %s with %s; check the token's access, its single sign-on "+
+		"authorisation and the organisation's IP allow list", subject, refusalText(err))
+}
+
 func unreachable(err error) error { return fmt.Errorf("cannot reach GitHub: %w", err) }
 
 func (c *Client) findRepository(ctx context.Context, readOnly bool) error {
-	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.name)
-	if status := Status(err); status == http.StatusNotFound || status == http.StatusForbidden {
-		return input.Errorf("the repository %s does not exist, or %s's token cannot see it; check --repo and the token's access", c.Repo(), c.Login)
-	} else if err != nil {
+	owner, name := c.ownerAndName()
+	repo, err := checked(c.api.Repositories.Get(ctx, owner, name))
+	switch {
+	case Status(err) == http.StatusForbidden:
+		return forbidden(c.Login+" access to "+c.Repo(), err)
+	case IsGone(err):
+		return refusedAtStartUp("the repository %s does not exist, or %s's token cannot see it; check --repo and the token's access", c.Repo(), c.Login)
+	case err != nil:
 		return unreachable(err)
 	}
 	// A renamed repository redirects, and not every write follows.
-	c.owner, c.name = repo.GetOwner().GetLogin(), repo.GetName()
-	c.DefaultBranch, c.WebURL = repo.GetDefaultBranch(), repo.GetHTMLURL()
+	identity := identityOf(repo)
+	identity.Login = c.Login
+	c.identity.Store(&identity)
+	c.keptName, c.DefaultBranch, c.WebURL = identity.Name, identity.DefaultBranch, identity.WebURL
 	push, stated := repo.GetPermissions()["push"]
 	// To an App, GitHub states no rights here, whatever it has.
 	c.Access.CannotPush, c.Access.Private = stated && !push && !c.Access.App, repo.GetPrivate()

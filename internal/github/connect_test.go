@@ -37,7 +37,7 @@ func TestEnterpriseServerIsFoundFromItsSite(t *testing.T) {
 		"404": answer(404, "Not Found"), "406": answer(406, ""), "page": answer(200, "<html>"), "login": answer(302, "", "Location", "/login"),
 	} {
 		address := serve(t, map[string]http.HandlerFunc{
-			"/": site, "/api/v3/user": answer(200, `{"login": "bot", "id": 7}`), "/api/v3/repos/o/r": answer(200, repoJSON), "/api/graphql": answer(200, "{}"),
+			"/": site, "/api/v3/user": answer(200, `{"login": "bot", "id": 7}`), "/api/v3/repos/o/r": answer(200, repoJSON), "/api/graphql": answer(200, `{"data": {"done": {}}}`),
 		})
 		for _, path := range []string{"", "/api/v3"} {
 			client := must(Connect(t.Context(), Options{URL: address + path, Repo: "o/r", Token: "secret"}))(t)
@@ -69,14 +69,15 @@ func TestConnectSaysWhatIsWrong(t *testing.T) {
 		handler http.HandlerFunc
 	}{
 		"rejected the token in T":    {nil, "/user", answer(401, "")},
-		"belongs to no user":         {nil, "/user", answer(403, "")},
+		"belongs to no user":         {nil, "/user", answer(403, `{"message": "Resource not accessible by integration"}`)},
+		`403 "IP not allowed"`:       {nil, "/user", answer(403, `{"message": "IP not allowed"}`)},
 		"not GitHub's REST API":      {nil, "/user", answer(200, "{}")},
 		"lacks the scope repo":       {nil, "/user", answer(200, `{"login": "bot"}`, "X-OAuth-Scopes", "gist, read:org")},
-		"cannot see it":              {nil, "/repos/o/r", answer(404, "")},
+		"cannot see it":              {nil, "/repos/o/r", notFound},
 		"cannot push":                {nil, "/repos/o/r", appRoutes["/repos/o/r"]},
 		"no RSA private key":         {[]byte("hunter2"), "/app", appRoutes["/app"]},
 		"rejected the key of App 1":  {appKey(), "/app", answer(401, "")},
-		"not installed on o/r":       {appKey(), "installation", answer(404, "")},
+		"not installed on o/r":       {appKey(), "installation", notFound},
 		"is suspended":               {appKey(), "installation", answer(200, `{"suspended_at": "2026-01-01T00:00:00Z"}`)},
 		"not write actions, pull_re": {appKey(), "installation", answer(200, `{"id": 2, "permissions": {"actions": "read", "contents": "write"}}`)},
 	} {
@@ -117,7 +118,7 @@ func TestTokenExchange(t *testing.T) {
 		}
 		answer(201, fmt.Sprintf(`{"token": "t%d", "expires_at": %q}`, bought.Add(1), time.Now().Add(time.Hour).Format(time.RFC3339)))(w, r)
 	}})
-	a := must(newApp(must(apiURLs(address))(t)[0], 1, appKey()))(t)
+	a := must(newApp(newWire(must(apiURLs(address))(t)[0], 0), 1, appKey()))(t)
 	a.installation = 2
 	want := func(when, rejected, token string) {
 		t.Helper()

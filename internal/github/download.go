@@ -1,67 +1,50 @@
 package github
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"time"
+	"strings"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/network"
 )
 
 // ErrGone says that GitHub no longer has an artifact or a log, or never had.
 var ErrGone = errors.New("GitHub does not have it")
 
-// Artifact is a file that a run uploaded, in any of its attempts.
-type Artifact struct {
-	ID      int64
-	Name    string
-	Size    int64
-	Created time.Time
-	Expired bool
-}
-
-// Artifacts lists a run's artifacts.
-func (c *Client) Artifacts(ctx context.Context, runID int64) ([]Artifact, error) {
-	return collect(pages(ctx, c, c.path("actions/runs/%d/artifacts", runID), func(page gh.ArtifactList) []Artifact {
-		return each(func(a *gh.Artifact) Artifact {
-			return Artifact{ID: a.GetID(), Name: a.GetName(), Size: a.GetSizeInBytes(), Created: a.GetCreatedAt().Time, Expired: a.GetExpired()}
-		})(page.Artifacts)
-	}))
-}
-
-// OpenArtifact streams an artifact's zip.
-func (c *Client) OpenArtifact(ctx context.Context, id int64) (io.ReadCloser, error) {
-	return c.download(ctx, c.path("actions/artifacts/%d/zip", id))
-}
+// errNoBlob is the storage host's own word that it has no such file.
+var errNoBlob = errors.New("BlobNotFound")
 
 // OpenJobLog streams a job's log.
 func (c *Client) OpenJobLog(ctx context.Context, id int64) (io.ReadCloser, error) {
-	return c.download(ctx, c.path("actions/jobs/%d/logs", id))
+	log, err := c.download(ctx, c.path("actions/jobs/%d/logs", id))
+	if IsGone(err) || errors.Is(err, errNoBlob) { // some cancelled jobs never get a log
+		return nil, ErrGone
+	}
+	if err != nil {
+		return nil, err
+	}
+	if kind := log.Header.Get("Content-Type"); strings.Contains(kind, "html") || strings.Contains(kind, "json") {
+		_ = log.Body.Close()
+		return nil, badReply("the log of job %d came as %.40q", id, kind)
+	}
+	return log.Body, nil
 }
 
-// storage fetches what the API redirects to, without the token.
-var storage = &http.Client{Transport: network, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-	if len(via) > maxRedirects {
-		return http.ErrUseLastResponse
-	}
-	next.Header.Del("Referer") // it would hand the signature to the next host
-	return nil
-}}
-
-// download follows the API's redirect. The location is signed, and so a secret
-// that no error may hold.
-func (c *Client) download(ctx context.Context, path string) (io.ReadCloser, error) {
+// download follows the API's redirect to storage. The location is signed, and
+// so a secret that no error may hold.
+func (c *Client) download(ctx context.Context, path string) (*http.Response, error) {
 	err := c.call(ctx, http.MethodGet, path, nil, nil)
+	if err == nil {
+		return nil, badReply("%s did not redirect to a download", path)
+	}
 	redirect, _ := errors.AsType[*gh.ErrorResponse](err)
-	switch status := Status(err); {
-	case err == nil:
-		return nil, fmt.Errorf("GitHub did not redirect %s to a download", path)
-	case gone(status):
-		return nil, ErrGone
-	case status != http.StatusFound && status != http.StatusTemporaryRedirect:
+	if status := Status(err); status != http.StatusFound && status != http.StatusTemporaryRedirect {
 		return nil, err
 	}
 	location, err := redirect.Response.Location()
@@ -72,18 +55,28 @@ func (c *Client) download(ctx context.Context, path string) (io.ReadCloser, erro
 	if err != nil {
 		return nil, fmt.Errorf("GitHub redirected to an unusable address at %s", location.Host)
 	}
+	// The storage host gets no token.
+	storage := http.Client{Transport: network.IdleLimit{Next: connections, Limit: c.wire.timeout}, CheckRedirect: dropReferer}
 	response, err := storage.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("downloading from %s: %w", location.Host, errors.Unwrap(err))
 	}
 	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+		return response, nil
 	}
-	_ = response.Body.Close()
-	if gone(response.StatusCode) {
-		return nil, ErrGone
+	defer func() { _ = response.Body.Close() }()
+	words, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10))
+	if response.StatusCode == http.StatusNotFound && bytes.Contains(words, []byte(errNoBlob.Error())) {
+		return nil, fmt.Errorf("downloading from %s: %w", location.Host, errNoBlob)
 	}
-	return nil, fmt.Errorf("downloading from %s: status %d", location.Host, response.StatusCode)
+	return nil, badReply("status %d from %s", response.StatusCode, location.Host)
 }
 
-func gone(status int) bool { return status == http.StatusNotFound || status == http.StatusGone }
+// dropReferer keeps a link's signature from the next host.
+func dropReferer(next *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Referer")
+	return nil
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,7 +20,37 @@ import (
 // Head returns the commit that a branch is at, or "" when there is no such branch.
 func (c *Client) Head(ctx context.Context, branch string) (string, error) {
 	sha, err := c.head(ctx, branch)
-	return sha, unlessMissing(err)
+	if !IsGone(err) {
+		return sha, err
+	}
+	// A 404 may be passing, so another route must agree.
+	branches, err := c.branchesStarting(ctx, branch)
+	for _, listed := range branches {
+		if listed.name == branch {
+			return listed.sha, nil
+		}
+	}
+	return "", err
+}
+
+// IsAncestor reports whether a commit is in the history of another, or is that commit.
+func (c *Client) IsAncestor(ctx context.Context, ancestor, descendant string) (bool, error) {
+	if ancestor == descendant {
+		return true, nil
+	}
+	// The changed files, which are most of the answer, come only with the first page.
+	path := c.path("compare/%s...%s?per_page=1&page=2", escapeRef(ancestor), escapeRef(descendant))
+	type standing struct{ Status string }
+	answer, _, err := read(ctx, c, path, func(s standing) standing { return s })
+	switch {
+	case IsGone(err) && strings.Contains(err.Error(), "No common ancestor"):
+		return false, nil
+	case err != nil:
+		return false, err
+	case answer.Status == "":
+		return false, badReply("a comparison has no status")
+	}
+	return answer.Status == "ahead" || answer.Status == "identical", nil
 }
 
 func (c *Client) head(ctx context.Context, branch string) (string, error) {
@@ -35,7 +66,7 @@ func (c *Client) Ahead(ctx context.Context, head string) (mergeBase string, comm
 		mergeBase string
 		commit    resource.Commit
 	}
-	path := c.path("compare/%s...%s", escapeRef(c.DefaultBranch), escapeRef(head))
+	path := c.path("compare/%s...%s", escapeRef(c.Identity().DefaultBranch), escapeRef(head))
 	for step, err := range pages(ctx, c, path, func(page *gh.CommitsComparison) []step {
 		// The merge base is told also where there are no commits.
 		steps := []step{{mergeBase: page.GetMergeBaseCommit().GetSHA()}}
@@ -65,11 +96,13 @@ func commitOf(wire *gh.RepositoryCommit) resource.Commit {
 		SHA: wire.GetSHA(), Message: wire.GetCommit().GetMessage(),
 		AuthorName: author.GetName(), AuthorEmail: author.GetEmail(), Login: wire.GetAuthor().GetLogin(),
 		Authored: author.GetDate().Time, Committed: wire.GetCommit().GetCommitter().GetDate().Time,
+		Signed:  wire.GetCommit().GetVerification().GetVerified() && wire.GetCommit().GetCommitter().GetName() == "GitHub",
 		Parents: each((*gh.Commit).GetSHA)(wire.Parents),
 	}
 }
 
 // NewCommit is everything that decides a commit's SHA, so writing it twice makes one commit.
+// With Options.SignCommits, GitHub sets the author and the date, and each write makes another.
 type NewCommit struct {
 	Over    *Snapshot // the tree that Files and Take replace files in
 	Files   map[string][]byte
@@ -88,11 +121,15 @@ func (c *Client) Commit(ctx context.Context, commit NewCommit) (string, error) {
 		return "", err
 	}
 	author := &gh.CommitAuthor{Name: &commit.Author, Email: &c.email, Date: &gh.Timestamp{Time: commit.Date.UTC().Truncate(time.Second)}}
-	request := &gh.Commit{Message: &commit.Message, Tree: &gh.Tree{SHA: &tree}, Author: author, Committer: author}
+	request := &gh.Commit{Message: &commit.Message, Tree: &gh.Tree{SHA: &tree}}
+	if !c.signCommits {
+		request.Author, request.Committer = author, author
+	}
 	for _, parent := range commit.Parents {
 		request.Parents = append(request.Parents, &gh.Commit{SHA: &parent})
 	}
-	written, _, err := c.api.Git.CreateCommit(ctx, c.owner, c.name, request, nil)
+	owner, name := c.ownerAndName()
+	written, err := checked(c.api.Git.CreateCommit(ctx, owner, name, request, nil))
 	return written.GetSHA(), err
 }
 
@@ -114,7 +151,8 @@ func (c *Client) writeTree(ctx context.Context, commit NewCommit) (string, error
 			change.Content = new(string(data))
 		} else {
 			// JSON would replace the odd bytes, so this file takes a write of its own.
-			blob, _, err := c.api.Git.CreateBlob(ctx, c.owner, c.name, &gh.Blob{Content: new(base64.StdEncoding.EncodeToString(data)), Encoding: new("base64")})
+			owner, name := c.ownerAndName()
+			blob, err := checked(c.api.Git.CreateBlob(ctx, owner, name, &gh.Blob{Content: new(base64.StdEncoding.EncodeToString(data)), Encoding: new("base64")}))
 			if err != nil {
 				return "", err
 			}
@@ -126,26 +164,29 @@ func (c *Client) writeTree(ctx context.Context, commit NewCommit) (string, error
 		return commit.Over.tree, nil
 	}
 	entries := slices.SortedFunc(maps.Values(changes), func(a, b *gh.TreeEntry) int { return strings.Compare(*a.Path, *b.Path) })
-	tree, _, err := c.api.Git.CreateTree(ctx, c.owner, c.name, commit.Over.tree, entries)
+	owner, name := c.ownerAndName()
+	tree, err := checked(c.api.Git.CreateTree(ctx, owner, name, commit.Over.tree, entries))
 	return tree.GetSHA(), err
 }
 
 // CreateBranch starts a branch at a commit.
 func (c *Client) CreateBranch(ctx context.Context, branch, sha string) error {
-	_, _, err := c.api.Git.CreateRef(ctx, c.owner, c.name, reference(branch, sha))
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Git.CreateRef(ctx, owner, name, reference(branch, sha)))
 	return err
 }
 
 // AdvanceBranch fast-forwards a branch. Nothing here can force a push.
 func (c *Client) AdvanceBranch(ctx context.Context, branch, sha string) error {
-	_, _, err := c.api.Git.UpdateRef(ctx, c.owner, c.name, reference(branch, sha), false)
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Git.UpdateRef(ctx, owner, name, reference(branch, sha), false))
 	return err
 }
 
 // DeleteBranch deletes a branch.
 func (c *Client) DeleteBranch(ctx context.Context, branch string) error {
-	_, err := c.api.Git.DeleteRef(ctx, c.owner, c.name, "heads/"+branch)
-	return err
+	owner, name := c.ownerAndName()
+	return answered(http.StatusNoContent)(c.api.Git.DeleteRef(ctx, owner, name, "heads/"+branch))
 }
 
 func reference(branch, sha string) *gh.Reference {

@@ -10,8 +10,11 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// graphAnswer is the part of a GraphQL reply that says it failed, under status 200.
-type graphAnswer struct{ Errors []*graphError }
+// graphAnswer is a GraphQL reply, which has status 200 also when it failed.
+type graphAnswer struct {
+	Data   map[string]json.RawMessage
+	Errors []*graphError
+}
 
 type graphError struct{ Type, Message string }
 
@@ -54,6 +57,9 @@ func (c *Client) SetDraft(ctx context.Context, pull resource.Pull, draft bool) e
 	}, &answer)
 	if err == nil && len(answer.Errors) > 0 && answer.Errors[0] != nil {
 		return answer.Errors[0]
+	}
+	if err == nil && len(answer.Data) == 0 {
+		return badReply("%s gave neither data nor an error", mutation)
 	}
 	return err
 }

@@ -39,6 +39,8 @@ func answer(status int, body string, headers ...string) http.HandlerFunc {
 	}
 }
 
+var notFound = answer(http.StatusNotFound, `{"message": "Not Found"}`)
+
 const repoJSON = `{"name": "r", "owner": {"login": "o"}, "default_branch": "main"}`
 
 // serve answers routes, which are in the repository o/r unless they start with a slash.

@@ -4,11 +4,8 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
-
-	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
 // Issue is an issue that is no pull request.
@@ -33,37 +30,16 @@ func (c *Client) OwnIssues(ctx context.Context) ([]Issue, error) {
 
 // CreateIssue opens an issue.
 func (c *Client) CreateIssue(ctx context.Context, title, body string) error {
-	_, _, err := c.api.Issues.Create(ctx, c.owner, c.name, &gh.IssueRequest{Title: &title, Body: &body})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Issues.Create(ctx, owner, name, &gh.IssueRequest{Title: &title, Body: &body}))
 	return err
 }
 
 // EditIssue replaces an issue's text.
 func (c *Client) EditIssue(ctx context.Context, number int, body string) error {
-	_, _, err := c.api.Issues.Edit(ctx, c.owner, c.name, number, &gh.IssueRequest{Body: &body})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.Issues.Edit(ctx, owner, name, number, &gh.IssueRequest{Body: &body}))
 	return err
-}
-
-// ClosedPulls lists the bot's pull requests that were closed or merged since a
-// time, newest first. Only the list of issues can be asked for one author's,
-// and it knows no Branch, Base or Head.
-func (c *Client) ClosedPulls(ctx context.Context, since time.Time) ([]resource.Pull, error) {
-	query := url.Values{"state": {"closed"}, "creator": {c.Login}}
-	if !since.IsZero() {
-		// By whole days, so that asking again can be conditional.
-		query.Set("since", since.UTC().Truncate(24*time.Hour).Format(time.RFC3339))
-	}
-	pulls, err := collectPulls(pages(ctx, c, c.path("issues?%s", query.Encode()), each(func(issue *gh.Issue) resource.Pull {
-		if issue.GetPullRequestLinks() == nil {
-			return resource.Pull{}
-		}
-		return resource.Pull{
-			Number: issue.GetNumber(), URL: issue.GetHTMLURL(), Author: issue.GetUser().GetLogin(),
-			Title: issue.GetTitle(), Body: issue.GetBody(), Labels: each((*gh.Label).GetName)(issue.Labels),
-			Merged: issue.PullRequestLinks.MergedAt != nil, Draft: issue.GetDraft(),
-			Created: issue.GetCreatedAt().Time, Updated: issue.GetUpdatedAt().Time, Closed: issue.GetClosedAt().Time,
-		}
-	})))
-	return slices.DeleteFunc(pulls, func(pull resource.Pull) bool { return pull.Author != c.Login || pull.Closed.Before(since) }), err
 }
 
 // ClosedBy returns who last closed a pull request, or "" if GitHub does not say.
@@ -100,13 +76,26 @@ func (c *Client) Labels(ctx context.Context) ([]string, error) {
 
 // AddLabels adds labels to a pull request.
 func (c *Client) AddLabels(ctx context.Context, number int, labels []string) error {
-	_, _, err := c.api.Issues.AddLabelsToIssue(ctx, c.owner, c.name, number, labels)
+	owner, name := c.ownerAndName()
+	now, _, err := c.api.Issues.AddLabelsToIssue(ctx, owner, name, number, labels)
+	if err == nil && len(now) == 0 && len(labels) > 0 {
+		return badReply("pull request %d has no labels after some were added", number)
+	}
 	return err
 }
 
 // RemoveLabel takes a label off, if it is on.
 func (c *Client) RemoveLabel(ctx context.Context, number int, label string) error {
 	// go-github does not escape the name.
-	_, err := c.api.Issues.RemoveLabelForIssue(ctx, c.owner, c.name, number, url.PathEscape(label))
-	return unlessMissing(err)
+	owner, name := c.ownerAndName()
+	_, err := c.api.Issues.RemoveLabelForIssue(ctx, owner, name, number, url.PathEscape(label))
+	if unlessMissing(err) != nil {
+		return err
+	}
+	// Neither a 404 nor an empty list proves that it is off, and a sweep label that stays starts runs.
+	pull, err := c.Pull(ctx, number)
+	if err == nil && pull.HasLabel(label) {
+		return badReply("pull request %d still has the label %q", number, label)
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -26,19 +25,33 @@ func jobOf(wire *gh.WorkflowJob) resource.Job {
 	return job
 }
 
+// jobsPerPage is small because GitHub can time out on a larger page every time.
+const jobsPerPage = 30
+
 // Jobs lists a run's jobs.
 func (c *Client) Jobs(ctx context.Context, runID int64) ([]resource.Job, error) {
-	return collect(pages(ctx, c, c.path("actions/runs/%d/jobs", runID), func(page gh.Jobs) []resource.Job { return each(jobOf)(page.Jobs) }))
+	return collect(pagesOf(ctx, c, c.path("actions/runs/%d/jobs", runID), jobsPerPage, func(page gh.Jobs) []resource.Job {
+		return each(jobOf)(page.Jobs)
+	}))
 }
 
-// TimedOut reports whether a cancelled job ran out of time, which only its
-// annotations say. To a token that may not read them, no job has.
+// TimedOut reports whether a cancelled job ran out of time while it ran.
 func (c *Client) TimedOut(ctx context.Context, jobID int64) (bool, error) {
-	notes, err := collect(pages(ctx, c, c.path("check-runs/%d/annotations", jobID), each((*gh.CheckRunAnnotation).GetMessage)))
-	if Status(err) == http.StatusForbidden {
+	return c.annotated(ctx, jobID, "exceeded the maximum execution time of")
+}
+
+// AwaitedRunner reports whether a job was cancelled because no runner took it in 24 hours.
+func (c *Client) AwaitedRunner(ctx context.Context, jobID int64) (bool, error) {
+	return c.annotated(ctx, jobID, "while awaiting a runner")
+}
+
+// annotated searches a job's annotations, which alone say why it was cancelled.
+// To a token that may not read them, they say nothing.
+func (c *Client) annotated(ctx context.Context, jobID int64, words string) (bool, error) {
+	path := c.path("check-runs/%d/annotations", jobID)
+	notes, err := collect(pages(ctx, c, path, each((*gh.CheckRunAnnotation).GetMessage)))
+	if lacksPermission(err) {
 		return false, nil
 	}
-	return slices.ContainsFunc(notes, func(note string) bool {
-		return strings.Contains(note, "exceeded the maximum execution time")
-	}), unlessMissing(err)
+	return slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, words) }), err
 }

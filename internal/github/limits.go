@@ -3,6 +3,7 @@ package github
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -88,7 +89,9 @@ func (l *limits) observe(request *http.Request, response *http.Response, body []
 // how long GitHub wants us to wait, or 0.
 func rateLimit(response *http.Response, body []byte, graphQL bool, now time.Time) (wait time.Duration, primary bool) {
 	forbidden := response.StatusCode == http.StatusForbidden
-	if !forbidden && response.StatusCode != http.StatusTooManyRequests && (!graphQL || !graphRateLimited(body)) {
+	spammed := saysSpammed(response.StatusCode, body, graphQL)
+	limited := spammed || response.StatusCode == http.StatusTooManyRequests || graphQL && graphRateLimited(body)
+	if !forbidden && !limited {
 		return 0, false
 	}
 	wait = secondaryPause
@@ -104,10 +107,19 @@ func rateLimit(response *http.Response, body []byte, graphQL bool, now time.Time
 			now = date
 		}
 		wait, primary = time.Unix(reset, 0).Sub(now), true
-	case forbidden && !bytes.Contains(text, []byte("rate limit")) && !bytes.Contains(text, []byte("abuse detection")):
+	case !limited && !bytes.Contains(text, []byte("rate limit")) && !bytes.Contains(text, []byte("abuse detection")):
 		return 0, false
 	}
 	return min(max(wait, time.Second), longestRateWait), primary
+}
+
+// spamWords are how GitHub refuses a write that came too soon after others.
+var spamWords = regexp.MustCompile(`"code"\s*:\s*"abuse"|submitted too quickly`)
+
+// saysSpammed finds a secondary limit that is worded as a failed validation.
+func saysSpammed(status int, body []byte, graphQL bool) bool {
+	refused := status == http.StatusForbidden || status == http.StatusUnprocessableEntity
+	return (refused || graphQL) && spamWords.Match(body)
 }
 
 func isCancel(request *http.Request) bool {

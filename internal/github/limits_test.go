@@ -17,14 +17,18 @@ func TestRateLimitsAreToldFromRefusals(t *testing.T) {
 		body   string
 		want   time.Duration
 	}{
-		"primary":            {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 5 * time.Minute},
-		"secondary":          {429, http.Header{"Retry-After": {"7"}, "X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 7 * time.Second},
-		"told only by body":  {403, http.Header{"X-Ratelimit-Remaining": {"9"}, "X-Ratelimit-Reset": {"4000"}}, "a secondary rate limit", time.Minute},
-		"by GitHub's clock":  {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}, "Date": {"Thu, 01 Jan 1970 00:20:00 GMT"}}, "", 100 * time.Second},
-		"bare 429":           {429, nil, "", time.Minute},
-		"reset in the past":  {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1"}}, "", time.Second},
-		"missing permission": {403, nil, "Resource not accessible", 0},
-		"last good call":     {200, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 0},
+		"primary":             {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 5 * time.Minute},
+		"secondary":           {429, http.Header{"Retry-After": {"7"}, "X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 7 * time.Second},
+		"told only by body":   {403, http.Header{"X-Ratelimit-Remaining": {"9"}, "X-Ratelimit-Reset": {"4000"}}, "a secondary rate limit", time.Minute},
+		"by GitHub's clock":   {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}, "Date": {"Thu, 01 Jan 1970 00:20:00 GMT"}}, "", 100 * time.Second},
+		"bare 429":            {429, nil, "", time.Minute},
+		"reset in the past":   {403, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1"}}, "", time.Second},
+		"missing permission":  {403, nil, "Resource not accessible", 0},
+		"spammed":             {422, nil, `{"errors": [{"code": "abuse"}]}`, time.Minute},
+		"too quick":           {403, nil, "was submitted too quickly", time.Minute},
+		"invalid":             {422, nil, `{"errors": [{"code": "invalid"}]}`, 0},
+		"quoted in a comment": {200, nil, "was submitted too quickly", 0},
+		"last good call":      {200, http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"1300"}}, "", 0},
 	} {
 		if wait, _ := rateLimit(&http.Response{StatusCode: test.status, Header: test.header}, []byte(test.body), false, now); wait != test.want {
 			t.Errorf("%s: limited for %s, want %s", name, wait, test.want)

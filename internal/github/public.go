@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"net/url"
+	"time"
 )
 
 // Sources reads other repositories, and needs none of its own.
@@ -17,13 +19,22 @@ type Sources struct {
 func NewSources(address, token string) (*Sources, error) {
 	bases, err := apiURLs(address)
 	return &Sources{each(func(base *url.URL) *Client {
-		c := &Client{wire: newWire(base)}
-		c.api = newAPI(base, &transport{
-			wire: c.wire, readOnly: true,
-			token: func(context.Context, string) (string, error) { return token, nil },
-		})
+		c := newSourceReader(base, token, defaultTimeout)
+		if token != "" {
+			c.anonymous = newSourceReader(base, "", defaultTimeout)
+		}
 		return c
 	})(bases)}, err
+}
+
+// newSourceReader returns a client that is good only for Source. It has rate limits of its own.
+func newSourceReader(base *url.URL, token string, timeout time.Duration) *Client {
+	c := &Client{wire: newWire(base, timeout)}
+	c.api = newAPI(base, &transport{
+		wire: c.wire, readOnly: true,
+		token: func(context.Context, string) (string, error) { return token, nil },
+	})
+	return c
 }
 
 // Source is Client.Source.
@@ -34,9 +45,15 @@ func (s *Sources) Source(ctx context.Context, repoURL, rev string) (files fs.FS,
 			return next, nil
 		}
 		// Where the API is not, all is missing; any other failure says more.
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
+		if err == nil || isSite404(err) || errors.Is(err, fs.ErrNotExist) && !isSite404(failure) {
 			err = failure
 		}
 	}
 	return nil, err
+}
+
+// isSite404 reports whether a 404 came from something other than the API.
+func isSite404(err error) bool {
+	reply, bad := errors.AsType[*BadReplyError](err)
+	return bad && reply.status == http.StatusNotFound
 }

@@ -3,8 +3,10 @@ package github
 import (
 	"context"
 	"iter"
+	"maps"
 	"net/url"
 	"slices"
+	"time"
 
 	gh "github.com/google/go-github/v62/github"
 
@@ -59,8 +61,34 @@ func (c *Client) OpenPulls(ctx context.Context) ([]resource.Pull, error) {
 
 // PullsFrom lists the pull requests ever opened from a branch, newest first.
 func (c *Client) PullsFrom(ctx context.Context, branch string) ([]resource.Pull, error) {
-	// GitHub ignores the filter without the owner.
-	return collectPulls(pages(ctx, c, c.path("pulls?state=all&head=%s", url.QueryEscape(c.owner+":"+branch)), each(pullOf)))
+	// GitHub ignores the filter without the owner, and finds nothing under an owner from before a transfer.
+	if _, err := c.followRename(ctx, c.Identity().Login); err != nil {
+		return nil, err
+	}
+	owner, _ := c.ownerAndName()
+	path := c.path("pulls?state=all&head=%s", url.QueryEscape(owner+":"+branch))
+	pulls, err := collectPulls(pages(ctx, c, path, each(pullOf)))
+	return slices.DeleteFunc(pulls, func(pull resource.Pull) bool { return pull.Branch != branch || pull.FromFork }), err
+}
+
+// ClosedPulls lists the bot's pull requests that were closed or merged since a
+// time, newest first. The list of issues could be asked for one author's, but in
+// a private repository it needs a permission of its own.
+func (c *Client) ClosedPulls(ctx context.Context, since time.Time) ([]resource.Pull, error) {
+	since = c.onEitherClock(since)
+	own := map[int]resource.Pull{} // one that is updated between two pages pushes another onto both
+	for pull, err := range pages(ctx, c, c.path("pulls?state=closed&sort=updated&direction=desc"), each(pullOf)) {
+		if err != nil {
+			return nil, err
+		}
+		if pull.Updated.Before(since) {
+			break
+		}
+		if pull.Author == c.Login && !pull.Closed.Before(since) {
+			own[pull.Number] = clonePull(pull)
+		}
+	}
+	return slices.SortedFunc(maps.Values(own), func(a, b resource.Pull) int { return b.Number - a.Number }), nil
 }
 
 func collectPulls(listing iter.Seq2[resource.Pull, error]) (pulls []resource.Pull, _ error) {
@@ -80,41 +108,40 @@ func collectPulls(listing iter.Seq2[resource.Pull, error]) (pulls []resource.Pul
 
 // CreateDraft opens a draft pull request into the default branch.
 func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (resource.Pull, error) {
-	pr, _, err := c.api.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
-		Title: &title, Body: &body, Head: &branch, Base: &c.DefaultBranch, Draft: new(true),
-	})
+	owner, name := c.ownerAndName()
+	pr, err := checked(c.api.PullRequests.Create(ctx, owner, name, &gh.NewPullRequest{
+		Title: &title, Body: &body, Head: &branch, Base: new(c.Identity().DefaultBranch), Draft: new(true),
+	}))
 	return clonePull(pullOf(pr)), err
 }
 
 // EditPull replaces a pull request's title and text.
 func (c *Client) EditPull(ctx context.Context, number int, title, body string) error {
-	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{Title: &title, Body: &body})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.PullRequests.Edit(ctx, owner, name, number, &gh.PullRequest{Title: &title, Body: &body}))
 	return err
 }
 
 // ClosePull closes a pull request without merging it.
 func (c *Client) ClosePull(ctx context.Context, number int) error {
-	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{State: new("closed")})
+	owner, name := c.ownerAndName()
+	_, err := checked(c.api.PullRequests.Edit(ctx, owner, name, number, &gh.PullRequest{State: new("closed")}))
 	return err
 }
 
 // Approvers lists those whose latest review approves. As on GitHub, a review
 // that only comments leaves the one before it standing.
 func (c *Client) Approvers(ctx context.Context, number int) (logins []string, _ error) {
-	for review, err := range pages(ctx, c, c.path("pulls/%d/reviews", number), each(func(review *gh.PullRequestReview) accountEvent {
-		return accountEvent{review.GetState(), review.GetUser().GetLogin()}
-	})) {
-		if err != nil {
-			return nil, err
+	reviews, err := c.reviews(ctx, number)
+	for _, review := range reviews {
+		if review.state != "COMMENTED" && review.state != "PENDING" {
+			logins = slices.DeleteFunc(logins, func(login string) bool { return login == review.Author })
 		}
-		if review.kind != "COMMENTED" && review.kind != "PENDING" {
-			logins = slices.DeleteFunc(logins, func(login string) bool { return login == review.login })
-		}
-		if review.kind == "APPROVED" {
-			logins = append(logins, review.login)
+		if review.state == "APPROVED" {
+			logins = append(logins, review.Author)
 		}
 	}
-	return logins, nil
+	return logins, err
 }
 
 // ChangedFile is a file of a pull request. GitHub sends no Patch for a binary or very large change.

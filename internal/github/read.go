@@ -26,7 +26,7 @@ type reply struct {
 
 // path returns the address of something in the repository.
 func (c *Client) path(format string, args ...any) string {
-	return "repos/" + c.Repo() + "/" + fmt.Sprintf(format, args...)
+	return "repos/" + c.Identity().Name + "/" + fmt.Sprintf(format, args...)
 }
 
 // call sends one request, and decodes the answer unless that is nil.
@@ -70,6 +70,9 @@ func read[Wire, T any](ctx context.Context, c *Client, path string, convert func
 	case err != nil:
 		return value, false, err
 	default:
+		if err := checkAnswer(wire, response); err != nil {
+			return value, false, err
+		}
 		value = convert(wire)
 		last = reply{etag: response.Header.Get("ETag"), value: value, more: response.NextPage != 0, asked: asked}
 	}
@@ -79,6 +82,11 @@ func read[Wire, T any](ctx context.Context, c *Client, path string, convert func
 
 // pages yields every item of a listing, and stops at the first error.
 func pages[Wire, T any](ctx context.Context, c *Client, path string, convert func(Wire) []T) iter.Seq2[T, error] {
+	return pagesOf(ctx, c, path, pageSize, convert)
+}
+
+// pagesOf is pages, with size items on each.
+func pagesOf[Wire, T any](ctx context.Context, c *Client, path string, size int, convert func(Wire) []T) iter.Seq2[T, error] {
 	separator := "?"
 	if strings.Contains(path, "?") {
 		separator = "&"
@@ -86,7 +94,7 @@ func pages[Wire, T any](ctx context.Context, c *Client, path string, convert fun
 	return func(yield func(T, error) bool) {
 		var none T
 		for page := 1; page <= maxPages; page++ {
-			items, more, err := read(ctx, c, fmt.Sprintf("%s%sper_page=%d&page=%d", path, separator, pageSize, page), convert)
+			items, more, err := read(ctx, c, fmt.Sprintf("%s%sper_page=%d&page=%d", path, separator, size, page), convert)
 			if err != nil {
 				yield(none, err)
 				return
@@ -97,7 +105,7 @@ func pages[Wire, T any](ctx context.Context, c *Client, path string, convert fun
 				}
 			}
 			// A full last page keeps its ETag when another page appears behind it.
-			if !more && len(items) < pageSize {
+			if !more && len(items) < size {
 				return
 			}
 		}

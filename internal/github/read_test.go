@@ -20,7 +20,7 @@ func tagged(body string, counted *atomic.Int32) http.HandlerFunc {
 		case r.Header.Get("If-None-Match") == `"v1"`:
 			w.WriteHeader(http.StatusNotModified)
 		case page != "" && page != "1":
-			answer(200, "null", "ETag", `"v1"`)(w, r)
+			answer(200, "[]", "ETag", `"v1"`)(w, r)
 		default:
 			counted.Add(1)
 			answer(200, body, "ETag", `"v1"`)(w, r)
@@ -54,7 +54,7 @@ func TestReadsShareOnlyAnAnswerAskedAfterThem(t *testing.T) {
 	var calls atomic.Int32
 	release := make(chan struct{})
 	client := connect(t, map[string]http.HandlerFunc{"pulls/1": func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"number": %d}`, calls.Add(1))
+		fmt.Fprintf(w, `{"number": %d, "state": "open"}`, calls.Add(1))
 		<-release
 	}})
 	var readers sync.WaitGroup
@@ -126,7 +126,7 @@ func BenchmarkQuietPoll(b *testing.B) {
 	var counted atomic.Int32
 	client := connect(b, map[string]http.HandlerFunc{
 		"pulls":            tagged("["+strings.Join(pulls, ",")+"]", &counted),
-		"actions/runs/{n}": tagged(`{"repository": `+repo+`, "head_repository": `+repo+`}`, &counted),
+		"actions/runs/{n}": tagged(`{"status": "queued", "repository": `+repo+`, "head_repository": `+repo+`}`, &counted),
 	})
 	poll := func() {
 		must(client.OpenPulls(b.Context()))(b)

@@ -180,7 +180,7 @@ func TestTimedOut(t *testing.T) {
 		"check-runs/3/annotations": answer(502, ""),
 	})
 	for id, want := range map[int64]bool{1: true, 2: false, 3: false, 4: false} {
-		if got, err := client.TimedOut(t.Context(), id); got != want || (err != nil) != (id == 3) {
+		if got, err := client.TimedOut(t.Context(), id); got != want || (err != nil) != (id >= 3) {
 			t.Errorf("job %d: got %t, %v", id, got, err)
 		}
 	}

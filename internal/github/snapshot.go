@@ -29,7 +29,7 @@ type entry struct{ sha, mode, kind string }
 
 // Tip returns the default branch as it is now.
 func (c *Client) Tip(ctx context.Context) (*Snapshot, error) {
-	sha, err := c.head(ctx, c.DefaultBranch)
+	sha, err := c.head(ctx, c.Identity().DefaultBranch)
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +39,17 @@ func (c *Client) Tip(ctx context.Context) (*Snapshot, error) {
 // Snapshot lists the files of a commit.
 func (c *Client) Snapshot(ctx context.Context, sha string) (*Snapshot, error) {
 	return c.snapshots.load(ctx, sha, func() (*Snapshot, int, error) {
-		commit, _, err := c.api.Git.GetCommit(ctx, c.owner, c.name, sha)
+		owner, name := c.ownerAndName()
+		commit, err := checked(c.api.Git.GetCommit(ctx, owner, name, sha))
 		if err != nil {
 			return nil, 0, err
 		}
-		tree, _, err := c.api.Git.GetTree(ctx, c.owner, c.name, commit.GetTree().GetSHA(), true)
+		tree, err := checked(c.api.Git.GetTree(ctx, owner, name, commit.GetTree().GetSHA(), true))
 		if err != nil {
 			return nil, 0, err
 		}
 		if tree.GetTruncated() {
-			return nil, 0, input.Errorf("%s has more files than the 100,000 that GitHub lists", c.Repo())
+			return nil, 0, input.Errorf("%s has more files than GitHub lists: 100,000, or 7 MB of their names and hashes", c.Identity().Name)
 		}
 		snapshot := &Snapshot{Commit: sha, tree: commit.GetTree().GetSHA(), entries: make(map[string]entry, len(tree.Entries))}
 		var blobs []treefs.Blob
@@ -87,13 +88,17 @@ func (s *Snapshot) Differences(other *Snapshot) (paths []string) {
 func (c *Client) blob(sha string) ([]byte, error) {
 	ctx := context.Background()
 	return c.blobs.load(ctx, sha, func() ([]byte, int, error) {
-		blob, _, err := c.api.Git.GetBlob(ctx, c.owner, c.name, sha)
+		owner, name := c.ownerAndName()
+		blob, err := checked(c.api.Git.GetBlob(ctx, owner, name, sha))
 		if err != nil {
 			return nil, 0, err
 		}
 		data, err := base64.StdEncoding.DecodeString(blob.GetContent())
 		if err != nil {
 			return nil, 0, fmt.Errorf("blob %s: %w", sha, err)
+		}
+		if blob.Size == nil || len(data) != blob.GetSize() {
+			return nil, 0, badReply("blob %s lacks its stated size", sha)
 		}
 		return data, cap(data), nil
 	})

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -50,13 +51,19 @@ func (c *Client) Source(ctx context.Context, repoURL, rev string) (fs.FS, error)
 		return nil, fmt.Errorf("%q at %q is no repository and revision: %w", repoURL, rev, fs.ErrNotExist)
 	}
 	tarball, err := c.download(ctx, "repos/"+repo+"/tarball/"+escapeRef(rev))
-	if errors.Is(err, ErrGone) {
+	if Status(err) == http.StatusForbidden && c.anonymous != nil {
+		// An organisation can refuse a token what it shows to anyone.
+		if files, anonymousErr := c.anonymous.Source(ctx, repoURL, rev); anonymousErr == nil {
+			return files, nil
+		}
+	}
+	if IsGone(err) {
 		err = fs.ErrNotExist
 	}
 	var files fs.FS
 	if err == nil {
-		defer func() { _ = tarball.Close() }()
-		files, err = readSource(tarball)
+		defer func() { _ = tarball.Body.Close() }()
+		files, err = readSource(tarball.Body)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s at %s: %w", repo, rev, err)

@@ -33,6 +33,7 @@ func TestSource(t *testing.T) {
 	client := connect(t, map[string]http.HandlerFunc{
 		"/repos/up/engine/tarball/abc1234": answer(302, "", "Location", "/whole?token=signed"),
 		"/repos/up/engine/tarball/v1/cut":  answer(302, "", "Location", "/cut?token=signed"),
+		"/repos/up/engine/tarball/gone":    notFound,
 		"/cut":                             answer(200, whole[:len(whole)-4]),
 		"/whole": func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") == "" {

@@ -27,16 +27,16 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := t.admit(request); err != nil {
 		return nil, err
 	}
-	token, err := t.token(request.Context(), "")
+	token, err := t.tokenFor(request.Context(), "")
 	if err != nil {
 		return nil, err
 	}
-	response, err := t.send(request, token)
+	response, err := t.wire.send(request, token)
 	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		return response, err
 	}
 	// A 401 has done nothing, so this is the one case in which a write is sent again.
-	renewed, err := t.token(request.Context(), token)
+	renewed, err := t.tokenFor(request.Context(), token)
 	if err == nil && renewed == token {
 		return response, nil
 	}
@@ -44,7 +44,17 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.send(request, renewed)
+	return t.wire.send(request, renewed)
+}
+
+// tokenFor notes a token that cannot be had as a rejection of the credential.
+func (t *transport) tokenFor(ctx context.Context, rejected string) (string, error) {
+	token, err := t.token(ctx, rejected)
+	_, limited := errors.AsType[*RateLimitError](err)
+	if err != nil && !limited && ctx.Err() == nil {
+		t.wire.monitor.reject(err.Error())
+	}
+	return token, err
 }
 
 func (t *transport) admit(request *http.Request) error {
@@ -64,7 +74,8 @@ func (t *transport) admit(request *http.Request) error {
 	return t.writes.Wait(request.Context())
 }
 
-func (t *transport) send(request *http.Request, token string) (_ *http.Response, err error) {
+// send sends a copy of a request with a token, if there is one.
+func (w *wire) send(request *http.Request, token string) (_ *http.Response, err error) {
 	request = request.Clone(request.Context())
 	if request.GetBody != nil {
 		if request.Body, err = request.GetBody(); err != nil {
@@ -74,5 +85,5 @@ func (t *transport) send(request *http.Request, token string) (_ *http.Response,
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	return t.wire.RoundTrip(request)
+	return w.RoundTrip(request)
 }

@@ -38,10 +38,10 @@ func TestTokenGoesToNoOtherHost(t *testing.T) {
 		"actions/artifacts/2/zip": http.RedirectHandler(other.URL+"/broken?sig=signed", http.StatusFound).ServeHTTP,
 		"actions/artifacts/4/zip": answer(http.StatusFound, "", "Location", "http://127.0.0.1:x/?sig=signed"),
 		"actions/artifacts/5/zip": http.RedirectHandler(other.URL+"/onward?sig=signed", http.StatusFound).ServeHTTP,
-		"actions/artifacts/3/zip": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) },
+		"actions/artifacts/3/zip": answer(http.StatusGone, `{"message": "Artifact has expired"}`),
 	})
 	read := func(ctx context.Context, id int64) (string, error) {
-		zip, err := client.OpenArtifact(ctx, id)
+		zip, err := client.OpenArtifact(ctx, Artifact{ID: id, Size: 3})
 		if err != nil {
 			return "", err
 		}
@@ -123,7 +123,7 @@ func TestCancelsPassPacedWritesAndSlowReads(t *testing.T) {
 	var reading, written atomic.Int32
 	client := connect(t, map[string]http.HandlerFunc{
 		"pulls/{n}":             func(_ http.ResponseWriter, r *http.Request) { reading.Add(1); <-r.Context().Done() },
-		"issues/1/comments":     func(http.ResponseWriter, *http.Request) { written.Add(1) },
+		"issues/1/comments":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"id": %d}`, written.Add(1)) },
 		"actions/runs/1/{verb}": answer(http.StatusAccepted, "{}"),
 	}, func(o *Options) { o.WriteInterval = time.Hour })
 	if err := client.AddComment(t.Context(), 1, "the first is free"); err != nil {
@@ -149,7 +149,7 @@ func TestGraphQLErrorsLookLikeRefusals(t *testing.T) {
 	for kind, want := range map[string]int{"FORBIDDEN": 403, "NOT_FOUND": 404, "UNPROCESSABLE": 422, "INTERNAL": 0, "RATE_LIMITED": 0} {
 		client := connect(t, map[string]http.HandlerFunc{
 			"/graphql": answer(http.StatusOK, `{"errors": [{"type": "`+kind+`", "message": "no"}]}`, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "9999999999"),
-			"pulls/1":  answer(http.StatusOK, "{}"),
+			"pulls/1":  answer(http.StatusOK, `{"state": "open"}`),
 		})
 		err := client.SetDraft(t.Context(), resource.Pull{}, true)
 		if _, limited := errors.AsType[*RateLimitError](err); err == nil || Status(err) != want || limited != (kind == "RATE_LIMITED") {

@@ -2,6 +2,7 @@ package github
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/network"
 )
 
 const (
-	requestTimeout = time.Minute
+	defaultTimeout = time.Minute
 	// maxReplyBytes holds the base64 of the largest file that is ever parsed.
 	maxReplyBytes = 32 << 20
 	// maxInFlight is far below the 100 that GitHub allows, to bound the memory of replies.
@@ -22,11 +25,10 @@ const (
 	maxRedirects = 5
 )
 
-// network carries every request. A Location that cannot be parsed is refused
+// connections carries every request. A Location that cannot be parsed is refused
 // here, as net/http would quote it in its error, signature and all.
-var network = func() roundTripper {
-	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.MaxIdleConnsPerHost, pool.ResponseHeaderTimeout = maxInFlight, requestTimeout
+var connections = func() roundTripper {
+	pool := network.NewTransport(maxInFlight)
 	return func(request *http.Request) (*http.Response, error) {
 		response, err := pool.RoundTrip(request)
 		if err != nil {
@@ -48,12 +50,16 @@ func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 // a write that failed may still have happened. It recognises rate limits,
 // which go-github does only in part.
 type wire struct {
-	api    *url.URL
-	slots  chan struct{}
-	limits limits
+	api     *url.URL
+	slots   chan struct{}
+	timeout time.Duration
+	limits  limits
+	monitor monitor
 }
 
-func newWire(api *url.URL) *wire { return &wire{api: api, slots: make(chan struct{}, maxInFlight)} }
+func newWire(api *url.URL, timeout time.Duration) *wire {
+	return &wire{api: api, slots: make(chan struct{}, maxInFlight), timeout: cmp.Or(timeout, defaultTimeout)}
+}
 
 func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !sameOrigin(request.URL, w.api) {
@@ -71,12 +77,13 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := w.limits.hold(request, sent); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
+	ctx, cancel := context.WithTimeout(request.Context(), w.timeout)
 	defer cancel()
-	response, err := network(request.WithContext(ctx))
+	response, err := connections(request.WithContext(ctx))
 	if err != nil {
 		return nil, err
 	}
+	arrived := time.Now()
 	body, err := readBody(response)
 	if err != nil {
 		return nil, err
@@ -84,6 +91,10 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := w.limits.observe(request, response, body, sent, time.Now()); err != nil {
 		return nil, err
 	}
+	if err := checkBody(response.StatusCode, body); err != nil {
+		return nil, err
+	}
+	w.monitor.observe(response, arrived)
 	// Left in, these make go-github refuse later calls by rules of its own.
 	maps.DeleteFunc(response.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "X-Ratelimit-") })
 	if token, sent := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); sent && response.StatusCode >= http.StatusMultipleChoices {
@@ -100,7 +111,10 @@ func readBody(response *http.Response) ([]byte, error) {
 	if len(body) > maxReplyBytes {
 		return nil, fmt.Errorf("a reply from GitHub is larger than the limit of %d MiB", maxReplyBytes>>20)
 	}
-	return body, err
+	if err != nil {
+		return nil, badReply("it broke off: %v", err)
+	}
+	return body, nil
 }
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +21,7 @@ const (
 
 // Hint schedules a new read of what a webhook event names. It never blocks.
 func (c *Control) Hint(event webhook.Event) {
-	if !strings.EqualFold(event.Repo, c.effects.GitHub.Repo()) {
+	if !c.effects.GitHub.IsRepository(event.RepoID, event.Repo) {
 		return
 	}
 	switch event.Name {

@@ -53,6 +53,7 @@ type Commit struct {
 	Login                   string // of the account that GitHub takes for the author, if any
 	Authored, Committed     time.Time
 	Parents                 []string
+	Signed                  bool `json:",omitempty"` // GitHub committed and signed it, as it does with bot.sign-commits
 }
 
 // Run is a workflow run at its latest attempt.

@@ -31,6 +31,7 @@ type Event struct {
 	Name   string // such as pull_request
 	Action string // such as closed
 	Repo   string // OWNER/NAME
+	RepoID int64
 	PR     int
 	RunID  int64
 }
@@ -96,6 +97,7 @@ type numbered struct{ Number int }
 type payload struct {
 	Action     string
 	Repository struct {
+		ID       int64
 		FullName string `json:"full_name"`
 	}
 	PullRequest numbered `json:"pull_request"`
@@ -128,7 +130,10 @@ func parse(name string, body []byte) (Event, error) {
 	if name == "" {
 		return Event{}, errors.New("no event is named")
 	}
-	event := Event{Name: name, Action: p.Action, Repo: p.Repository.FullName, PR: p.PullRequest.Number, RunID: cmp.Or(p.WorkflowRun.ID, p.WorkflowJob.RunID)}
+	event := Event{
+		Name: name, Action: p.Action, Repo: p.Repository.FullName, RepoID: p.Repository.ID,
+		PR: p.PullRequest.Number, RunID: cmp.Or(p.WorkflowRun.ID, p.WorkflowJob.RunID),
+	}
 	if p.Issue.PullRequest != nil {
 		event.PR = p.Issue.Number
 	} else if len(p.WorkflowRun.PullRequests) > 0 {

@@ -99,7 +99,7 @@ func TestTheSandboxDelivers(t *testing.T) {
 	maintainer.Commit("one", "One", map[string]string{"x": "x"})
 	maintainer.Want(http.StatusOK, http.MethodPatch, fmt.Sprint("pulls/", maintainer.Open("one", true).Text("number")), sandboxtest.Object{"state": "closed"})
 	sandboxtest.Eventually(t, "the close arrives", func() bool {
-		return len(events) > 0 && <-events == Event{Name: "pull_request", Action: "closed", Repo: w.Repo, PR: 1}
+		return len(events) > 0 && <-events == Event{Name: "pull_request", Action: "closed", Repo: w.Repo, RepoID: 7001, PR: 1}
 	})
 }
 
