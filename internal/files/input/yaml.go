@@ -15,14 +15,42 @@ const (
 	MaxYAMLBytes = 16 << 20
 	maxYAMLDepth = 64
 	maxYAMLNodes = 2_000_000 // with every alias expanded
+	// maxYAMLMarks bounds a parse, which takes about 250 bytes a value, before it starts.
+	maxYAMLMarks = 400_000
 )
+
+// CheckYAMLSize refuses a file that would be costly to parse. Each value needs
+// a mark such as a comma or a colon, so their count bounds the values.
+func CheckYAMLSize(file string, data []byte) error {
+	if len(data) > MaxYAMLBytes {
+		return At(file, 0, "is larger than the limit of %d MiB", MaxYAMLBytes>>20)
+	}
+	marks, line := 0, 1
+	for i, char := range data {
+		switch char {
+		case '\n':
+			line++
+		case ',', ':', '?', '[', '{', '#':
+			marks++
+		case '-':
+			// Before printable ASCII it is part of a word, and starts no item.
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~' {
+				marks++
+			}
+		}
+		if marks > maxYAMLMarks {
+			return At(file, line, "passes the limit of %d keys, list items, commas and comments here; split the file", maxYAMLMarks)
+		}
+	}
+	return nil
+}
 
 // ParseYAML returns the root node of a file that holds one YAML document, or
 // nil when it holds none. It refuses duplicate keys and anything past the
 // limits, so a caller may follow aliases freely.
 func ParseYAML(file string, data []byte) (*yaml.Node, error) {
-	if len(data) > MaxYAMLBytes {
-		return nil, At(file, 0, "is larger than the limit of %d MiB", MaxYAMLBytes>>20)
+	if err := CheckYAMLSize(file, data); err != nil {
+		return nil, err
 	}
 	if err := checkEncoding(file, data); err != nil {
 		return nil, err

@@ -37,6 +37,31 @@ func TestParseYAMLNamesLineAndCause(t *testing.T) {
 	}
 }
 
+func TestManyValuesAreRefusedBeforeTheyAreParsed(t *testing.T) {
+	// Each ends in a syntax error, which only a parse would find.
+	for _, item := range []string{"- a\n", "-\n", "-\r", "a,", "a: b\n", "? a\n", "[]\n", "#\n\n"} {
+		_, err := input.ParseYAML("f", []byte(strings.Repeat(item, 500_000)+"\t'"))
+		if err == nil || !strings.Contains(err.Error(), "passes the limit of 400000 keys") {
+			t.Errorf("%q: got %v", item, err)
+		}
+	}
+	entry := "- config-keys:\n    - dsv4-fp4-mi355x-vllm\n  description:\n    - \"Update the image, from vllm/vllm-openai:v1 to v2\"\n"
+	if _, err := input.ParseYAML("f", []byte(strings.Repeat(entry, 4<<20/len(entry)))); err != nil {
+		t.Errorf("a changelog of 4 MiB: %v", err)
+	}
+}
+
+// BenchmarkDensestYAML parses about the most values that the limit admits.
+func BenchmarkDensestYAML(b *testing.B) {
+	data := []byte("[" + strings.Repeat("a: b,", 199_000) + "]")
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := input.ParseYAML("f", data); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func FuzzParseYAML(f *testing.F) {
 	f.Add("\uFEFF---\r\na: &a {b: 1}\r\nc:\r\n  <<: *a\r\n...")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -13,7 +13,7 @@ import (
 func ParseLastWins(file string, data []byte, unique ...string) (*yaml.Node, error) {
 	root, refusal := input.ParseYAML(file, data)
 	var document yaml.Node
-	if refusal == nil || len(data) > input.MaxYAMLBytes || yaml.Unmarshal(data, &document) != nil || !dropRepeats(&document, unique) {
+	if refusal == nil || input.CheckYAMLSize(file, data) != nil || yaml.Unmarshal(data, &document) != nil || !dropRepeats(&document, unique) {
 		return root, refusal
 	}
 	// What remains must pass every other check, the limits above all.
