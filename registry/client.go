@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
@@ -34,6 +35,8 @@ type Options struct {
 	AnyRepository bool
 	// Transport sends the requests; nil is a default that honours HTTPS_PROXY.
 	Transport http.RoundTripper
+	// Timeout shortens the 20 seconds that a request, or a credential helper, may take.
+	Timeout time.Duration
 }
 
 // Client reads registries. It is safe for concurrent use, and between calls it
@@ -48,6 +51,9 @@ type Client struct {
 	originals     map[repository]repository // by copy
 	anyRepository bool
 	derived       memo[derivation, table]
+
+	timeout    time.Duration
+	helperTurn chan struct{} // held while Docker's credential store is read
 }
 
 // NewClient returns a client. It contacts nothing.
@@ -61,6 +67,10 @@ func NewClient(o Options) (*Client, error) {
 	c.originals, err = lines.readCopies(o.Copies)
 	if err != nil {
 		return nil, err
+	}
+	c.timeout, c.helperTurn = requestTimeout, make(chan struct{}, 1)
+	if o.Timeout > 0 {
+		c.timeout = min(o.Timeout, requestTimeout)
 	}
 	if c.transport == nil {
 		c.transport = remote.DefaultTransport
@@ -101,7 +111,7 @@ type scan struct {
 	*Client
 	ctx context.Context
 
-	logins    memo[string, login] // by host
+	logins    memo[string, *login] // by host
 	sessions  memo[repository, *session]
 	listings  memo[repository, map[string]bool]
 	rows      memo[*row, []*tag]

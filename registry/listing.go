@@ -22,6 +22,9 @@ const (
 	maxIdlePages = 3 // in a row, that add no tag
 )
 
+// errCursorRefused is how ECR answers a tag name in last, where it wants a token of its own.
+var errCursorRefused = errors.New("the page was refused")
+
 // listing returns every tag of a repository, or an error: never some of them.
 func (s *scan) listing(repo repository) (map[string]bool, error) {
 	return s.listings.get(repo, func() (map[string]bool, error) {
@@ -56,10 +59,19 @@ func (s *scan) tags(r *row) ([]*tag, error) {
 func (sess *session) list(ctx context.Context) (map[string]bool, error) {
 	tags := map[string]bool{}
 	at := sess.pageAfter("")
+	guessed := false // no Link named this page
 	for pages, idle, previous := 1, 0, 0; ; pages++ {
 		page, next, err := sess.page(ctx, at)
-		if err != nil {
+		if err == nil && len(page) == 0 && !guessed {
+			page, next, err = sess.page(ctx, at) // an empty page may be passing
+		}
+		switch {
+		case guessed && errors.Is(err, errCursorRefused):
+			return tags, nil
+		case err != nil:
 			return nil, err
+		case pages == 1 && len(page) == 0 && next == nil:
+			return nil, errors.New("the registry lists no tag at all, which is taken for an outage")
 		}
 		known := len(tags)
 		for _, name := range page {
@@ -69,7 +81,8 @@ func (sess *session) list(ctx context.Context) (map[string]bool, error) {
 		if len(tags) > known {
 			idle = 0
 		}
-		if next == nil && idle == 0 && looksFull(len(page), previous) {
+		guessed = next == nil && idle == 0 && looksFull(len(page), previous)
+		if guessed {
 			next = sess.pageAfter(page[len(page)-1])
 		}
 		switch {
@@ -104,6 +117,9 @@ func (sess *session) page(ctx context.Context, at *url.URL) (tags []string, next
 	header, err := getJSON(ctx, sess.http, at.String(), &reply)
 	if status(err) == http.StatusNotFound {
 		return nil, nil, fmt.Errorf("%s does not have the repository (404)", at.Host)
+	}
+	if status(err) == http.StatusBadRequest || status(err) == http.StatusMethodNotAllowed {
+		return nil, nil, fmt.Errorf("%w: %w", errCursorRefused, sess.explain(err))
 	}
 	if err != nil {
 		return nil, nil, sess.explain(err)

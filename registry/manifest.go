@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
 // Real indexes hold a handful, and each may cost a request.
@@ -42,9 +43,9 @@ func (s *scan) digest(repo repository, id string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("cannot look up %s: %w", at, err)
 		}
-		digest, err := s.head(sess, id)
+		digest, err := s.head(sess, at)
 		switch {
-		case status(err) == http.StatusNotFound:
+		case saysUnknown(err), errors.Is(err, ErrNotFound):
 			return "", fmt.Errorf("%s: %w", at, ErrNotFound)
 		case err != nil:
 			return "", fmt.Errorf("cannot look up %s: %w", at, sess.explain(err))
@@ -53,22 +54,57 @@ func (s *scan) digest(repo repository, id string) (string, error) {
 	})
 }
 
-func (s *scan) head(sess *session, id string) (string, error) {
-	var ref name.Reference = sess.name.Tag(id)
-	if validDigest(id) {
-		ref = sess.name.Digest(id)
+// saysUnknown reports whether the registry itself, and no proxy before it, says that there is no such image.
+func saysUnknown(err error) bool {
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if !ok || refusal.StatusCode != http.StatusNotFound {
+		return false
+	}
+	return slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool {
+		// NOT_FOUND is Harbor's word for both.
+		return d.Code == transport.ManifestUnknownErrorCode || d.Code == transport.NameUnknownErrorCode || d.Code == "NOT_FOUND"
+	})
+}
+
+// unlisted reports whether the repository's listing confirms that a tag is missing.
+func (s *scan) unlisted(at address) bool {
+	if validDigest(at.id) {
+		return false
+	}
+	tags, err := s.listing(at.repo)
+	return err == nil && !tags[at.id]
+}
+
+// isManifest keeps a page, or a part of a manifest, from getting a digest and being pinned.
+func isManifest(content []byte) bool {
+	var m struct{ SchemaVersion int }
+	return json.Unmarshal(content, &m) == nil && m.SchemaVersion > 0
+}
+
+func (s *scan) head(sess *session, at address) (string, error) {
+	var ref name.Reference = sess.name.Tag(at.id)
+	if validDigest(at.id) {
+		ref = sess.name.Digest(at.id)
 	}
 	head, err := sess.puller.Head(s.ctx, ref)
 	if err == nil && validDigest(head.Digest.String()) {
 		return head.Digest.String(), nil
 	}
-	if _, undelivered := errors.AsType[*deliveryError](err); undelivered || status(err) != 0 && status(err) != http.StatusMethodNotAllowed {
+	_, undelivered := errors.AsType[*deliveryError](err)
+	missing := status(err) == http.StatusNotFound
+	if undelivered || status(err) != 0 && status(err) != http.StatusMethodNotAllowed && !missing {
 		return "", err
 	}
-	// This registry's HEAD is of no use: the digest header is optional.
+	if missing && s.unlisted(at) { // which costs no pull
+		return "", ErrNotFound
+	}
+	// HEAD is of no use: its digest header is optional, and its 404 does not say whose it is.
 	got, err := sess.puller.Get(s.ctx, ref)
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
+	case !isManifest(got.Manifest):
+		return "", errors.New("the reply is no manifest")
 	}
 	s.cache.write(got.Manifest)
 	return digestOf(got.Manifest), nil

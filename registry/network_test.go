@@ -174,7 +174,7 @@ func TestRegistriesThatBendTheSpecification(t *testing.T) {
 		"pages without Link":  {without("Link", capped), "v0.120.0"},
 		"HEAD without digest": {without("Docker-Content-Digest", releases(3)), "v0.3.0"},
 		"no HEAD":             {faulty(releases(3), "HEAD", reply(405, "")), "v0.3.0"},
-		"a listed tag gone":   {faulty(releases(3), "v0.3.0", reply(404, "")), "v0.2.0"},
+		"a listed tag gone":   {faulty(releases(3), "v0.3.0", reply(404, `{"errors": [{"code": "MANIFEST_UNKNOWN"}]}`)), "v0.2.0"},
 		"paging ignored": {faulty(whole, "tags", func(w http.ResponseWriter, req *http.Request) {
 			req.URL.RawQuery = ""
 			whole.ServeHTTP(w, req)

@@ -57,9 +57,10 @@ func TestEveryReferenceEverPinnedIsClassifiedOrRefused(t *testing.T) {
 			t.Errorf("refused a sound reference: %v", err)
 		}
 	}
-	empty := world{"lmsysorg/sglang-rocm": nil}
+	unrelated := []image{on(1, "unrelated")}
+	empty := world{"lmsysorg/sglang-rocm": unrelated}
 	for _, q := range queries {
-		empty[q.Pin.Repository()] = nil
+		empty[q.Pin.Repository()] = unrelated
 	}
 	custom := 0
 	for i, r := range resolveAll(t, mirrorOf(t, empty.Registry()), now, queries...) {

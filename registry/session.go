@@ -16,15 +16,9 @@ import (
 // session is an authorised connection to one repository.
 type session struct {
 	name   name.Repository
-	login  login
+	login  *login
 	http   *http.Client
 	puller *remote.Puller
-}
-
-// login is what Docker's credential store holds for a host.
-type login struct {
-	auth    authn.Authenticator
-	problem error // the store could not be read, so the login is anonymous
 }
 
 func (s *scan) session(repo repository) (*session, error) {
@@ -40,7 +34,9 @@ func (s *scan) session(repo repository) (*session, error) {
 		}
 		sess := &session{name: host.Repo(at.path), login: s.login(host)}
 		scopes := []string{sess.name.Scope(transport.PullScope)}
-		authorised, err := transport.NewWithContext(s.ctx, host, sess.login.auth, s.newRetryTransport(), scopes)
+		authorised, err := sess.login.authorise(func(auth authn.Authenticator) (http.RoundTripper, error) {
+			return transport.NewWithContext(s.ctx, host, auth, s.newRetryTransport(), scopes)
+		})
 		if err != nil {
 			return nil, sess.explain(err)
 		}
@@ -48,17 +44,6 @@ func (s *scan) session(repo repository) (*session, error) {
 		// Given an authorised transport, the library adds no retries of its own.
 		sess.puller, err = remote.NewPuller(remote.WithTransport(authorised), remote.WithJobs(maxInFlight))
 		return sess, err
-	})
-}
-
-func (s *scan) login(host name.Registry) login {
-	return s.logins.must(host.Name(), func() login {
-		auth, err := authn.Resolve(s.ctx, authn.DefaultKeychain, host)
-		if err != nil {
-			// A broken credential helper should not hide public images.
-			return login{auth: authn.Anonymous, problem: err}
-		}
-		return login{auth: auth}
 	})
 }
 
@@ -78,7 +63,9 @@ func (sess *session) explain(err error) error {
 	switch code := status(err); code {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		remedy := "run docker login " + host
-		if sess.login.problem != nil {
+		if sess.login.rejected.Load() {
+			remedy = "run docker login " + host + " again: the stored login was rejected"
+		} else if sess.login.problem != nil {
 			remedy = "repair Docker's credential store: " + oneLine(sess.login.problem.Error())
 		}
 		return fmt.Errorf("%s refused access (%d); if the repository exists and is private, %s", host, code, remedy)

@@ -25,7 +25,6 @@ const (
 
 var (
 	errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB", maxBodyBytes>>20)
-	errTimeout  = fmt.Errorf("no answer within %s", requestTimeout)
 )
 
 // deliveryError is a request that got no usable answer, retries included.
@@ -114,7 +113,8 @@ func (c *retryTransport) attempt(host *hostLimiter, req *http.Request) (*http.Re
 	if err, ok := c.givenUp.Load(req.Method); ok {
 		return nil, err.(error)
 	}
-	ctx, cancel := context.WithTimeoutCause(req.Context(), requestTimeout, errTimeout)
+	errTimeout := fmt.Errorf("no answer within %s", c.client.timeout)
+	ctx, cancel := context.WithTimeoutCause(req.Context(), c.client.timeout, errTimeout)
 	defer cancel()
 	resp, err := fetch(c.client.transport, req.WithContext(ctx))
 	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {

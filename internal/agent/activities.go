@@ -24,12 +24,12 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	effects = &activities.Activities{
 		Config:    settings,
 		Target:    adapter.Target{},
-		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models),
+		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models).WithIdleLimit(settings.Timing.Request),
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,
 	}
 	if settings.Scheduler.URL != "" {
-		effects.Scheduler = scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler)
+		effects.Scheduler = scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler).WithTimeout(settings.Timing.Request)
 	}
 	if effects.Signatures, err = triage.Load(string(settings.Repair.Signatures)); err != nil {
 		return nil, err

@@ -51,7 +51,13 @@ func (s secrets) redactor() secret.Redactor {
 
 // GitHubOptions returns how to reach the repository, with the App's key or the token read.
 func GitHubOptions(settings config.Config, getenv func(string) string) (github.Options, error) {
-	options := github.Options{URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval}
+	options := github.Options{
+		URL: string(settings.GitHub.URL), Repo: settings.Repo, WriteInterval: settings.GitHub.WriteInterval,
+		Timeout: settings.Timing.Request, SignCommits: settings.Bot.SignCommits,
+	}
+	if settings.Bot.SignCommits && settings.GitHub.AppID == 0 {
+		return options, input.Errorf("GitHub signs only an App's commits; set github.app-id, or turn bot.sign-commits off")
+	}
 	if settings.GitHub.AppID != 0 {
 		key, err := secret.Read("github.app-key-file", settings.GitHub.AppKeyFile)
 		options.AppID, options.AppKey, options.TokenSource = int64(settings.GitHub.AppID), []byte(key), string(settings.GitHub.AppKeyFile)

@@ -114,6 +114,7 @@ type Bot struct {
 	StatusLabels     bool     `yaml:"status-labels"`
 	DashboardIssue   bool     `yaml:"dashboard-issue"`
 	MentionOwners    bool     `yaml:"mention-owners"`
+	SignCommits      bool     `yaml:"sign-commits"`
 	ForceCancel      bool     `yaml:"force-cancel"`
 }
 
@@ -137,6 +138,7 @@ type Limits struct {
 type Timing struct {
 	Discovery   time.Duration `yaml:"discovery"`
 	Poll        time.Duration `yaml:"poll"`
+	Request     time.Duration `yaml:"request"`
 	Recheck     time.Duration `yaml:"recheck"`
 	RunAppear   time.Duration `yaml:"run-appear"`
 	Run         time.Duration `yaml:"run"`
@@ -178,6 +180,7 @@ func Default() Config {
 		Timing: Timing{
 			Discovery:   4 * time.Hour,
 			Poll:        time.Minute,
+			Request:     time.Minute,
 			Recheck:     time.Hour,
 			RunAppear:   10 * time.Minute,
 			Run:         72 * time.Hour,

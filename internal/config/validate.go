@@ -137,6 +137,7 @@ func (t Timing) check() []check {
 		{"timing.discovery", atLeast(t.Discovery, time.Second)},
 		{"timing.poll", atLeast(t.Poll, 50*time.Millisecond)},
 		{"timing.recheck timing.poll", require(t.Recheck >= t.Poll, fmt.Sprintf("timing.recheck (%s) must be at least timing.poll (%s)", t.Recheck, t.Poll))},
+		{"timing.request", atLeast(t.Request, 100*time.Millisecond)},
 		{"timing.run-appear", atLeast(t.RunAppear, time.Second)},
 		{"timing.run", atLeast(t.Run, time.Second)},
 		{"timing.doubt", atLeast(t.Doubt, time.Second)},

@@ -61,7 +61,9 @@ func NewClient(c config.Config) (*registry.Client, error) {
 	if home, err := os.UserCacheDir(); cache == "" && err == nil {
 		cache = filepath.Join(home, "nightbump", "registry")
 	}
-	client, err := registry.NewClient(registry.Options{Mirror: string(c.Registry.Mirror), CacheDir: cache, Lines: c.Registry.Lines})
+	client, err := registry.NewClient(registry.Options{
+		Mirror: string(c.Registry.Mirror), CacheDir: cache, Lines: c.Registry.Lines, Timeout: c.Timing.Request,
+	})
 	if err != nil {
 		return nil, input.Errorf("registry: %v", err)
 	}

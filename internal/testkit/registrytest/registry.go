@@ -174,7 +174,7 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			_, _ = w.Write(doc.content)
 		}
 	default:
-		http.NotFound(w, req)
+		unknown(w, "MANIFEST_UNKNOWN")
 	}
 }
 
@@ -194,4 +194,10 @@ func (r *Registry) list(w http.ResponseWriter, at *url.URL, tags []string) {
 		w.Header().Set("Link", fmt.Sprintf(`<%s?%s>; rel="next"`, at.Path, next.Encode()))
 	}
 	_ = json.NewEncoder(w).Encode(object{"tags": tags})
+}
+
+// unknown answers 404 as a registry words it.
+func unknown(w http.ResponseWriter, code string) {
+	w.WriteHeader(http.StatusNotFound)
+	_, _ = w.Write([]byte(`{"errors": [{"code": "` + code + `"}]}`)) // the client may have gone
 }

@@ -129,14 +129,11 @@ func (l line) curve() results.Curve {
 
 // latest returns the family's lines.
 func (s *search) latest(ctx context.Context) ([]line, error) {
-	body, err := s.client.list(ctx, request{route: "latest-images"})
+	all, err := s.client.latestImages(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var all, lines []line
-	if err := json.Unmarshal(body, &all); err != nil {
-		return nil, fmt.Errorf("dashboard: latest-images: %w", err)
-	}
+	var lines []line
 	for _, l := range all {
 		day, err := time.Parse(time.DateOnly, fmt.Sprintf("%.10s", l.Date))
 		if err != nil || l.Model == "" {

@@ -4,6 +4,7 @@ package dashboard
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,12 +15,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/network"
 	"github.com/nightbump/nightbump/internal/results"
 )
 
 const (
-	maxReplyBytes  = 256 << 20 // a model's whole history comes in one reply
-	requestTimeout = 2 * time.Minute
+	maxReplyBytes   = 256 << 20 // a model's whole history comes in one reply
+	requestTimeout  = 2 * time.Minute
+	idleConnections = 2
 )
 
 // displayNames maps a model prefix to the name that the API takes for it.
@@ -68,7 +71,19 @@ type Client struct {
 func New(baseURL string, models map[string]string) *Client {
 	names := maps.Clone(displayNames)
 	maps.Copy(names, models)
-	return &Client{base: strings.TrimRight(baseURL, "/"), models: names, http: &http.Client{Timeout: requestTimeout}}
+	client := &http.Client{Transport: connections, Timeout: requestTimeout}
+	return &Client{base: strings.TrimRight(baseURL, "/"), models: names, http: client}
+}
+
+var connections = network.NewTransport(idleConnections)
+
+// WithIdleLimit ends a request when the dashboard has been silent for so long. Call it before the client is shared.
+func (c *Client) WithIdleLimit(limit time.Duration) *Client {
+	if limit > 0 {
+		c.http.Transport = network.IdleLimit{Next: connections, Limit: limit}
+		c.http.Timeout = max(requestTimeout, limit)
+	}
+	return c
 }
 
 // statusError is a reply other than 200.
@@ -135,10 +150,28 @@ func (c *Client) get(ctx context.Context, r request) ([]byte, error) {
 // for an empty one, which would read as "nothing published".
 func (c *Client) list(ctx context.Context, r request) ([]byte, error) {
 	body, err := c.get(ctx, r)
-	if err == nil && !bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
+	text := bytes.TrimSpace(body)
+	if err == nil && (!bytes.HasPrefix(text, []byte("[")) || !bytes.HasSuffix(text, []byte("]"))) {
 		return nil, fmt.Errorf("dashboard: %s did not answer with a list", r.route)
 	}
 	return body, err
+}
+
+// latestImages fetches a line for every curve of every model.
+func (c *Client) latestImages(ctx context.Context) ([]line, error) {
+	body, err := c.list(ctx, request{route: "latest-images"})
+	if err != nil {
+		return nil, err
+	}
+	var lines []line
+	if err := json.Unmarshal(body, &lines); err != nil {
+		return nil, fmt.Errorf("dashboard: latest-images: %w", err)
+	}
+	if len(lines) == 0 {
+		// Believed, it would let a slower image pass for want of a baseline.
+		return nil, errors.New("dashboard: latest-images has no row for any model, which is taken for an outage")
+	}
+	return lines, nil
 }
 
 // rows fetches a list of results, and keeps those that are wanted.
@@ -177,7 +210,8 @@ func (c *Client) scores(ctx context.Context, r request) ([]results.Score, error)
 	last := &c.evaluations
 	last.Lock()
 	defer last.Unlock()
-	if time.Since(last.read) > time.Minute {
+	// An empty answer may be an outage, so it is not shared.
+	if len(last.scores) == 0 || time.Since(last.read) > time.Minute {
 		rows, err := c.rows(ctx, r, func(results.Curve) bool { return true })
 		if err != nil {
 			return nil, err

@@ -152,8 +152,8 @@ func TestBaselineLooksBackWhenAnotherImageIsDrawn(t *testing.T) {
 
 func TestNothingPublishedIsNoError(t *testing.T) {
 	for name, s := range map[string]*site{
-		"an empty dashboard": newSite(),
-		"another image":      newSite(september.Publish(rt.Family("vllm/vllm-openai-rocm:v0.1.0"))),
+		"other hardware": newSite([]rt.Row{september.Publish(rt.Family(rt.OldImage))[0].With("hardware", "other")}),
+		"another image":  newSite(september.Publish(rt.Family("vllm/vllm-openai-rocm:v0.1.0"))),
 	} {
 		b := s.baseline(t, rt.Family(rt.OldImage))
 		if a := assessNewImage(t, b); len(b.Points)+len(b.Evals) > 0 || a.Verdict != results.Unknown || !a.GatePassed || !a.Complete {

@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/network"
 )
 
 const (
@@ -33,7 +35,18 @@ func New(address, token string) *Client {
 	}
 	// The key is for this address alone.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{url: address, token: token, http: &http.Client{Timeout: requestTimeout, CheckRedirect: stay}}
+	client := &http.Client{Transport: connections, Timeout: requestTimeout, CheckRedirect: stay}
+	return &Client{url: address, token: token, http: client}
+}
+
+var connections = network.NewTransport(1)
+
+// WithTimeout shortens the time that a request may take. Call it before the client is shared.
+func (c *Client) WithTimeout(limit time.Duration) *Client {
+	if limit > 0 {
+		c.http.Timeout = min(limit, requestTimeout)
+	}
+	return c
 }
 
 // Status returns the clusters as they are now. Stale or inconsistent data is an error.
@@ -72,7 +85,10 @@ func (c *Client) fetch(ctx context.Context) ([]byte, error) {
 	if len(data) > maxReplyBytes {
 		return nil, fmt.Errorf("the scheduler's status is larger than the limit of %d MiB", maxReplyBytes>>20)
 	}
-	return data, err
+	if err != nil {
+		return nil, fmt.Errorf("the scheduler's status broke off: %w", err)
+	}
+	return data, nil
 }
 
 // FreeNodes leaves the agent no node of a cluster where people's jobs wait.
