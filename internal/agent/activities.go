@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/nightbump/nightbump/activities"
+	"github.com/nightbump/nightbump/internal/agent/secret"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
@@ -51,6 +52,13 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 func (a *Agent) connectGitHub(ctx context.Context) (err error) {
 	options := a.secrets.github
 	options.ReadOnly = a.options.DryRun
+	if file := a.options.Config.GitHub.TokenFile; file != "" {
+		options.RereadToken = func() (string, error) {
+			token, err := secret.Read("github.token-file", file)
+			a.redactor.Learn(token)
+			return token, err
+		}
+	}
 	if a.effects.GitHub, err = github.Connect(ctx, options); err != nil {
 		return err
 	}

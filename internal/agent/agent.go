@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/agent/control"
 	"github.com/nightbump/nightbump/internal/agent/secret"
+	"github.com/nightbump/nightbump/internal/agent/state"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/workflows"
@@ -34,6 +35,7 @@ type Agent struct {
 	secrets  secrets
 	redactor secret.Redactor
 	effects  *activities.Activities
+	state    *state.Dir // nil with a cluster, and in a dry run
 	control  *control.Control
 	url      string
 	ready    atomic.Bool
@@ -90,10 +92,14 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := a.retryDuringOutage(ctx, temporal.resumes, a.connectGitHub); err != nil {
+	if err := a.retryDuringOutage(ctx, a.resumes(), a.connectGitHub); err != nil {
+		return a.explainOtherName(err)
+	}
+	if err := a.retryDuringOutage(ctx, a.resumes(), a.claimState); err != nil {
 		return err
 	}
-	if !temporal.resumes {
+	resumes := a.state != nil && !a.state.Fresh()
+	if !resumes {
 		if err := a.retryDuringOutage(ctx, false, a.checkRepository); err != nil {
 			return err
 		}
@@ -102,17 +108,20 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := a.keepWorkflowName(ctx); err != nil {
+		return err
+	}
 	if err := a.work(ctx, site, address); err != nil {
 		return err
 	}
-	if temporal.resumes {
+	if resumes {
 		// Reading the repository takes a dozen requests, for which parked bumps must not wait.
 		if err := a.retryDuringOutage(ctx, true, a.checkRepository); err != nil {
 			return err
 		}
 	}
 	a.ready.Store(true)
-	a.options.Log.Info("watching the repository", "repo", a.effects.GitHub.Repo(), "as", a.effects.GitHub.Login, "listen", site.queue.Addr().String(), "url", a.url)
+	a.options.Log.Info("watching the repository", "repo", a.effects.GitHub.Identity().Name, "as", a.effects.GitHub.Login, "listen", site.queue.Addr().String(), "url", a.url)
 	return nil
 }
 

@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 
+	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/github"
 )
 
 // CheckSettings tries what Start does with the settings and the files that they name, but for secrets.
@@ -27,16 +30,27 @@ func CheckListen(options Options) error {
 	return errors.Join(err, a.Stop())
 }
 
-// CheckState tries the embedded server's state directory without creating it, and returns its path.
-func CheckState(options Options) (path string, err error) {
-	if path, err = statePath(options); err != nil {
+// CheckState tries the embedded server's state directory without creating it, and
+// returns its path. Without a client, the directory is known only by its repository's name.
+func CheckState(ctx context.Context, options Options, client *github.Client) (path string, err error) {
+	path, err = statePath(options)
+	if err != nil {
 		return "", err
 	}
-	a := &Agent{options: options}
-	if _, err = a.openState(path); err != nil {
+	a := &Agent{options: options, effects: &activities.Activities{GitHub: client}}
+	defer func() { err = errors.Join(err, a.Stop()) }()
+	a.state, err = a.openState(path)
+	switch {
+	case err == nil && client != nil:
+		err = a.claimState(ctx)
+	case err == nil && a.state.NamedOtherwise():
+		err = a.state.OtherOwner()
+	}
+	if err != nil {
 		return path, err
 	}
-	return path, errors.Join(tryWriting(path), a.Stop())
+	path = filepath.Dir(a.state.Database())
+	return path, tryWriting(path)
 }
 
 // tryWriting writes in a folder, or in the nearest above it that exists.

@@ -23,7 +23,7 @@ const (
 func (a *Agent) retryDuringOutage(ctx context.Context, resumes bool, read func(context.Context) error) error {
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
 		err := read(ctx)
-		final := input.IsError(err)
+		final := input.IsError(err) && (!resumes || !github.MayPass(err))
 		limit, limited := errors.AsType[*github.RateLimitError](err)
 		if err == nil || final || !resumes && !limited && tries >= firstStartTries {
 			return err

@@ -25,13 +25,13 @@ import (
 type EmbeddedServer interface {
 	Schema() string
 	Create(database, namespace string) error
+	Check(database string) error
 	Start(database string, log *slog.Logger) (address string, stop func() error, err error)
 	UI(address, namespace string) (http.Handler, error)
 }
 
 // reservedTemporal is a Temporal that has been checked and locked, but not yet created or dialled.
 type reservedTemporal struct {
-	resumes bool // an earlier agent left state
 	connect func(context.Context) (address string, err error)
 }
 
@@ -47,13 +47,12 @@ func (a *Agent) reserveTemporal() (reservedTemporal, error) {
 	if err != nil {
 		return reservedTemporal{}, err
 	}
-	dir, err := a.openState(path)
+	a.state, err = a.openState(path)
 	if err != nil {
 		return reservedTemporal{}, err
 	}
 	return reservedTemporal{
-		resumes: !dir.Fresh(),
-		connect: func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, dir) },
+		connect: func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, a.state) },
 	}, nil
 }
 
@@ -66,10 +65,17 @@ func statePath(options Options) (string, error) {
 
 func (a *Agent) openState(path string) (*state.Dir, error) {
 	dir, err := state.Open(path, a.options.Config.Repo, a.options.Embedded.Schema())
-	if err == nil {
-		a.cleanups = append(a.cleanups, dir.Close)
+	if err != nil {
+		return nil, err
 	}
-	return dir, err
+	a.cleanups = append(a.cleanups, dir.Close)
+	if dir.Fresh() {
+		return dir, nil
+	}
+	if err := a.options.Embedded.Check(dir.Database()); err != nil {
+		return nil, fmt.Errorf("%w (%.200s)", dir.Damaged(), input.OneLine(err.Error()))
+	}
+	return dir, nil
 }
 
 func (a *Agent) startTemporary(ctx context.Context) (address string, err error) {

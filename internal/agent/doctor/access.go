@@ -32,13 +32,17 @@ func (e *checkup) checkGitHub(ctx context.Context) []Finding {
 	}
 	e.github, e.access = client, options
 	findings := only(found(OK, "%s reaches %s", client.Login, client.Repo()))
+	if name := client.Identity().Name; !strings.EqualFold(name, e.settings.Repo) {
+		findings = append(findings, found(Warning, "%s is now named %s", e.settings.Repo, name).
+			fix("set repo to the new name, unless temporal.address is set: there the old name finds the workflows"))
+	}
 	if remaining, limit, _ := client.Quota(); limit > 0 && (limit < usualQuota || remaining < limit/10) {
 		findings = append(findings, found(Warning, "only %d of %d requests an hour are left", remaining, limit).
 			fix("give the agent an account or App of its own, as all an account's tokens share one limit"))
 	}
-	if expires := client.Access.Expires; !expires.IsZero() && time.Until(expires) < expiryNotice {
+	if expires := client.Access.Expires; !expires.IsZero() && expires.Sub(client.Now()) < expiryNotice {
 		findings = append(findings, found(Warning, "the token expires on %s", expires.UTC().Format(time.DateOnly)).
-			fix("replace it and restart the agent, or use a GitHub App, whose tokens renew themselves"))
+			fix("replace it in github.token-file, or use a GitHub App, whose tokens renew themselves"))
 	}
 	return findings
 }

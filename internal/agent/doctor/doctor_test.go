@@ -12,10 +12,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
 
@@ -154,6 +156,21 @@ func TestEachFaultIsNamedAndTheRestIsStillChecked(t *testing.T) {
 			w.settings.GitHub.URL = config.URL("http://" + w.serve(502, `{"message": "\u001b[2J `+w.BotToken+`"}`))
 		}},
 		{"permissions", "visitor cannot push", func(w *world) { w.file("token", w.VisitorToken) }},
+		{"github", "SAML enforcement", func(w *world) { w.Hub.SetTraps(hub.Traps{NeedsSSO: true}) }},
+		{"permissions reads", "access to the repository's Issues", func(w *world) {
+			w.settings.Bot.DashboardIssue = true
+			granted := map[string]string{"contents": "write", "pull_requests": "write", "actions": "read"}
+			w.Hub.SetTraps(hub.Traps{Private: true, BotPermissions: granted})
+		}},
+		{"", "clock is 15m0s ahead of GitHub's", func(w *world) { w.Hub.SetTraps(hub.Traps{ClockSkew: -15 * time.Minute}) }},
+		{"", "a validated bump cannot be merged", func(w *world) {
+			w.Hub.SetTraps(hub.Traps{Rules: []hub.Rule{{Type: hub.RequireSignatures, Prefix: "main"}}})
+		}},
+		{"", "keeps the branches of ended bumps", func(w *world) {
+			w.Hub.SetTraps(hub.Traps{Rules: []hub.Rule{{Type: hub.RestrictDeletions, Prefix: "nightbump/"}}})
+		}},
+		{"", "is now named new/name", func(w *world) { w.Hub.Rename("new/name") }},
+		{"branches", "the branch nightbump exists", func(w *world) { w.maintainer.Commit("nightbump", "In the way", nil) }},
 		{"layout", `matches "dsv5*"`, func(w *world) { w.settings.Keys = []string{"qwen*", "dsv5*"} }},
 		{"layout", "amd-master.yaml:", func(w *world) { w.edit("inferencex-e2e/configs/amd-master.yaml", "  model:", "\tmodel:") }},
 		{"workflows", "must declare the inputs", func(w *world) { w.edit(smoke, "      test-name:", "      name:") }},

@@ -86,7 +86,7 @@ func (e *checkup) checkTemporal(ctx context.Context) []Finding {
 	case e.serving:
 		return only(found(Skipped, "the running agent may hold the state directory"))
 	}
-	path, err := agent.CheckState(e.options)
+	path, err := agent.CheckState(ctx, e.options, e.github)
 	if err != nil {
 		return only(failure(err, "choose another directory with --state"))
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -24,12 +25,26 @@ var issued = regexp.MustCompile(`\b(gh[opsur]_[\w.-]{20,}|eyJ[\w-]{10,}\.[\w-]{1
 
 // Redactor removes known secrets from text.
 type Redactor struct {
-	spellings []string // longest first, so that one inside another leaves nothing of it
+	known *spellings // shared by every copy, so that each learns of a replaced secret
 }
 
-// NewRedactor knows each secret as it is, quoted, in a URL and line by line.
+type spellings struct {
+	mu   sync.Mutex
+	list []string // longest first, so that one inside another leaves nothing of it
+}
+
+// NewRedactor returns a Redactor that has learned some secrets.
 func NewRedactor(secrets ...string) Redactor {
-	var spellings []string
+	r := Redactor{known: &spellings{}}
+	r.Learn(secrets...)
+	return r
+}
+
+// Learn adds each secret as it is, quoted, in a URL and line by line.
+func (r Redactor) Learn(secrets ...string) {
+	r.known.mu.Lock()
+	defer r.known.mu.Unlock()
+	spellings := slices.Clone(r.known.list) // readers may hold the old list
 	for _, secret := range secrets {
 		if secret == "" {
 			continue
@@ -43,12 +58,21 @@ func NewRedactor(secrets ...string) Redactor {
 		}
 	}
 	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return Redactor{slices.Compact(spellings)}
+	r.known.list = slices.Compact(spellings)
+}
+
+func (r Redactor) spellings() []string {
+	if r.known == nil {
+		return nil
+	}
+	r.known.mu.Lock()
+	defer r.known.mu.Unlock()
+	return r.known.list
 }
 
 // Text returns text without the secrets.
 func (r Redactor) Text(text string) string {
-	for _, spelling := range r.spellings {
+	for _, spelling := range r.spellings() {
 		text = strings.ReplaceAll(text, spelling, mask)
 	}
 	return issued.ReplaceAllLiteralString(text, mask)
@@ -56,7 +80,7 @@ func (r Redactor) Text(text string) string {
 
 // Finds reports whether text holds a secret that the Redactor was given.
 func (r Redactor) Finds(text string) bool {
-	return slices.ContainsFunc(r.spellings, func(spelling string) bool { return strings.Contains(text, spelling) })
+	return slices.ContainsFunc(r.spellings(), func(spelling string) bool { return strings.Contains(text, spelling) })
 }
 
 // Error returns an error that wraps err, and whose text is redacted.

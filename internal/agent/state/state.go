@@ -33,15 +33,17 @@ const (
 type manifest struct {
 	Format int    `json:"format"`
 	Schema string `json:"temporal_schema"`
-	Repo   string `json:"repo"`
+	Owner
 }
 
 // Dir is a state directory that this process alone holds.
 type Dir struct {
-	path  string
-	lock  *flock.Flock
-	want  manifest
-	fresh bool
+	path         string
+	lock         *flock.Flock
+	want         manifest
+	found        Owner
+	fresh        bool
+	nameAccepted bool
 }
 
 // Default returns the directory for a repository when none is configured.
@@ -69,7 +71,7 @@ func Open(path, repo, schema string) (*Dir, error) {
 	d := &Dir{
 		path: path,
 		lock: flock.New(filepath.Join(path, lockName)),
-		want: manifest{Format: format, Schema: schema, Repo: strings.ToLower(repo)},
+		want: manifest{Format: format, Schema: schema, Owner: Owner{Repo: strings.ToLower(repo)}},
 	}
 	if _, err = os.Stat(d.lock.Path()); err == nil {
 		err = d.acquire()
@@ -112,9 +114,8 @@ func (d *Dir) inspect() error {
 		return input.At(file, 0, "is damaged; restore the state directory from a backup, or choose another with --state")
 	case found.Schema != d.want.Schema:
 		return input.At(file, 0, "the database has Temporal schema %q and this nightbump reads %q; run the release that wrote it", found.Schema, d.want.Schema)
-	case found.Repo != d.want.Repo:
-		return input.At(file, 0, "the state belongs to %s; choose another directory with --state", found.Repo)
 	}
+	d.found = found.Owner
 	return d.checkDatabase()
 }
 
@@ -127,9 +128,14 @@ func (d *Dir) checkDatabase() error {
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil || string(start) != sqliteHeader {
-		return input.At(d.Database(), 0, "is missing or damaged; restore the state directory from a backup, or choose another with --state")
+		return d.Damaged()
 	}
 	return nil
+}
+
+// Damaged returns the refusal of a database that cannot be read.
+func (d *Dir) Damaged() error {
+	return input.At(d.Database(), 0, "is missing or damaged; restore the state directory from a backup, or choose another with --state")
 }
 
 // refuseUnknownDatabase keeps a database of unknown format from being set up anew.
@@ -157,8 +163,14 @@ func (d *Dir) Initialize(create func(database string) error) error {
 	if err := os.MkdirAll(d.path, 0o700); err != nil {
 		return input.Errorf("cannot create the state directory: %v; choose another with --state", err)
 	}
-	if err := d.acquire(); err != nil || !d.fresh {
+	if err := d.acquire(); err != nil {
 		return err
+	}
+	if d.NamedOtherwise() && !d.nameAccepted {
+		return d.OtherOwner()
+	}
+	if !d.fresh {
+		return nil
 	}
 	data, err := json.Marshal(d.want)
 	if err != nil {
@@ -175,7 +187,7 @@ func (d *Dir) Initialize(create func(database string) error) error {
 	if err := create(d.Database()); err != nil {
 		return fmt.Errorf("creating %s: %w", d.Database(), err)
 	}
-	d.fresh = false
+	d.fresh, d.found = false, d.want.Owner
 	return os.Rename(d.unfinished(), filepath.Join(d.path, manifestName))
 }
 

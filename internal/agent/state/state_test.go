@@ -47,7 +47,6 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	for _, test := range []struct{ file, content, want string }{
 		{manifestName, `{"format": 2, "repo": {}}`, "format 2, newer"},
 		{manifestName, `{"format": 1, "temporal_schema": "0", "repo": "o/r"}`, `Temporal schema "0"`},
-		{manifestName, `{"format": 1, "temporal_schema": "1", "repo": "other/r"}`, "belongs to other/r"},
 		{manifestName, "", "is damaged"},
 		{manifestName, `{"format": 1, "temporal_schema": "1", "repo": "o/r"}`, "temporal.db: is missing or damaged"},
 		{databaseName, "months of work", "has a database but no format.json"},
@@ -75,5 +74,28 @@ func TestOnlyOneOfTwoFirstStartsWins(t *testing.T) {
 	}
 	if err := first.Close(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAnotherNameOpensOnlyOnceItIsAccepted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state")
+	if err := initialize(path, write("whole")); err != nil {
+		t.Fatal(err)
+	}
+	dir, err := Open(path, "new/name", "1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := dir.Initialize(write("again")); err == nil || !strings.Contains(err.Error(), "belongs to o/r") {
+		t.Errorf("got %v", err)
+	}
+	dir.AcceptName()
+	owner := Owner{Repo: "new/name", RepoID: 7, KeptName: "O/R", Login: "bot"}
+	if err := errors.Join(dir.Initialize(write("again")), dir.Record(owner), dir.Close()); err != nil {
+		t.Fatal(err)
+	}
+	dir, err = Open(path, "New/Name", "1")
+	if err != nil || dir.NamedOtherwise() || dir.Owner() != owner || dir.Close() != nil {
+		t.Errorf("got %+v, %v", dir, err)
 	}
 }
