@@ -35,10 +35,8 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 	if err != nil {
 		return fleet.Offer{}, err
 	}
-	offer := fleet.Offer{Setup: fleet.Setup{
-		Settings: bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun), RepoURL: a.GitHub.WebURL, Clusters: repo.Clusters(),
-		Scheduler: a.Scheduler != nil, LowPriority: a.Target.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
-	}}
+	offer := fleet.Offer{Setup: a.fleetSetup()}
+	offer.Clusters = repo.Clusters()
 	var blocked []string
 	for _, pin := range found.Pins {
 		source, _ := repo.Pin(pin.Key)
@@ -70,6 +68,10 @@ func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
 
 // Offer hands a discovery to the fleet, and starts that if need be.
 func (a *Activities) Offer(ctx context.Context, offer fleet.Offer) error {
+	// The discovery may be from before a restart, and must not bring back the old settings.
+	clusters := offer.Clusters
+	offer.Setup = a.fleetSetup()
+	offer.Clusters = clusters
 	repo := offer.Settings.Repo
 	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), fleet.OfferSignal, offer,
 		client.StartWorkflowOptions{TaskQueue: bump.UrgentQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})

@@ -128,10 +128,10 @@ func Overview(ctx context.Context, a *Activities) (overview bump.Overview, err e
 	return overview, err
 }
 
-func queryFleet(ctx context.Context, a *Activities, query string, result any) error {
+func queryFleet(ctx context.Context, a *Activities, query string, result any, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	answer, err := a.Temporal.QueryWorkflow(ctx, bump.FleetID(a.GitHub.Repo()), "", query)
+	answer, err := a.Temporal.QueryWorkflow(ctx, bump.FleetID(a.GitHub.Repo()), "", query, args...)
 	if notFound(err) {
 		return nil
 	} else if err != nil {

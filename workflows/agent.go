@@ -38,6 +38,11 @@ const (
 // cancels none of them. It sets the discovery schedule, and discovers at once.
 func Start(ctx context.Context, effects *activities.Activities) (stop func(), err error) {
 	repo := effects.GitHub.Repo()
+	// No worker runs yet, so the fleet has the new settings before it decides anything.
+	if err := activities.ConfigureFleet(ctx, effects); err != nil {
+		// Each run is still checked against this process's settings as it starts.
+		effects.Log.Warn("could not give the fleet its settings", "error", err)
+	}
 	options := worker.Options{
 		Interceptors:                       []interceptor.WorkerInterceptor{activities.Guard()},
 		WorkerStopTimeout:                  stopGrace,

@@ -68,6 +68,7 @@ func (s *fleetRun) listen(ctx workflow.Context) error {
 	s.inboxes = []inbox{
 		receive(ctx, bump.SummarySignal, s.state.Record),
 		receive(ctx, fleet.OfferSignal, s.state.Accept),
+		receive(ctx, fleet.SetupSignal, s.state.Configure), // after any offer that an earlier agent left
 		receive(ctx, fleet.CapacitySignal, s.state.SetCapacity),
 		receive(ctx, fleet.ClaimsSignal, func(claims []fleet.Claim, _ time.Time) { s.state.SetClaims(claims) }),
 		receive(ctx, fleet.CursorSignal, func(id int64, _ time.Time) { s.state.SetCursor(id) }),
@@ -78,6 +79,9 @@ func (s *fleetRun) listen(ctx workflow.Context) error {
 		}),
 		workflow.SetQueryHandler(ctx, fleet.WatchlistQuery, func() (fleet.Watchlist, error) {
 			return s.state.Watchlist(), nil
+		}),
+		workflow.SetQueryHandler(ctx, fleet.MayStartQuery, func(question fleet.StartQuestion) (fleet.StartAnswer, error) {
+			return s.state.MayStart(question), nil
 		}),
 		workflow.SetUpdateHandler(ctx, fleet.CommandUpdate, s.handleCommand),
 	)

@@ -43,10 +43,14 @@ func currentTypes() storedTypes {
 		"signal " + fleet.ClaimsSignal:   reflect.TypeFor[[]fleet.Claim](),
 		"signal " + fleet.CursorSignal:   reflect.TypeFor[int64](),
 		"signal " + fleet.OfferSignal:    reflect.TypeFor[fleet.Offer](),
+		"signal " + fleet.SetupSignal:    reflect.TypeFor[fleet.Setup](),
 
 		"query " + bump.DetailQuery:     reflect.TypeFor[bump.Detail](),
 		"query " + fleet.OverviewQuery:  reflect.TypeFor[bump.Overview](),
 		"query " + fleet.WatchlistQuery: reflect.TypeFor[fleet.Watchlist](),
+
+		"query " + fleet.MayStartQuery:            reflect.TypeFor[fleet.StartAnswer](),
+		"query " + fleet.MayStartQuery + " input": reflect.TypeFor[fleet.StartQuestion](),
 
 		"update " + fleet.CommandUpdate:             nil,
 		"update " + fleet.CommandUpdate + " input":  reflect.TypeFor[bump.Command](),

@@ -15,6 +15,7 @@ const (
 	WaitDecision   WaitReason = "decision"
 	WaitDryRun     WaitReason = "dry-run" // its next step would be a write
 	WaitTurn       WaitReason = "turn"    // the fleet has not answered yet
+	WaitKeys       WaitReason = "keys"    // Detail is a key that is no longer configured
 
 	WaitPaused      WaitReason = "paused"       // Detail is who paused
 	WaitCluster     WaitReason = "cluster"      // Detail is the cluster, which has our runs already

@@ -68,6 +68,9 @@ func (p *planner) admit() {
 
 // count adds a live bump to the totals that the limits apply to.
 func (a *admission) count(b *live) {
+	if b.permitWait().Reason == bump.WaitKeys {
+		return // it will not run, and must not keep the configured keys from their turn
+	}
 	if b.active() {
 		a.active++
 	} else {

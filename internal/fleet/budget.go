@@ -7,6 +7,9 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 )
 
+// rounding keeps a sum that just meets the limit from passing it.
+const rounding = 1e-6
+
 // budget is the last day's GPU hours.
 type budget struct {
 	spent, reserved float64
@@ -36,17 +39,29 @@ func (b *live) reserved() float64 {
 		return b.Entry.estimate()
 	}
 	run := b.Summary.Run
-	charged := slices.ContainsFunc(b.Summary.Charges, func(c bump.Charge) bool { return c.Number == run.Number })
-	if !charged && (run.Reserved || b.holdsClusters()) {
+	if !b.runIsCharged() && (run.Reserved || b.holdsClusters()) {
 		return b.Summary.Reserve + run.GPUHours
 	}
 	return b.Summary.Reserve
 }
 
+func (b *live) runIsCharged() bool {
+	return slices.ContainsFunc(b.Summary.Charges, func(c bump.Charge) bool { return c.Number == b.Summary.Run.Number })
+}
+
+// affordsBesideRuns reports whether hours fit beside what is spent, and the runs that have a permit.
+func (p *planner) affordsBesideRuns(hours float64) bool {
+	for _, b := range p.fleet.Live {
+		if b.holdsClusters() && !b.runIsCharged() {
+			hours += b.Summary.Run.GPUHours
+		}
+	}
+	return p.budget.spent+hours <= p.limits.GPUHoursPerDay+rounding
+}
+
 // affords reports whether hours fit beside all that is spent, reserved or set
 // aside for something that has waited longer.
 func (p *planner) affords(hours float64) bool {
-	const rounding = 1e-6
 	return p.budget.spent+p.budget.reserved+p.setAside+hours <= p.limits.GPUHoursPerDay+rounding
 }
 

@@ -105,8 +105,10 @@ type live struct {
 	Costed   bool      `json:",omitempty"` // its summaries say what it will spend
 	Learnt   int       `json:",omitempty"` // how many of its lessons the fleet has taken
 
-	Requested time.Time   `json:",omitzero"` // when it asked to start Summary.Run
-	Permit    bump.Permit `json:",omitzero"` // the latest answer to such a request
+	Requested time.Time   `json:",omitzero"`  // when it asked to start Summary.Run
+	Permit    bump.Permit `json:",omitzero"`  // the latest answer to such a request
+	TakenBack int         `json:",omitempty"` // the request whose permit was given under higher limits
+	BudgetCut bool        `json:",omitempty"` // the budget was lowered after its admission, so its reservation promises nothing
 }
 
 // ended is what is kept of a bump for people to see.

@@ -3,6 +3,7 @@ package fleet
 // Names that Temporal stores. A running fleet depends on them.
 const (
 	OfferSignal    = "offer"    // with an Offer
+	SetupSignal    = "setup"    // with a Setup
 	ClaimsSignal   = "claims"   // with every Claim
 	CapacitySignal = "capacity" // with a Capacity
 	CursorSignal   = "cursor"   // with the ID of the last comment read
@@ -11,4 +12,5 @@ const (
 
 	OverviewQuery  = "overview"  // for a bump.Overview
 	WatchlistQuery = "watchlist" // for a Watchlist
+	MayStartQuery  = "may-start" // takes a StartQuestion and gives a StartAnswer
 )

@@ -10,15 +10,6 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// Setup is what the fleet knows of the config and the repository.
-type Setup struct {
-	Settings    bump.Settings
-	RepoURL     string
-	Scheduler   bool                // the scheduler's free nodes can be read
-	LowPriority bool                // the scheduler puts people's jobs before ours
-	Clusters    map[string][]string // by runner label
-}
-
 // Offer is what one discovery hands to the fleet.
 type Offer struct {
 	Setup
@@ -88,7 +79,8 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 		return // a later discovery came first
 	}
 	f.notePinChanges(offer.Pins)
-	f.Setup, f.Pins, f.Discovered = offer.Setup, offer.Pins, offer.Read
+	f.applySetup(offer.Setup)
+	f.Pins, f.Discovered = offer.Pins, offer.Read
 	f.Halt = bump.Wait{}
 	f.PullsRead.Due, f.WorkflowsRead.Due = true, true
 

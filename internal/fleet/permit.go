@@ -25,7 +25,8 @@ func (b *live) permitWait() bump.Wait {
 // stalled reports whether a bump waits for something that may take days, and that we cannot hasten.
 func (b *live) stalled() bool {
 	reason := b.permitWait().Reason
-	return reason == bump.WaitCapacity || reason == bump.WaitClusterRest
+	overCutBudget := reason == bump.WaitBudget && b.Summary.Run.Reserved
+	return reason == bump.WaitCapacity || reason == bump.WaitClusterRest || reason == bump.WaitKeys || overCutBudget
 }
 
 // runLabels returns the runner labels of a bump's run or, where its summary has none, of its sweep.
@@ -51,10 +52,21 @@ func (p *planner) permit() {
 	slices.SortStableFunc(waiting, func(a, b *live) int {
 		return cmp.Or(trueFirst(a.Entry.isManual(), b.Entry.isManual()), a.Requested.Compare(b.Requested))
 	})
+	// These are answered first, as the others must not wait for what they have reserved.
+	waiting = slices.DeleteFunc(waiting, func(b *live) bool {
+		wait := p.settingsWait(b)
+		if wait.Reason != "" {
+			p.sendPermit(b, wait)
+		}
+		return wait.Reason != ""
+	})
 	for _, b := range waiting {
 		run, clusters := b.Summary.Run, p.fleet.clusters(b.runLabels())
 		extra := !run.Reserved && !b.Entry.isManual()
 		wait := p.pauseWait()
+		if wait.Reason == "" {
+			wait = p.settingsWait(b) // the runs permitted since count too
+		}
 		if wait.Reason == "" && !b.Entry.isManual() {
 			wait = p.clusterCooldown(clusters)
 		}
@@ -64,8 +76,7 @@ func (p *planner) permit() {
 		if wait.Reason == "" {
 			wait = runs.full(clusters, p.limits.RunsPerCluster)
 		}
-		// Recovered bumps can outnumber the limit.
-		if wait.Reason == "" && p.fleet.oneAtATime() && total > 0 {
+		if wait.Reason == "" && p.slotsAreFull(total) {
 			wait.Reason = bump.WaitSlot
 		}
 		if wait.Reason == "" {
@@ -91,6 +102,30 @@ func (p *planner) permit() {
 		}
 		p.sendPermit(b, wait)
 	}
+}
+
+// settingsWait holds a run that narrowed keys or a lowered budget no longer allow. It leaves out
+// what other bumps have reserved, or two that no longer both fit would wait for each other.
+func (p *planner) settingsWait(b *live) bump.Wait {
+	if p.fleet.Paused != nil {
+		return bump.Wait{} // a pause is named first, as it stops the bump's deadline
+	}
+	if wait := p.fleet.Setup.keysWait(b.Summary.Change); wait.Reason != "" {
+		return wait
+	}
+	if b.BudgetCut && !b.Entry.isManual() && !p.affordsBesideRuns(b.Summary.Run.GPUHours) {
+		return bump.Wait{Reason: bump.WaitBudget}
+	}
+	return bump.Wait{}
+}
+
+// slotsAreFull reports whether as many bumps have a run as may be active. Bumps that were
+// recovered, or admitted under a higher limit, can outnumber it.
+func (p *planner) slotsAreFull(runs int) bool {
+	if p.fleet.Setup.isFormat1() {
+		return p.fleet.Setup.oneAtATime() && runs > 0
+	}
+	return runs >= p.limits.ActiveBumps
 }
 
 func (p *planner) sendPermit(b *live, wait bump.Wait) {

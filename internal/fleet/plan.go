@@ -50,9 +50,10 @@ func (f *Fleet) Plan(now time.Time) Steps {
 		return Steps{Wake: f.wake}
 	}
 	f.expire(now)
+	f.dropUnconfigured(now)
 	f.Charges = slices.DeleteFunc(f.Charges, func(c bump.Charge) bool { return !now.Before(c.At.Add(day)) })
 	p := &planner{
-		fleet: f, now: now, limits: f.limits(),
+		fleet: f, now: now, limits: f.Setup.limits(),
 		lessons: map[string][]bump.Lesson{}, cooldowns: f.clusterCooldowns(now),
 	}
 	for i := range f.Memory {
@@ -77,18 +78,6 @@ func (f *Fleet) Plan(now time.Time) Steps {
 	p.steps.Signals, f.Outbox = f.Outbox, nil
 	f.planIsCurrent, f.wake = true, p.steps.Wake
 	return p.steps
-}
-
-// oneAtATime reports whether only one bump may be active. Without a scheduler to read
-// or a low priority, nothing else keeps our runs from crowding out people's.
-func (f *Fleet) oneAtATime() bool { return !f.Setup.Scheduler && !f.Setup.LowPriority }
-
-func (f *Fleet) limits() config.Limits {
-	limits := f.Setup.Settings.Limits
-	if f.oneAtATime() {
-		limits.ActiveBumps = min(limits.ActiveBumps, 1)
-	}
-	return limits
 }
 
 func (p *planner) wakeAt(t time.Time) {

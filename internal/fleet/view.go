@@ -14,7 +14,7 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 	o := bump.Overview{
 		Repo: f.Setup.Settings.Repo, RepoURL: f.Setup.RepoURL, DryRun: f.Setup.Settings.DryRun,
 		Discovered: f.Discovered, Paused: f.Paused,
-		Limits: f.limits(), OneAtATime: f.oneAtATime() && !f.Discovered.IsZero(),
+		Limits: f.Setup.limits(), OneAtATime: f.Setup.oneAtATime() && !f.Discovered.IsZero(),
 		Spent: budget.spent, Reserved: budget.reserved, SpentEver: f.SpentEnded,
 		Bumps: make([]bump.Entry, 0, len(f.Live)+len(f.Queue)+len(f.Ended)),
 		Pins:  f.Pins, Commands: f.Commands, TimeIn: map[bump.State]time.Duration{},

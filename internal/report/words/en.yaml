@@ -78,6 +78,7 @@ wait:
   decision: Waiting for a decision
   dry-run: "Dry run: its next step would write to GitHub"
   turn: Asking for leave to start the $stage
+  keys: $detail is no longer among the configured keys
   paused: $detail paused the fleet
   cluster: Waiting for our other run on $detail
   capacity: Waiting for room on $detail

@@ -81,6 +81,7 @@ wait:
   decision: 等待决定
   dry-run: 试运行：下一步将写入 GitHub
   turn: 正在申请启动$stage
+  keys: 配置中已不再包含 $detail
   paused: $detail 已暂停全部升级
   cluster: 等待我们在 $detail 上的另一个运行结束
   capacity: 等待 $detail 空出节点

@@ -1,0 +1,59 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/fleet"
+)
+
+// checkPermit asks the fleet whether the calling bump may start its run now. It gives
+// an error of the type bump.HeldError if not, and an ordinary one if the fleet cannot be asked.
+func (a *Activities) checkPermit(ctx context.Context) error {
+	if !activity.IsActivity(ctx) {
+		return nil
+	}
+	workflowID := activity.GetInfo(ctx).WorkflowExecution.ID
+	family := strings.TrimPrefix(workflowID, bump.WorkflowID(a.GitHub.Repo(), ""))
+	var answer fleet.StartAnswer
+	err := queryFleet(ctx, a, fleet.MayStartQuery, &answer, fleet.StartQuestion{Family: family, Setup: a.fleetSetup()})
+	if err == nil && answer.NeedsSetup {
+		err = ConfigureFleet(ctx, a) // or it would give the same permit again
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("asking the fleet whether the run may start: %w", err)
+	case answer.Held != "":
+		return temporal.NewNonRetryableApplicationError("the run is held: "+answer.Held, bump.HeldError, nil)
+	default:
+		return nil
+	}
+}
+
+// ConfigureFleet gives the fleet this process's settings. A fleet that does not
+// exist yet gets them with its first discovery.
+func ConfigureFleet(ctx context.Context, a *Activities) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err := a.Temporal.SignalWorkflow(ctx, bump.FleetID(a.GitHub.Repo()), "", fleet.SetupSignal, a.fleetSetup())
+	if notFound(err) {
+		return nil
+	}
+	return err
+}
+
+// fleetSetup leaves out the clusters, which only a discovery reads.
+func (a *Activities) fleetSetup() fleet.Setup {
+	return fleet.Setup{
+		Settings:    bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun),
+		Keys:        a.Config.Keys,
+		RepoURL:     a.GitHub.WebURL,
+		Scheduler:   a.Scheduler != nil,
+		LowPriority: a.Target.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
+	}
+}
