@@ -25,7 +25,9 @@ type pair []change
 
 func ratio(second, first bench.Noise) change {
 	return change{
-		Throughput: second.Throughput / first.Throughput, TTFT: second.TTFT / first.TTFT, TPOT: second.TPOT / first.TPOT,
+		Throughput: second.Throughput / first.Throughput,
+		TTFT:       second.TTFT / first.TTFT,
+		TPOT:       second.TPOT / first.TPOT,
 	}
 }
 
@@ -144,7 +146,9 @@ func sample(conc int, image string, c change) results.Sample {
 	return results.Sample{
 		Identity: measure.Identity{ISL: 1024, OSL: 1024, Conc: conc, Prefill: measure.Role{TP: 8}},
 		Image:    image,
-		Values:   results.Values{results.OutputThroughput: c.Throughput, results.MeanTTFT: c.TTFT, results.MeanTPOT: c.TPOT},
+		Values: results.Values{
+			results.OutputThroughput: c.Throughput, results.MeanTTFT: c.TTFT, results.MeanTPOT: c.TPOT,
+		},
 	}
 }
 
@@ -160,7 +164,8 @@ func TestRealNoiseIsAsLargeAsThatOfRealRuns(t *testing.T) {
 	}
 	for name, metric := range map[string]func(change) float64{"throughput": throughput, "TTFT": ttft, "TPOT": tpot} {
 		for _, q := range []float64{0.5, 0.75, 0.9, 0.95, 0.99} {
-			compare(fmt.Sprint("a point's ", name, " at ", q), pointMove(observed, metric, q), pointMove(model, metric, q))
+			what := fmt.Sprint("a point's ", name, " at ", q)
+			compare(what, pointMove(observed, metric, q), pointMove(model, metric, q))
 		}
 		compare("a run's "+name+" at 0.5", runMove(observed, metric, 0.5), runMove(model, metric, 0.5))
 	}
