@@ -36,7 +36,8 @@ type Activities struct {
 	Signatures    *triage.Signatures
 	RepairCommand repair.Command // without Argv when there is none
 
-	repos repoCache
-	pulls pullCache
-	board boardCache
+	doubts doubts
+	repos  repoCache
+	pulls  pullCache
+	board  boardCache
 }

@@ -94,6 +94,11 @@ func TestBumpIsHeldToItsDigest(t *testing.T) {
 	gone.To = byTag.To + "-pruned"
 	expect := func(move pin.Move, want bump.Reason) {
 		t.Helper()
+		f.Config.Timing.Doubt = time.Hour
+		if _, err := f.CheckImages(t.Context(), []pin.Move{move}); (err != nil) != (want != "") {
+			t.Errorf("%s: the first answer gave %v", move.To, err)
+		}
+		f.Config.Timing.Doubt = 0
 		if got := must(f.CheckImages(t.Context(), []pin.Move{move}))(t); got.Reason != want {
 			t.Errorf("%s: got %q, want %q", move.To, got.Reason, want)
 		}
@@ -110,7 +115,7 @@ func TestBumpIsHeldToItsDigest(t *testing.T) {
 func TestBranchOfTheSameNameIsLeftAlone(t *testing.T) {
 	f := newFixture(t)
 	theirs := f.maintainer.Commit(f.edit.Spec.Branch, "Take the name", map[string]string{"note": "mine"})
-	if err := f.push(); err == nil || !nonRetryable(classify(err, 1)) {
+	if err := f.push(); err == nil || !nonRetryable(classify(err, false)) {
 		t.Errorf("the push gave %v", err)
 	}
 	deleted := must(f.DeleteBranch(t.Context(), bump.Ownership{Branch: f.edit.Spec.Branch, Commits: []string{f.edit.Head.SHA}}))(t)
@@ -147,13 +152,13 @@ func nonRetryable(err error) bool {
 func TestErrorsSayWhetherAndWhenToRetry(t *testing.T) {
 	f := newFixture(t)
 	_, missing := f.Observe(t.Context(), bump.ObserveInput{PR: 99})
-	if nonRetryable(classify(missing, 1)) || !nonRetryable(classify(missing, doubtfulAttempts)) || !nonRetryable(classify(input.Errorf("bad"), 1)) {
+	if nonRetryable(classify(missing, false)) || !nonRetryable(classify(missing, true)) || !nonRetryable(classify(input.Errorf("bad"), false)) {
 		t.Errorf("%v must be doubted at first and then believed, and bad input at once", missing)
 	}
 
 	f.world.Hub.LimitBot(0, time.Now().Add(time.Hour))
 	_, limited := f.Observe(t.Context(), bump.ObserveInput{PR: 99})
-	failure, _ := errors.AsType[*temporal.ApplicationError](classify(limited, 100))
+	failure, _ := errors.AsType[*temporal.ApplicationError](classify(limited, false))
 	if failure.NonRetryable() || failure.NextRetryDelay() < 30*time.Minute {
 		t.Errorf("%v is retried after %s", limited, failure.NextRetryDelay())
 	}

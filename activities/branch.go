@@ -19,10 +19,22 @@ func (a *Activities) Push(ctx context.Context, push bump.PushInput) error {
 	if push.Create {
 		err = a.createBranch(ctx, push, head)
 	} else {
-		err = a.GitHub.AdvanceBranch(ctx, push.Branch, push.To)
+		err = a.advanceBranch(ctx, push, head)
 	}
 	if err == nil {
 		a.Log.Info("pushed", "branch", push.Branch, "commit", short(push.To))
+	}
+	return err
+}
+
+// advanceBranch believes a refusal at once when the branch holds a commit that the push lacks.
+func (a *Activities) advanceBranch(ctx context.Context, push bump.PushInput, head string) error {
+	err := a.GitHub.AdvanceBranch(ctx, push.Branch, push.To)
+	if !refused(err) || head == "" {
+		return err
+	}
+	if held, unknown := a.GitHub.IsAncestor(ctx, head, push.To); unknown == nil && !held {
+		return input.Errorf("someone else has pushed %s to %s", short(head), push.Branch)
 	}
 	return err
 }

@@ -2,7 +2,8 @@ package activities
 
 import (
 	"context"
-	"net/http"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
@@ -11,29 +12,36 @@ import (
 	"github.com/nightbump/nightbump/internal/results"
 )
 
-// CancelRuns asks each of a bump's runs that has not ended to stop, and returns those.
-func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]resource.Run, error) {
+// CancelRuns asks each of a bump's runs that has not ended to stop, and returns
+// those. A run whose cancel fails counts as going on, and holds up no other.
+func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) (running []resource.Run, unread error) {
 	send := a.GitHub.Cancel
 	if own.Force {
 		send = a.GitHub.ForceCancel
 	}
-	var cancelled []resource.Run
-	cancel := func(run resource.Run) error {
+	cancel := func(run resource.Run) {
 		if run.Ended || run.ID == own.Spare {
-			return nil
+			return
 		}
-		cancelled = append(cancelled, run)
+		running = append(running, run)
 		a.Log.Info("cancelling a run", "pr", own.PR, "run", run.ID, "forced", own.Force)
-		return send(ctx, run.ID)
+		if err := send(ctx, run.ID); err != nil {
+			a.Log.Warn("could not cancel a run", "pr", own.PR, "run", run.ID, "error", err)
+		}
 	}
 	// The known runs go first, latest first, as the lists may be slow or down.
 	for _, id := range slices.Backward(own.RunIDs) {
 		run, err := a.GitHub.Run(ctx, id)
-		if err == nil {
-			err = cancel(run)
-		}
-		if err != nil && github.Status(err) != http.StatusNotFound {
-			return nil, err
+		switch inDoubt := a.doubt(err != nil, unreadable(id)) != nil; {
+		case err == nil:
+			cancel(run)
+		case inDoubt:
+			if id != own.Spare {
+				_ = send(ctx, id) // the read's error has this tried again
+			}
+			unread = errors.Join(unread, fmt.Errorf("reading run %d: %v", id, err)) //nolint:errorlint // a refusal must not end the clean-up
+		case !github.IsGone(err):
+			cancel(resource.Run{ID: id})
 		}
 	}
 	if own.Contract.SmokeWorkflow == "" {
@@ -48,16 +56,16 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) ([]reso
 			return (own.Dispatched(run, a.GitHub.Login) || own.Triggered(run)) && !slices.Contains(own.RunIDs, run.ID)
 		})
 		for _, run := range runs {
-			if err == nil {
-				err = cancel(run)
-			}
+			cancel(run)
 		}
-		if err != nil {
-			return nil, err
+		if err != nil && (!refused(err) || !a.confirmed("the runs of "+workflow+" cannot be listed")) {
+			unread = errors.Join(unread, fmt.Errorf("listing the runs of %s: %v", workflow, err)) //nolint:errorlint // as above
 		}
 	}
-	return cancelled, nil
+	return running, unread
 }
+
+func unreadable(runID int64) string { return fmt.Sprint("run ", runID, " cannot be read") }
 
 // Runners returns the machines on which runs still have a job.
 func (a *Activities) Runners(ctx context.Context, runs []results.Run) (runners []string, err error) {

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -23,6 +24,10 @@ const reportedFailures = 10
 // prove. Doing that here keeps a change of the gate from disturbing a replay.
 func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) (collected bump.CollectResult, err error) {
 	run, trial := collection.Run, collection.Trial
+	jobs, err := a.GitHub.Jobs(ctx, run.ID)
+	if err != nil {
+		return collected, err
+	}
 	artifacts, err := a.artifacts(ctx, run.ID)
 	if err != nil {
 		return collected, err
@@ -33,10 +38,6 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	}
 	if len(trial.Evidence.Uploads) > 0 {
 		evidence = results.Merge(trial.Evidence, evidence)
-	}
-	jobs, err := a.GitHub.Jobs(ctx, run.ID)
-	if err != nil {
-		return collected, err
 	}
 	trial.Evidence = evidence
 	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == bump.Sweep, Commit: run.Head, Ended: run.Updated}
@@ -59,6 +60,12 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	now, err := a.GitHub.Run(ctx, run.ID)
 	collected.Report, collected.Evidence, collected.Overtaken = measured, evidence, now.Attempt > run.Attempt
 	collected.Decision = bump.Decide(collection, collected)
+	if err == nil && !collected.Overtaken {
+		// A green run without its results, or a run without jobs, is more often a listing that lags or fails.
+		lacking := len(jobs) == 0 || collected.Decision.Fault == bump.ReasonIncomplete ||
+			measured.Diagnosis.Class == triage.Unknown && len(artifacts) == 0
+		err = a.doubt(lacking, fmt.Sprintf("attempt %d of run %d lacks results", run.Attempt, run.ID))
+	}
 	collected.Decision.Missing = collected.Decision.Missing.Priced()
 	return collected, err
 }
@@ -99,28 +106,31 @@ func (a *Activities) diagnose(ctx context.Context, run resource.Run, jobs []reso
 			return timedOut
 		},
 	})
-	if reads.first != nil && attempt(ctx) < logAttempts {
-		return diagnosis, reads.first
+	// Jobs that never began have no log, which matters only when the other logs explain nothing.
+	unread := reads.failed || reads.missing && diagnosis.Class == triage.Unknown
+	if err := a.doubt(unread, fmt.Sprintf("a log of run %d cannot be read", run.ID)); err != nil {
+		return diagnosis, err
 	}
 	a.Log.Info("diagnosed a failed run", "run", run.ID, "class", diagnosis.Class, "signature", diagnosis.Signature)
 	return diagnosis, nil
 }
 
-// logAttempts is how often a run is read before a log that will not come is done without.
-const logAttempts = 20
-
-// outages remembers the first read that failed for no lasting reason.
-type outages struct{ first error }
+// outages remembers how the reading of logs has gone.
+type outages struct{ failed, missing bool }
 
 func (o *outages) note(err error) {
-	lasting := errors.Is(err, github.ErrGone) || errors.Is(err, results.ErrExpired) || refused(err)
-	if o.first == nil && !lasting && !errors.Is(err, io.EOF) {
-		o.first = err
+	switch {
+	case err == nil, errors.Is(err, io.EOF):
+	case github.IsGone(err), errors.Is(err, results.ErrExpired):
+		o.missing = true
+	default:
+		o.failed = true
 	}
 }
 
 func (o *outages) watch(body io.ReadCloser, err error) (io.ReadCloser, error) {
-	if o.note(err); err != nil {
+	o.note(err)
+	if err != nil {
 		return nil, err
 	}
 	return watched{body, o}, nil

@@ -95,7 +95,7 @@ func (a *Activities) selfCheck(ctx context.Context, edit bump.CommitInput, over 
 		return err
 	}
 	return base.Check(target.Commit{
-		Files: head.Files, Changed: head.Differences(over), PR: edit.Pull.Number, RepoURL: a.GitHub.WebURL,
+		Files: head.Files, Changed: head.Differences(over), PR: edit.Pull.Number, RepoURL: a.GitHub.Identity().WebURL,
 		Title: title, Body: body, HasChangelogEntry: edit.Head.HasChangelogEntry,
 	})
 }

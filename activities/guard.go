@@ -11,32 +11,35 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 )
 
-const (
-	heartbeatInterval = time.Second // the SDK sends far fewer
-	// doubtfulAttempts is how often a refusal is tried, as GitHub can refuse
-	// what it has only just been told of.
-	doubtfulAttempts = 4
-)
+const heartbeatInterval = time.Second // the SDK sends far fewer
 
-// Guard returns the interceptor that a worker needs for these activities. It
-// heartbeats, so that a dead worker is noticed in seconds, and tells Temporal
-// which errors are worth another try, and when.
-func Guard() interceptor.WorkerInterceptor { return &guard{} }
+// Guard is GuardWithin the default of timing.doubt.
+func Guard() interceptor.WorkerInterceptor { return GuardWithin(config.Default().Timing.Doubt) }
+
+// GuardWithin returns the interceptor that a worker needs for these activities.
+// It heartbeats, so that a dead worker is noticed in seconds, and tells Temporal
+// which errors are worth another try. A refusal is final once it has lasted for doubt.
+func GuardWithin(doubt time.Duration) interceptor.WorkerInterceptor { return &guard{window: doubt} }
 
 type guard struct {
 	interceptor.WorkerInterceptorBase
+	window   time.Duration
+	refusals doubts
 }
 
-func (*guard) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &guarded{interceptor.ActivityInboundInterceptorBase{Next: next}}
+func (g *guard) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &guarded{interceptor.ActivityInboundInterceptorBase{Next: next}, g}
 }
 
 type guarded struct {
 	interceptor.ActivityInboundInterceptorBase
+	guard *guard
 }
 
 func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
@@ -56,30 +59,23 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 		}
 	})
 	result, err := g.Next.ExecuteActivity(ctx, in)
-	if err != nil && ctx.Err() == nil {
-		err = classify(err, attempt(ctx))
+	if err == nil || ctx.Err() != nil {
+		return result, err
 	}
-	return result, err
-}
-
-// attempt counts from 1.
-func attempt(ctx context.Context) int32 {
-	if !activity.IsActivity(ctx) {
-		return 1
-	}
-	return activity.GetInfo(ctx).Attempt
+	info := activity.GetInfo(ctx)
+	call := info.WorkflowExecution.RunID + " " + info.ActivityID
+	return result, classify(err, refused(err) && g.guard.refusals.confirmed(call, g.guard.window, time.Now()))
 }
 
 // classify leaves a rejected token to be retried: an operator can replace it,
 // and no pull request should be given up meanwhile.
-func classify(err error, attempt int32) error {
-	var options temporal.ApplicationErrorOptions
+func classify(err error, refusalConfirmed bool) error {
+	if isHeld(err) {
+		return err
+	}
+	options := temporal.ApplicationErrorOptions{NonRetryable: input.IsError(err) || refusalConfirmed}
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
 		options.NextRetryDelay = max(time.Until(limit.Until), time.Second)
-	}
-	options.NonRetryable = input.IsError(err)
-	if refused(err) && attempt >= doubtfulAttempts {
-		options.NonRetryable = true
 	}
 	return temporal.NewApplicationErrorWithOptions(err.Error(), "", options)
 }
@@ -91,4 +87,9 @@ func refused(err error) bool {
 		return true
 	}
 	return false
+}
+
+func isHeld(err error) bool {
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && failure.Type() == bump.HeldError
 }

@@ -51,12 +51,19 @@ func (a *Activities) CheckImages(ctx context.Context, moves []pin.Move) (bump.Im
 		if err != nil {
 			return bump.ImageFault{}, input.Errorf("%v", err)
 		}
-		switch digest, err := a.Registry.Digest(ctx, move.To); {
-		case errors.Is(err, registry.ErrNotFound):
-			return bump.ImageFault{Reason: bump.ReasonImageGone, Image: move.To}, nil
+		digest, err := a.Registry.Digest(ctx, move.To)
+		gone := errors.Is(err, registry.ErrNotFound)
+		if err != nil && !gone {
+			return bump.ImageFault{}, err
+		}
+		moved := !gone && digest != move.Digest && ref.Digest() == ""
+		err = errors.Join(a.doubt(gone, move.To+" is gone"), a.doubt(moved, move.To+" is no longer "+move.Digest))
+		switch {
 		case err != nil:
 			return bump.ImageFault{}, err
-		case digest != move.Digest && ref.Digest() == "":
+		case gone:
+			return bump.ImageFault{Reason: bump.ReasonImageGone, Image: move.To}, nil
+		case moved:
 			return bump.ImageFault{Reason: bump.ReasonImageMoved, Image: move.To}, nil
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"slices"
 	"unicode/utf8"
 
@@ -32,7 +31,7 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (re
 	case was.HasChangelogEntry && (skips || !was.SkipsSweep):
 		return bump.MergeResult{Head: was}, nil
 	}
-	if result.Main, err = a.compareMain(ctx, was.Synced, repo, edit.Spec.Change); err != nil || result.Main.Superseded != "" {
+	if result.Main, err = a.compareMain(ctx, was.Synced, tip.Commit, repo, edit.Spec.Change); err != nil || result.Main.Voids() {
 		return result, err
 	}
 	if edit.Spec.Change, err = target.Renew(repo, edit.Spec.Change); err != nil {
@@ -50,9 +49,20 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (re
 	return result, err
 }
 
-func (a *Activities) compareMain(ctx context.Context, synced string, now target.Repo, change pin.Change) (bump.MainChange, error) {
+func (a *Activities) compareMain(ctx context.Context, synced, tip string, now target.Repo, change pin.Change) (bump.MainChange, error) {
+	// A replica that lags shows an older tip, just as a force-push does.
+	kept, err := a.GitHub.IsAncestor(ctx, synced, tip)
+	if err == nil {
+		err = a.doubt(!kept, "the default branch has lost the commit "+synced)
+	}
+	if err != nil {
+		return bump.MainChange{}, err
+	}
+	if !kept {
+		return bump.MainChange{Rewritten: synced}, nil
+	}
 	_, before, err := a.repoAt(ctx, synced)
-	if err != nil || before == now {
+	if err != nil || synced == tip {
 		return bump.MainChange{}, err
 	}
 	return target.CompareMain(before, now, change)
@@ -107,7 +117,7 @@ func (a *Activities) ReadStanding(ctx context.Context, query bump.ReadStandingIn
 	if err != nil {
 		return standing, err
 	}
-	if standing.MainChange, err = a.compareMain(ctx, query.Head.Synced, repo, query.Spec.Change); err != nil {
+	if standing.MainChange, err = a.compareMain(ctx, query.Head.Synced, tip.Commit, repo, query.Spec.Change); err != nil || standing.Voids() {
 		return standing, err
 	}
 	base, err := a.GitHub.Snapshot(ctx, query.Head.Synced)
@@ -138,19 +148,32 @@ func (a *Activities) signedOffBy(ctx context.Context, query bump.ReadStandingInp
 		return "", nil
 	}
 	comments, err := a.GitHub.Comments(ctx, query.PR)
-	for _, comment := range comments {
-		ours := query.PostsReuse && a.isOwnReuse(comment)
-		if !ours && signOff.IsSignOff(comment.Body) && slices.Contains([]string{"OWNER", "MEMBER", "COLLABORATOR"}, comment.Association) {
-			return comment.Author, nil
+	if err != nil {
+		return "", err
+	}
+	inReviews, err := a.GitHub.ReviewComments(ctx, query.PR)
+	if err != nil {
+		return "", err
+	}
+	for _, comment := range slices.Concat(comments, inReviews) {
+		if !signOff.IsSignOff(comment.Body) || query.PostsReuse && a.isOwnReuse(comment) {
+			continue
+		}
+		// A comment's association with the repository hides an organisation's private members.
+		if maintainer, err := a.GitHub.CanWrite(ctx, comment.Author); maintainer || err != nil {
+			return comment.Author, err
 		}
 	}
-	return "", err
+	return "", nil
 }
 
 // sweeping looks for a sweep that people have started or run again.
 func (a *Activities) sweeping(ctx context.Context, query bump.ReadStandingInput) (bool, error) {
 	for _, id := range query.Sweeps {
-		if run, err := a.GitHub.Run(ctx, id); github.Status(err) != http.StatusNotFound && (err != nil || !run.Ended) {
+		run, err := a.GitHub.Run(ctx, id)
+		inDoubt := a.doubt(err != nil, unreadable(id)) != nil
+		deleted := github.IsGone(err) && !inDoubt
+		if !deleted && (err != nil || !run.Ended) {
 			return true, err
 		}
 	}

@@ -58,7 +58,7 @@ func TestMergeSaysWhatMainDidToTheFamily(t *testing.T) {
 	if merge := must(after("nightly-e", "nightly-f"))(t); !strings.Contains(merge.Main.Superseded, "now pins") {
 		t.Errorf("another pin gave %+v", merge)
 	}
-	if _, err := after("  model:", "\tmodel:"); err == nil || nonRetryable(classify(err, 100)) {
+	if _, err := after("  model:", "\tmodel:"); err == nil || nonRetryable(classify(err, false)) {
 		t.Errorf("a broken main gave %v, which must be waited out", err)
 	}
 	merge := must(after("# Benchmarks", "# Our benchmarks"))(t)

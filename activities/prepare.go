@@ -101,6 +101,12 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 		if err != nil {
 			return err
 		}
+		// The pre-flight lets a bump go on unchecked, so a passing fault would cost a GPU run.
+		for _, gap := range found.Unchecked {
+			if gap.SourceUnread() && !a.confirmed("the source of "+gap.Image+" cannot be read") {
+				return errors.New(gap.Reason)
+			}
+		}
 		spec.Preflight = &found
 	}
 	spec.Title, err = a.Renderer.Title(spec.Bump)
@@ -175,7 +181,7 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResu
 		}
 		pinned, _ := before.Pin(move.Key)
 		image, err := a.Registry.Inspect(ctx, move.To, pinned.Arch)
-		if errors.Is(err, registry.ErrNotFound) {
+		if errors.Is(err, registry.ErrNotFound) && a.confirmed(move.To+" is gone") {
 			return input.Errorf("the registry does not have %s", move.To)
 		} else if err != nil {
 			return err

@@ -62,6 +62,11 @@ func (a *Activities) SetLabels(ctx context.Context, labels bump.Labels) error {
 		return err
 	}
 	if missing := slices.DeleteFunc(labels.On, pull.HasLabel); pull.Open && len(missing) > 0 {
+		if labels.StartsRun {
+			if err := a.checkPermit(ctx); err != nil {
+				return err
+			}
+		}
 		a.Log.Info("adding labels", "pr", labels.PR, "labels", missing)
 		if err := a.GitHub.AddLabels(ctx, labels.PR, missing); err != nil {
 			return err

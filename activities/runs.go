@@ -23,14 +23,19 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.DispatchInput) 
 	if id != 0 {
 		return bump.DispatchResult{RunID: id}, nil
 	}
+	if err == nil {
+		err = a.checkPermit(ctx)
+	}
 	unsent := err != nil
 	if !unsent {
 		id, err = a.GitHub.Dispatch(ctx, dispatch.Contract.SmokeWorkflow, a.Target.DispatchInputs(dispatch))
 		_, limited := errors.AsType[*github.RateLimitError](err)
-		unsent = limited || github.Status(err) == http.StatusUnauthorized
+		unsent = limited || refused(err) || github.Status(err) == http.StatusUnauthorized
 	}
 	switch {
-	case refused(err):
+	case isHeld(err):
+		return bump.DispatchResult{}, err
+	case refused(err) && a.confirmed("GitHub refuses the dispatch "+dispatch.Name):
 		return bump.DispatchResult{}, input.Errorf("GitHub refused to start %s: %v", dispatch.Contract.SmokeWorkflow, err)
 	case unsent:
 		a.Log.Warn("could not dispatch a run yet", "name", dispatch.Name, "error", err)
@@ -64,6 +69,9 @@ func (a *Activities) Rerun(ctx context.Context, rerun bump.RerunInput) error {
 	if err != nil || run.Attempt > rerun.Attempt || !run.Ended {
 		return err
 	}
+	if err := a.checkPermit(ctx); err != nil {
+		return err
+	}
 	a.Log.Info("running the failed jobs again", "run", run.ID)
 	return a.GitHub.RerunFailed(ctx, run.ID)
 }
@@ -92,7 +100,7 @@ func (a *Activities) FindSweep(ctx context.Context, search bump.SweepSearch) (st
 			start.Rejected = run.ID
 		}
 	}
-	tip, err := a.GitHub.Head(ctx, a.GitHub.DefaultBranch)
+	tip, err := a.mainTip(ctx)
 	start.MainMoved = tip != search.Head.Synced
 	return start, err
 }

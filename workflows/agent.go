@@ -44,7 +44,7 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		effects.Log.Warn("could not give the fleet its settings", "error", err)
 	}
 	options := worker.Options{
-		Interceptors:                       []interceptor.WorkerInterceptor{activities.Guard()},
+		Interceptors:                       []interceptor.WorkerInterceptor{activities.GuardWithin(effects.Config.Timing.Doubt)},
 		WorkerStopTimeout:                  stopGrace,
 		MaxConcurrentActivityExecutionSize: activitySlots,
 		MaxConcurrentWorkflowTaskPollers:   workflowPollers,

@@ -62,7 +62,7 @@ func (a *Agent) connectGitHub(ctx context.Context) (err error) {
 	if a.effects.GitHub, err = github.Connect(ctx, options); err != nil {
 		return err
 	}
-	a.effects.Preflight = preflight.NewChecker(retryingSources{a.effects.GitHub, firstPause})
+	a.effects.Preflight = preflight.NewChecker(a.effects.GitHub)
 	return nil
 }
 

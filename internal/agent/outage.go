@@ -3,10 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"time"
 
-	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 )
@@ -39,30 +37,6 @@ func (a *Agent) retryDuringOutage(ctx context.Context, resumes bool, read func(c
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return err
-		}
-	}
-}
-
-// sourceTries spans about six seconds.
-const sourceTries = 7
-
-// retryingSources tries a download again. The pre-flight lets a bump go on
-// unchecked, so one failed request would otherwise cost a GPU run.
-type retryingSources struct {
-	sources preflight.Sources
-	pause   time.Duration
-}
-
-func (p retryingSources) Source(ctx context.Context, repoURL, rev string) (fs.FS, error) {
-	for tries, pause := 1, p.pause; ; tries, pause = tries+1, 2*pause {
-		files, err := p.sources.Source(ctx, repoURL, rev)
-		if err == nil || errors.Is(err, fs.ErrNotExist) || input.IsError(err) || tries == sourceTries {
-			return files, err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, err
 		}
 	}
 }

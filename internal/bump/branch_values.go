@@ -83,6 +83,9 @@ type MainChange struct {
 	Rewritten string `json:",omitempty"`
 }
 
+// Voids reports whether the bump cannot go on.
+func (c MainChange) Voids() bool { return c.Superseded != "" || c.Rewritten != "" }
+
 // RepairInput asks for a commit that repairs the launch files.
 type RepairInput struct {
 	CommitInput

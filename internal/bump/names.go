@@ -93,10 +93,11 @@ func Signed(message string, change pin.Change) string {
 }
 
 // Authorship returns the bot's commits, and one that it did not make. A person who
-// amends or rebases one of ours keeps its trailer and author, but not its two equal dates.
+// amends or rebases one of ours keeps its trailer and author, but neither its two equal
+// dates nor GitHub's signature.
 func Authorship(commits []resource.Commit, email string) (ours []string, foreign string) {
 	for _, c := range commits {
-		if strings.Contains(c.Message, trailer) && c.AuthorEmail == email && c.Authored.Equal(c.Committed) {
+		if strings.Contains(c.Message, trailer) && c.AuthorEmail == email && (c.Signed || c.Authored.Equal(c.Committed)) {
 			ours = append(ours, c.SHA)
 		} else {
 			foreign = c.SHA

@@ -28,7 +28,16 @@ func commentOf(wire *gh.IssueComment) resource.Comment {
 
 // Comments lists a pull request's comments, oldest first.
 func (c *Client) Comments(ctx context.Context, number int) ([]resource.Comment, error) {
-	return collect(pages(ctx, c, c.path("issues/%d/comments", number), each(commentOf)))
+	comments, err := collect(pages(ctx, c, c.path("issues/%d/comments", number), each(commentOf)))
+	if err != nil || len(comments) > 0 {
+		return comments, err
+	}
+	// A list that is wrongly empty would have every comment posted again, and hide a sign-off.
+	pull, err := c.Pull(ctx, number)
+	if err == nil && pull.Comments > 0 {
+		return nil, badReply("pull request %d has %d comments, but none is listed", number, pull.Comments)
+	}
+	return nil, err
 }
 
 // ReviewComments lists the texts of a pull request's submitted reviews, and the

@@ -31,6 +31,7 @@ func pullOf(pr *gh.PullRequest) resource.Pull {
 		Merged:    pr.MergedAt != nil,
 		Draft:     pr.GetDraft(),
 		Labels:    each((*gh.Label).GetName)(pr.Labels),
+		Comments:  pr.GetComments(),
 		Mergeable: pr.Mergeable,
 		Created:   pr.GetCreatedAt().Time,
 		Closed:    pr.GetClosedAt().Time,

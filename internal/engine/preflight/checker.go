@@ -195,7 +195,7 @@ func (c *Checker) index(ctx context.Context, e engine, image registry.Image) (*i
 		x, err = readIndex(ctx, e, source)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the source at %s: %w", image.Revision, err)
+		return nil, fmt.Errorf(cannotReadSource+" at %s: %w", image.Revision, err)
 	}
 	c.indexes.Add(key, x)
 	return x, nil

@@ -76,6 +76,11 @@ type Unchecked struct {
 	Reason string `json:"reason"`
 }
 
+const cannotReadSource = "cannot read the source"
+
+// SourceUnread reports whether a download failed, so that another try may work.
+func (u Unchecked) SourceUnread() bool { return strings.HasPrefix(u.Reason, cannotReadSource) }
+
 // Report is the pre-flight of one change.
 type Report struct {
 	Findings  []Finding   `json:"findings"`

@@ -23,6 +23,7 @@ type Pull struct {
 	Merged   bool
 	Draft    bool
 	Labels   []string
+	Comments int `json:"-"` // how many; 0 in a listing
 	// Mergeable is nil in a listing, and while GitHub is working it out.
 	Mergeable                *bool
 	Created, Closed, Updated time.Time

@@ -1,0 +1,64 @@
+package activities
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+)
+
+// longestRetryPause is more than any activity waits between two tries.
+const longestRetryPause = 10 * time.Minute
+
+// doubts remembers since when a service has been saying that something is gone,
+// empty or refused. Services say that in passing too, so it is believed only once
+// it is said again much later. A restart forgets, which only makes the agent wait longer.
+type doubts struct {
+	mu    sync.Mutex
+	heard map[string]hearing
+}
+
+type hearing struct{ first, last time.Time }
+
+// confirmed notes that a claim has been heard, and reports whether it was first heard a window ago.
+func (d *doubts) confirmed(claim string, window time.Duration, now time.Time) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	// A claim that nobody has asked about lately must not confirm one of a later outage.
+	maps.DeleteFunc(d.heard, func(_ string, h hearing) bool { return now.Sub(h.last) > 2*window+longestRetryPause })
+	if d.heard == nil {
+		d.heard = map[string]hearing{}
+	}
+	h, known := d.heard[claim]
+	if !known {
+		h.first = now
+	}
+	h.last = now
+	d.heard[claim] = h
+	return now.Sub(h.first) >= window
+}
+
+// clear is for when the service has said the opposite.
+func (d *doubts) clear(claim string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.heard, claim)
+}
+
+// confirmed reports whether a claim has stood for timing.doubt.
+func (a *Activities) confirmed(claim string) bool {
+	return a.doubts.confirmed(claim, a.Config.Timing.Doubt, time.Now())
+}
+
+// doubt takes in whether a service makes a claim now. It returns an error, for
+// Temporal to retry, while the claim is made but has not stood for timing.doubt.
+func (a *Activities) doubt(made bool, claim string) error {
+	if !made {
+		a.doubts.clear(claim)
+		return nil
+	}
+	if a.confirmed(claim) {
+		return nil
+	}
+	return fmt.Errorf("it seems that %s, which is believed only after %s", claim, a.Config.Timing.Doubt)
+}
