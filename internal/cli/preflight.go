@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/agent/secret"
 	"github.com/nightbump/nightbump/internal/config"
+	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/pin"
@@ -73,6 +74,7 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 		if err != nil {
 			return nil, err
 		}
+		holds = append(holds, report.Holds()...)
 		cautions, err := repo.Cautions(change)
 		if err != nil {
 			return nil, err
@@ -86,7 +88,7 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 
 func neverNull[T any](list []T) []T { return append([]T{}, list...) }
 
-// preflightText lists each family's holds, alarms and deprecations, and counts the rest.
+// preflightText lists each family's holds and findings.
 func preflightText(flights []familyPreflight) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(check.Inert(fmt.Sprintf(format, args...)) + "\n") }
@@ -99,19 +101,33 @@ func preflightText(flights []familyPreflight) string {
 		for _, caution := range flight.Cautions {
 			line("  warning: %s:%d: %s; %s", caution.File, caution.Line, caution, caution.Fix())
 		}
-		counts := map[preflight.Status]int{}
-		for _, f := range flight.Findings {
-			counts[f.Status]++
-			if f.IsAlarm() || f.Deprecated {
-				line("  %s:%d: %s; %s", f.File, f.Line, f, f.Fix())
-			}
-		}
-		for _, gap := range flight.Unchecked {
-			line("  not checked: %s: %s", gap.Image, gap.Reason)
-		}
-		if len(flight.Findings) > 0 {
-			line("  %d valid, %d unknown", counts[preflight.Valid], counts[preflight.Unknown])
+		for _, finding := range reportLines(preflight.Report{Findings: flight.Findings, Unchecked: flight.Unchecked}) {
+			line("  %s", finding)
 		}
 	}
 	return text.String()
+}
+
+// reportLines lists the alarms, deprecations and unknown flags, and counts the rest.
+func reportLines(report preflight.Report) (lines []string) {
+	counts := map[preflight.Status]int{}
+	for _, f := range report.Findings {
+		counts[f.Status]++
+		place := ""
+		if f.File != "" {
+			place = fmt.Sprintf("%s:%d: ", f.File, f.Line)
+		}
+		if f.IsAlarm() || f.Deprecated {
+			lines = append(lines, fmt.Sprintf("%s%s; %s", place, f, f.Fix()))
+		} else if f.Status == preflight.Unknown && f.Kind == launch.Flag {
+			lines = append(lines, fmt.Sprintf("%s%s; check its spelling, and what reads it", place, f))
+		}
+	}
+	for _, gap := range report.Unchecked {
+		lines = append(lines, fmt.Sprintf("not checked: %s: %s", gap.Image, gap.Reason))
+	}
+	if len(report.Findings) > 0 {
+		lines = append(lines, fmt.Sprintf("%d valid, %d unknown", counts[preflight.Valid], counts[preflight.Unknown]))
+	}
+	return lines
 }

@@ -2,16 +2,23 @@ package cli_test
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/nightbump/nightbump/internal/cli"
+	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/testkit/registrytest"
 )
 
@@ -59,4 +66,30 @@ func TestPreflightScripts(t *testing.T) {
 			return nil
 		},
 	})
+}
+
+func TestPreflightInTheSandbox(t *testing.T) {
+	world, err := sandbox.Start(t.Context(), sandbox.Options{Dir: t.TempDir(), Scenario: "removed-flag"})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = world.Close() })
+	checkout := t.TempDir()
+	require.NoError(t, exec.CommandContext(t.Context(), "git", "clone", "-q", world.Git, checkout).Run())
+	repo, err := inferencex.Load(os.DirFS(checkout))
+	require.NoError(t, err)
+	end := world.RightEnds()[0]
+	pinned, _ := repo.Pin(end.Key)
+
+	environment := map[string]string{
+		"NIGHTBUMP_GITHUB_URL": world.GitHub, "GITHUB_TOKEN": world.BotToken,
+		"NIGHTBUMP_REGISTRY_MIRROR": world.Registry, "NIGHTBUMP_REGISTRY_CACHE": t.TempDir(),
+	}
+	var stdout, stderr bytes.Buffer
+	status := cli.Run(t.Context(), cli.Process{
+		// Each engine's build renames one of these flags, and does not know the other.
+		Args:   []string{"preflight", pinned.Image, end.Image, "--", "--cuda-graph-sizes=8", "--nsa-prefill-backend=a"},
+		Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return environment[name] },
+	})
+	assert.Equal(t, 1, status, stderr.String())
+	assert.Regexp(t, `is renamed to --(max-cudagraph-capture-size|dsa-prefill-backend)`, stdout.String())
+	assert.Contains(t, stdout.String(), "0 valid, 1 unknown")
 }

@@ -45,6 +45,7 @@ func place(file string, line int) string {
 type preflightView struct {
 	Flags, Variables, Unknown int      // distinct names
 	Commits                   []string // "old → new", of the images whose source was read
+	UnknownFlags              list
 	Drifts                    []driftView
 	MoreDrifts                int
 	Unchecked                 []uncheckedView
@@ -72,6 +73,7 @@ func newPreflightView(b bump.Bump) *preflightView {
 	v.Flags = names(func(f preflight.Finding) bool { return f.Kind == launch.Flag })
 	v.Variables = names(func(f preflight.Finding) bool { return f.Kind == launch.Variable })
 	v.Unknown = names(func(f preflight.Finding) bool { return f.Status == preflight.Unknown })
+	v.UnknownFlags.Items, v.UnknownFlags.More = cut(mapped(b.Preflight.UnknownFlags(), markdown.Code), maxListed)
 	v.Drifts, v.MoreDrifts = cut(driftsOf(findings, b.Repairs), maxListed)
 
 	unread := map[string]bool{}

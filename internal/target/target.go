@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
@@ -66,6 +67,8 @@ type Pins interface {
 	TakesDigest(key string) bool
 	// LaunchFiles returns the files that hold the settings of a key's server.
 	LaunchFiles(key string) ([]string, error)
+	// LaunchPlaces returns the parts of those files that are the server's own.
+	LaunchPlaces(key string) ([]launch.Place, error)
 	// OwnedFiles returns the files whose code owners review a key's bump. It reads none of them.
 	OwnedFiles(key string) []string
 	// Holds returns why a change is for a person to make.

@@ -12,13 +12,18 @@ import (
 // maxSteps bounds the places that one edit changes in one file.
 const maxSteps = 1000
 
-// Apply makes edits to a launch file, in order, and returns those that changed
+// Apply makes edits to a whole recipe or script.
+func Apply(path string, data []byte, edits []Edit) (edited []byte, applied []Edit, err error) {
+	return WholeFile(path).Apply(data, edits)
+}
+
+// Apply makes edits to a place, in order, and returns those that changed
 // it. An edit is made at all its places or at none: it is left out if it is
 // malformed, has nothing to do, or cannot be written without changing another
 // setting. Values are written as text, which no shell expands. Every edit but
 // Lower and Raise changes nothing the second time.
-func Apply(path string, data []byte, edits []Edit) (edited []byte, applied []Edit, err error) {
-	doc, err := parse(path, data)
+func (p Place) Apply(data []byte, edits []Edit) (edited []byte, applied []Edit, err error) {
+	doc, err := p.parse(data)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -26,8 +31,9 @@ func Apply(path string, data []byte, edits []Edit) (edited []byte, applied []Edi
 		if !edit.wellFormed() {
 			continue
 		}
-		next, nextDoc, fits := edit.run(path, data, doc)
+		next, nextDoc, fits := edit.run(p, data, doc)
 		if fits && !slices.Equal(next, data) && slices.Equal(edit.bystanders(doc), edit.bystanders(nextDoc)) {
+			p = p.Follow(data, next)
 			data, doc, applied = next, nextDoc, append(applied, edit)
 		}
 	}
@@ -54,10 +60,10 @@ func (e Edit) wellFormed() bool {
 
 // run makes one patch at a time and parses again, so that each sees the file
 // as the last one left it, and none can leave it invalid.
-func (e Edit) run(path string, data []byte, doc document) (_ []byte, _ document, fits bool) {
+func (e Edit) run(p Place, data []byte, doc document) (_ []byte, _ document, fits bool) {
 	if e.Op == Lower || e.Op == Raise {
 		data, fits = e.shift(data, doc)
-		doc, err := parse(path, data)
+		doc, err := p.parse(data)
 		return data, doc, fits && err == nil
 	}
 	for range maxSteps {
@@ -65,10 +71,14 @@ func (e Edit) run(path string, data []byte, doc document) (_ []byte, _ document,
 		if done || next == nil || source(data).text(next.span) == next.text {
 			return data, doc, done
 		}
-		data = next.apply(data)
-		after, err := parse(path, data)
+		patched := next.apply(data)
+		p, data = p.Follow(data, patched), patched
+		after, err := p.parse(data)
 		if err != nil || e.Op == Set && slices.Equal(doc.values(e), after.values(e)) {
 			break // what was written does not read back
+		}
+		if !p.IsWholeFile() && e.Op == Copy && len(after.sites) == len(doc.sites) {
+			break
 		}
 		doc = after
 	}
@@ -113,7 +123,11 @@ func (e Edit) step(doc document) (next *patch, done bool) {
 
 // hasValue allows for a recipe's true, which is a switch.
 func (s site) hasValue(value string) bool {
-	_, isEntry := s.form.(entry)
+	written := s.form
+	for outer, isNested := written.(nested); isNested; outer, isNested = written.(nested) {
+		written = outer.inner
+	}
+	_, isEntry := written.(entry)
 	return s.value == value || isEntry && s.kind == Flag && s.value == "" && value == "true"
 }
 

@@ -1,5 +1,5 @@
 // Package launch reads and edits the engine flags and environment variables
-// that launch scripts and recipes set.
+// that launch scripts, recipes and deployments set.
 package launch
 
 import "strings"

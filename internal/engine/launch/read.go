@@ -22,10 +22,13 @@ type Setting struct {
 	Line  int
 }
 
-// Read returns the settings of a recipe (*.yaml, *.yml) or of a Bash script, in
-// file order. It runs nothing, so every branch and every variant counts.
-func Read(path string, data []byte) ([]Setting, error) {
-	doc, err := parse(path, data)
+// Read returns the settings of a whole recipe or script.
+func Read(path string, data []byte) ([]Setting, error) { return WholeFile(path).Read(data) }
+
+// Read returns the place's settings in the file's content, in file order. It
+// runs nothing, so every branch and every variant counts.
+func (p Place) Read(data []byte) ([]Setting, error) {
+	doc, err := p.parse(data)
 	if err != nil {
 		return nil, err
 	}
@@ -34,13 +37,13 @@ func Read(path string, data []byte) ([]Setting, error) {
 	for _, s := range doc.sites {
 		line, counted = line+bytes.Count(data[counted:s.at.start], []byte("\n")), s.at.start
 		if !s.off {
-			settings = append(settings, Setting{s.kind, s.name, s.value, path, line})
+			settings = append(settings, Setting{s.kind, s.name, s.value, p.File, line})
 		}
 	}
 	return settings, nil
 }
 
-// IsRecipe tells a recipe from a script.
+// IsRecipe tells a recipe from a script, among files that are one or the other.
 func IsRecipe(file string) bool {
 	ext := strings.ToLower(path.Ext(file))
 	return ext == ".yaml" || ext == ".yml"
@@ -86,17 +89,20 @@ type document struct {
 	add func(kind Kind, name, value string) (next *patch, done bool)
 }
 
-func parse(path string, data []byte) (doc document, err error) {
+func (p Place) parse(data []byte) (doc document, err error) {
 	if len(data) > maxFileBytes {
-		return doc, input.At(path, 0, "is larger than the limit of %d MiB for a launch file", maxFileBytes>>20)
+		return doc, input.At(p.File, 0, "is larger than the limit of %d MiB for a launch file", maxFileBytes>>20)
 	}
-	if IsRecipe(path) {
-		doc, err = parseRecipe(path, data)
-	} else {
-		doc, err = parseScript(path, data)
+	switch p.Format {
+	case Recipe:
+		doc, err = parseRecipe(p.File, data)
+	case Script:
+		doc, err = parseScript(p.File, data)
+	default:
+		doc, err = parseDeployment(p, data)
 	}
 	slices.SortStableFunc(doc.sites, func(a, b site) int { return cmp.Compare(a.at.start, b.at.start) })
-	doc.sites = slices.CompactFunc(doc.sites, func(a, b site) bool { return a.at == b.at })
+	doc.sites = slices.CompactFunc(doc.sites, func(a, b site) bool { return a.at == b.at && a.name == b.name })
 	return doc, err
 }
 

@@ -32,6 +32,15 @@ func (s source) lineStart(offset int) int {
 	return start
 }
 
+// line returns the bytes of a line, counted from 1, with its line break.
+func (s source) line(number int) span {
+	start := 0
+	for ; number > 1 && start < len(s); number-- {
+		start = s.nextLine(start)
+	}
+	return span{start, s.nextLine(start)}
+}
+
 // nextLine returns the offset after the line that holds offset.
 func (s source) nextLine(offset int) int {
 	if i := bytes.IndexByte(s[offset:], '\n'); i >= 0 {

@@ -28,7 +28,8 @@ type Sources interface {
 type Repo interface {
 	FS() fs.FS
 	Pin(key string) (pin.Pin, bool)
-	LaunchFiles(key string) ([]string, error)
+	// LaunchPlaces returns where a key's engine gets its settings.
+	LaunchPlaces(key string) ([]launch.Place, error)
 }
 
 // Pair is a move between two images, with what the registry says of each.
@@ -67,7 +68,7 @@ func NewChecker(sources Sources) *Checker {
 	return &Checker{sources, indexes, make(chan struct{}, 1)}
 }
 
-// Check holds the launch files of a change's moved keys to the engine's source
+// Check holds the launch places of a change's moved keys to the engine's source
 // before and after. What it cannot read or parse is in Report.Unchecked.
 func (c *Checker) Check(ctx context.Context, repo Repo, change pin.Change, pairs []Pair) (Report, error) {
 	var report Report
@@ -76,28 +77,59 @@ func (c *Checker) Check(ctx context.Context, repo Repo, change pin.Change, pairs
 		if err != nil {
 			return Report{}, err
 		}
-		if len(settings) > 0 {
-			r, unreadable := c.revisions(ctx, pair)
-			if ctx.Err() != nil {
-				return Report{}, ctx.Err()
-			}
-			if unreadable != nil {
-				settings, gaps = nil, []string{unreadable.Error()}
-			}
-			for _, setting := range settings {
-				report.add(unlessRepaired(r.judge(setting), settings))
-			}
-		}
-		for _, reason := range gaps {
-			if gap := (Unchecked{pair.To, reason}); !slices.Contains(report.Unchecked, gap) {
-				report.Unchecked = append(report.Unchecked, gap)
-			}
+		if err := c.judgeInto(ctx, &report, pair, settings, gaps); err != nil {
+			return Report{}, err
 		}
 	}
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+	report.finish()
+	return report, nil
+}
+
+// CheckSettings is Check for settings that are in no repository.
+func (c *Checker) CheckSettings(ctx context.Context, pair Pair, settings []launch.Setting) (Report, error) {
+	var report Report
+	if err := c.judgeInto(ctx, &report, pair, settings, nil); err != nil {
+		return Report{}, err
+	}
+	report.finish()
+	return report, nil
+}
+
+// judgeInto adds the findings of one move to a report, and why any are missing.
+func (c *Checker) judgeInto(ctx context.Context, report *Report, pair Pair, settings []launch.Setting, gaps []string) error {
+	if len(settings) > 0 {
+		r, unreadable := c.revisions(ctx, pair)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if unreadable != nil {
+			settings, gaps = nil, []string{unreadable.Error()}
+		}
+		for _, setting := range settings {
+			report.add(unlessRepaired(r.judge(setting), settings))
+		}
+	}
+	for _, reason := range gaps {
+		gap := Unchecked{pair.To, reason}
+		if !slices.Contains(report.Unchecked, gap) {
+			report.Unchecked = append(report.Unchecked, gap)
+		}
+	}
+	return nil
+}
+
+// finish sorts the findings. An edit is made in every place, so a flag that
+// must stay in one is dropped in none.
+func (r *Report) finish() {
+	for i, f := range r.Findings {
+		mustStay := func(other Finding) bool { return fold(other.Name) == fold(f.Name) && other.Repair == nil }
+		if f.Repair != nil && f.Repair.Op == launch.Remove && slices.ContainsFunc(r.Findings, mustStay) {
+			r.Findings[i].Repair = nil
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	return report, nil
 }
 
 // unlessRepaired clears a renamed variable whose file sets the new name too.
@@ -109,42 +141,42 @@ func unlessRepaired(f Finding, settings []launch.Setting) Finding {
 }
 
 // add keeps one finding for a name in a file. Where keys on several images
-// share the file, an alarm outranks the rest.
+// share the file, an alarm outranks the rest, and one with no repair outranks all.
 func (r *Report) add(f Finding) {
 	i := slices.IndexFunc(r.Findings, func(other Finding) bool { return other.File == f.File && other.Name == f.Name })
 	if i < 0 {
 		r.Findings = append(r.Findings, f)
-	} else if f.IsAlarm() && !r.Findings[i].IsAlarm() {
+	} else if f.IsAlarm() && (!r.Findings[i].IsAlarm() || f.Repair == nil && r.Findings[i].Repair != nil) {
 		r.Findings[i] = f
 	}
 }
 
 // settingsOf returns the settings of the keys that make one move, and why any are missing.
 func settingsOf(repo Repo, change pin.Change, pair Pair) (settings []launch.Setting, gaps []string, err error) {
-	read := map[string][]launch.Setting{}
+	read := map[launch.Place][]launch.Setting{}
 	for _, move := range change.Moves {
 		if move.From != pair.From || move.To != pair.To {
 			continue
 		}
-		files, err := repo.LaunchFiles(move.Key)
+		places, err := repo.LaunchPlaces(move.Key)
 		if err != nil {
 			return nil, nil, err
 		}
 		explained := false
-		for _, file := range files {
-			if _, seen := read[file]; !seen {
-				data, err := fs.ReadFile(repo.FS(), file)
+		for _, place := range places {
+			if _, seen := read[place]; !seen {
+				data, err := fs.ReadFile(repo.FS(), place.File)
 				if err == nil {
-					read[file], err = launch.Read(file, data)
+					read[place], err = place.Read(data)
 				}
 				if input.IsError(err) {
 					gaps, explained = append(gaps, err.Error()), true
 				} else if err != nil {
 					return nil, nil, err
 				}
-				settings = append(settings, read[file]...)
+				settings = append(settings, read[place]...)
 			}
-			explained = explained || slices.ContainsFunc(read[file], func(s launch.Setting) bool { return s.Kind == launch.Flag })
+			explained = explained || slices.ContainsFunc(read[place], func(s launch.Setting) bool { return s.Kind == launch.Flag })
 		}
 		if !explained {
 			gaps = append(gaps, "no launch file of "+move.Key+" shows the engine's flags")

@@ -85,7 +85,9 @@ func TestEachRevisionIsReadOnceButAFailureIsNotKept(t *testing.T) {
 		checks.Go(func() {
 			report, err := checker.Check(t.Context(), repo, change, pairOf(change, sglang))
 			assert.NoError(t, err)
-			assert.Equal(t, []launch.Edit{{Op: launch.Remove, Kind: launch.Flag, Name: "--a"}}, report.Edits())
+			assert.Empty(t, report.Edits())
+			held := preflight.Hold{Kind: preflight.RemovedFlag, File: foxScript, Line: 1, Detail: "--a is removed"}
+			assert.Equal(t, []preflight.Hold{held}, report.Holds())
 		})
 	}
 	checks.Wait()

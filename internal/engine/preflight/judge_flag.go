@@ -15,12 +15,12 @@ type revisions struct{ old, new *index }
 func (r revisions) judge(s launch.Setting) Finding {
 	f := Finding{Kind: s.Kind, Name: s.Name, File: s.File, Line: s.Line}
 	if s.Kind == launch.Flag {
-		return r.judgeFlag(f, s.Value != "")
+		return r.judgeFlag(f, s.Value)
 	}
 	return r.judgeVariable(f)
 }
 
-func (r revisions) judgeFlag(f Finding, hasValue bool) Finding {
+func (r revisions) judgeFlag(f Finding, value string) Finding {
 	written, path, dotted := strings.Cut(f.Name, ".")
 	flag := fold(written)
 	oldName, old := r.old.resolve(flag)
@@ -48,9 +48,13 @@ func (r revisions) judgeFlag(f Finding, hasValue bool) Finding {
 	default:
 		edit := launch.Edit{Op: launch.Rename, Kind: launch.Flag, Name: written}
 		var safe bool
-		edit.NewName, edit.Value, f.Note, safe = r.successor(flag, oldName, old, hasValue)
-		if f.Status, f.NewName = Renamed, edit.NewName; edit.NewName == "" {
+		edit.NewName, edit.Value, f.Note, safe = r.successor(flag, oldName, old, value != "")
+		f.Status, f.NewName = Renamed, edit.NewName
+		if edit.NewName == "" {
 			f.Status, edit.Op = Removed, launch.Remove
+			if proof := didNothing(old, value, f.Note != ""); proof != "" && !dotted {
+				f.Note, safe = proof, true
+			}
 		}
 		if safe {
 			f.Repair = &edit
@@ -60,7 +64,8 @@ func (r revisions) judgeFlag(f Finding, hasValue bool) Finding {
 }
 
 // successor returns what replaces a flag that no longer works, with the
-// evidence, and whether renaming it, or else dropping it, is safe.
+// evidence, and whether renaming it is safe. Without a successor, the evidence is
+// what a person should look at.
 func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (name, value, evidence string, safe bool) {
 	if flag != oldName && r.new.accepts(oldName) {
 		return oldName, "", "the abbreviation now fits several flags", true
@@ -78,7 +83,7 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 		if negative := "--no" + opposite[1:]; r.new.accepts(negative) {
 			return negative, "", "it is the opposite of " + opposite, true
 		}
-		return "", "", "it is now the default, unless " + opposite + " is given", r.new.options[opposite].arity == noValue
+		return "", "", "it may be the default now, unless " + opposite + " is given", false
 	}
 	if name, value = r.advised(oldName, old, r.new.options[oldName]); name != "" {
 		next := r.new.options[name]
@@ -97,8 +102,7 @@ func (r revisions) successor(flag, oldName string, old *option, hasValue bool) (
 	}); name != "" {
 		return name, "", "it has the same help text", sameSense(oldName, name)
 	}
-	evidence = r.reasonToKeep(oldName, old)
-	return "", "", evidence, evidence == ""
+	return "", "", r.reasonToKeep(oldName, old), false
 }
 
 // reasonToKeep says why a flag's setting may live on in another form, so that

@@ -25,6 +25,7 @@ type option struct {
 	help       string
 	action     string
 	choices    string // as written
+	fallback   string // its default, if that is one literal
 	arity      arity
 	field      string // of a config class, which gives its type and help
 	negatable  bool   // it has a --no- form
@@ -130,6 +131,10 @@ func (o *option) set(keyword string, value tokens) {
 		o.dest = text
 	case "choices":
 		o.choices = strings.Clone(value.String())
+	case "default":
+		if len(value) == 1 {
+			o.fallback = strings.Clone(value[0].text)
+		}
 	case "new_flag":
 		o.successor = text
 	case "error_message":
@@ -270,6 +275,7 @@ func (x *index) declare(o *option) {
 	o.deprecated = o.deprecated || strings.Contains(o.action, "Deprecated") || deprecatedHelp.MatchString(o.help)
 	o.refused = x.refusing[o.action] == always || x.refusing[o.action] == withMessage && o.hasError
 	negative := *o
+	negative.fallback = ""
 	negative.names, negative.action, negative.arity = nil, "store_false", noValue
 	for _, name := range o.names {
 		x.options[name] = o

@@ -97,15 +97,38 @@ func (r Report) Edits() (edits []launch.Edit) {
 	return edits
 }
 
-// HoldKind is why sign-off would reject a bump, however well it ran.
+// UnknownFlags returns the distinct flags that neither engine's source shows.
+func (r Report) UnknownFlags() (names []string) {
+	for _, f := range r.Findings {
+		if f.Kind == launch.Flag && f.Status == Unknown && !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// Holds returns a hold for each flag that the new engine refuses and that no
+// repair is safe for. The server would not start with it, and may start with
+// another setting without it.
+func (r Report) Holds() (holds []Hold) {
+	for _, f := range r.Findings {
+		if f.Kind == launch.Flag && f.IsAlarm() && f.Repair == nil {
+			holds = append(holds, Hold{Kind: RemovedFlag, File: f.File, Line: f.Line, Detail: f.String()})
+		}
+	}
+	return holds
+}
+
+// HoldKind is why a bump needs a person, however well it would run.
 type HoldKind string
 
 // The kinds of hold.
 const (
 	EnginePatch  HoldKind = "engine-patch"
 	RetiredModel HoldKind = "retired-model"
-	BrokenPin    HoldKind = "broken-pin" // a recipe installs what is known not to start on the new image
-	Blocked      HoldKind = "blocked"    // a run could not prove the image
+	BrokenPin    HoldKind = "broken-pin"   // a recipe installs what is known not to start on the new image
+	Blocked      HoldKind = "blocked"      // a run could not prove the image
+	RemovedFlag  HoldKind = "removed-flag" // from Report.Holds
 )
 
 // Hold keeps a bump for a person.

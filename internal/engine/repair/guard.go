@@ -62,14 +62,14 @@ func newViolation(rule rule, detail string) violation {
 // judge returns all that is wrong with giving files this content, where nil
 // deletes one. repo has the change applied already.
 func judge(repo Repo, change pin.Change, files map[string][]byte) (all []violation, err error) {
-	own, err := launchFiles(repo, change)
+	own, err := launchPlaces(repo, change)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		found := []violation{{Rule: ruleScope}}
-		if slices.Contains(own, path) {
-			if found, err = judgeFile(repo, change, path, files[path]); err != nil {
+		if own[path] != nil {
+			if found, err = judgeFile(repo, change, own[path], files[path]); err != nil {
 				return all, err
 			}
 		}
@@ -81,7 +81,8 @@ func judge(repo Repo, change pin.Change, files map[string][]byte) (all []violati
 	return all, nil
 }
 
-func judgeFile(repo Repo, change pin.Change, path string, after []byte) ([]violation, error) {
+func judgeFile(repo Repo, change pin.Change, places []launch.Place, after []byte) ([]violation, error) {
+	path := places[0].File
 	before, err := fs.ReadFile(repo.FS(), path)
 	switch {
 	case input.IsError(err):
@@ -94,6 +95,9 @@ func judgeFile(repo Repo, change pin.Change, path string, after []byte) ([]viola
 		return []violation{{Rule: ruleFileKind}}, nil
 	case len(after) > min(maxFileBytes, len(before)+maxGrowthBytes):
 		return []violation{newViolation(ruleSize, fmt.Sprintf("a file may grow by %d KiB, up to %d MiB", maxGrowthBytes>>10, maxFileBytes>>20))}, nil
+	}
+	if !places[0].IsWholeFile() {
+		return judgeDeployment(repo, change, places, before, after), nil
 	}
 	found := judgeContent(path, before, after)
 	keys, err := bystanders(repo, change, path)

@@ -4,6 +4,7 @@ package repair
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,24 +23,24 @@ type Patch struct {
 	Refusal string
 }
 
-// Mechanical makes edits in the launch files of the keys that change moves.
+// Mechanical makes edits in the launch places of the keys that change moves.
 // repo has the change applied already.
 func Mechanical(repo Repo, change pin.Change, edits []launch.Edit) (Patch, error) {
 	if len(edits) == 0 {
 		return Patch{}, nil
 	}
-	paths, err := launchFiles(repo, change)
+	places, err := launchPlaces(repo, change)
 	if err != nil {
 		return Patch{}, err
 	}
 	patch := Patch{Files: map[string][]byte{}}
 	var sentences []string
-	for _, path := range paths {
+	for _, path := range slices.Sorted(maps.Keys(places)) {
 		data, err := fs.ReadFile(repo.FS(), path)
 		if err != nil {
 			return refusedIfBadInput(err)
 		}
-		edited, applied, err := launch.Apply(path, data, edits)
+		edited, applied, err := applyAt(places[path], data, edits)
 		if err != nil {
 			return refusedIfBadInput(err)
 		}
@@ -52,6 +53,31 @@ func Mechanical(repo Repo, change pin.Change, edits []launch.Edit) (Patch, error
 	}
 	patch.Summary = strings.Join(sentences, " ")
 	return guarded(repo, change, patch, nil)
+}
+
+// applyAt makes edits in each of one file's places.
+func applyAt(places []launch.Place, data []byte, edits []launch.Edit) (edited []byte, applied []launch.Edit, err error) {
+	edited = data
+	var done []launch.Setting
+	for _, place := range places {
+		settings, err := place.Read(data)
+		if err != nil {
+			return nil, nil, err
+		}
+		// Two services may share one list by an anchor, whose numbers must not be lowered twice.
+		todo := slices.DeleteFunc(slices.Clone(edits), func(e launch.Edit) bool {
+			isDone := func(s launch.Setting) bool { return s.Name == e.Name && slices.Contains(done, s) }
+			return (e.Op == launch.Lower || e.Op == launch.Raise) && slices.ContainsFunc(settings, isDone)
+		})
+		next, made, err := place.Follow(data, edited).Apply(edited, todo)
+		if err != nil {
+			return nil, nil, err
+		}
+		edited = next
+		applied = append(applied, made...)
+		done = append(done, settings...)
+	}
+	return edited, applied, nil
 }
 
 // guarded returns the patch, or a refusal that names its first violations.

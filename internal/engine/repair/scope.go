@@ -3,6 +3,7 @@ package repair
 import (
 	"bytes"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -16,29 +17,48 @@ type Repo interface {
 	FS() fs.FS
 	Pins() []pin.Pin
 	Pin(key string) (pin.Pin, bool)
-	LaunchFiles(key string) ([]string, error)
+	// LaunchPlaces returns where a key's engine gets its settings.
+	LaunchPlaces(key string) ([]launch.Place, error)
 }
 
-// launchFiles returns the scripts and recipes of the keys that move, sorted.
-func launchFiles(repo Repo, change pin.Change) ([]string, error) {
-	var paths []string
+// launchPlaces returns the distinct places of the keys that move, by file.
+func launchPlaces(repo Repo, change pin.Change) (map[string][]launch.Place, error) {
+	byFile := map[string][]launch.Place{}
 	for _, move := range change.Moves {
-		files, err := repo.LaunchFiles(move.Key)
+		places, err := repo.LaunchPlaces(move.Key)
 		if err != nil {
 			return nil, err
 		}
-		paths = append(paths, files...)
+		for _, place := range places {
+			if !slices.Contains(byFile[place.File], place) {
+				byFile[place.File] = append(byFile[place.File], place)
+			}
+		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	return byFile, nil
 }
 
-// bystanders returns the keys that a file launches on an image that the change
+// launchFiles returns the files that hold the places of the keys that move, sorted.
+func launchFiles(repo Repo, change pin.Change) ([]string, error) {
+	byFile, err := launchPlaces(repo, change)
+	return slices.Sorted(maps.Keys(byFile)), err
+}
+
+// filesOf returns the files of a key's places. A key that cannot be read cannot be run either.
+func filesOf(repo Repo, key string) (files []string) {
+	places, _ := repo.LaunchPlaces(key)
+	for _, place := range places {
+		files = append(files, place.File)
+	}
+	return files
+}
+
+// bystanders returns the keys that a script or recipe launches on an image that the change
 // does not bring to it. No run of this bump would show an edit to be safe for them.
 func bystanders(repo Repo, change pin.Change, file string) ([]string, error) {
 	var images, models []string
 	for _, move := range change.Moves {
-		if files, _ := repo.LaunchFiles(move.Key); slices.Contains(files, file) {
+		if slices.Contains(filesOf(repo, move.Key), file) {
 			pinned, _ := repo.Pin(move.Key)
 			images, models = append(images, move.To), append(models, pinned.ModelPrefix)
 		}
@@ -48,7 +68,7 @@ func bystanders(repo Repo, change pin.Change, file string) ([]string, error) {
 		if slices.Contains(images, pinned.Image) || slices.ContainsFunc(change.Moves, func(m pin.Move) bool { return m.Key == pinned.Key }) {
 			continue
 		}
-		files, _ := repo.LaunchFiles(pinned.Key) // a key that cannot be read cannot be run either
+		files := filesOf(repo, pinned.Key)
 		uses := slices.Contains(files, file)
 		// Reading may cost a request, and only a script of the same model would wrap this one.
 		if !uses && !launch.IsRecipe(file) && slices.Contains(models, pinned.ModelPrefix) {

@@ -336,11 +336,10 @@ signatures:
       - 'Deletions are not allowed in .*perf-changelog\.yaml'
       - 'has invalid pr-link|or an XXX placeholder'
 
-# What to do about a flag that the server rejects.
+# What to do about a flag that the server rejects. None is removed: a log cannot
+# show that a flag did nothing.
 flags:
-  - { op: remove, name: --disable-log-requests }
-  - { op: remove, name: --max-seq-len-to-capture }
-  - { op: remove, name: --async-scheduling }
+  - { op: rename, name: --disable-log-requests, new-name: --no-enable-log-requests }
   - { op: rename, name: --cuda-graph-sizes, new-name: --max-cudagraph-capture-size }
   - { op: rename, name: --enable-flashinfer-trtllm-moe, new-name: --moe-runner-backend, value: flashinfer_trtllm }
   - { op: rename, name: --fp8-gemm-runner-backend, new-name: --fp8-gemm-backend }

@@ -37,7 +37,7 @@ var knownFailures = map[string]string{
 	"slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-08-22T10:15 DUE TO TIME LIMIT ***":  "infrastructure time-limit, retry 1, bisect",
 	"slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-08-22T10:15 DUE TO PREEMPTION ***":     "preemption preempted",
 
-	"vllm: error: unrecognized arguments: --disable-log-requests":                         "drift unrecognized-flag, remove --disable-log-requests",
+	"vllm: error: unrecognized arguments: --disable-log-requests":                         "drift unrecognized-flag, rename --disable-log-requests --no-enable-log-requests",
 	"launch_server.py: error: argument --attention-backend: invalid choice: 'x' (choose)": "drift invalid-choice",
 
 	"(Worker pid=4) ERROR 08-22 10:15:30 [core.py:7] " + outOfMemory:                      lowered,
@@ -124,18 +124,19 @@ func TestRejectedFlags(t *testing.T) {
 		"   [--enable-fast-path | --no-enable-fast-path] [--graph-bs-decode N] [--graph-bs-prefill N]\n" +
 		"   [--disable-warm-up] [--attention-backend {a,b}] [--moe-kernel-name NAME]\n"
 	for rejected, want := range map[string]string{
-		"--cuda-graph-sizes 2048":                           ", rename --cuda-graph-sizes --max-cudagraph-capture-size",
-		"--enable-flashinfer-trtllm-moe":                    ", rename --enable-flashinfer-trtllm-moe --moe-runner-backend flashinfer_trtllm",
-		"--max-seq-len-to-capture=9 --disable_log_requests": ", remove --disable-log-requests, remove --max-seq-len-to-capture",
-		"--moe-kernel triton":                               ", rename --moe-kernel --moe-kernel-name",
-		"--fast-path":                                       ", rename --fast-path --enable-fast-path",
-		"--disable-warmup":                                  ", rename --disable-warmup --disable-warm-up",
-		"--moe-kernel":                                      "", // a switch cannot become a flag with a value
-		"--graph-bs 512":                                    "", // it was split in two
-		"--warm-up":                                         "", // the opposite
-		"--decode-attention-backend a":                      "",
-		"--never-heard-of":                                  "",
-		"--disable-log-requests --never-heard-of":           "",
+		"--cuda-graph-sizes 2048":                 ", rename --cuda-graph-sizes --max-cudagraph-capture-size",
+		"--enable-flashinfer-trtllm-moe":          ", rename --enable-flashinfer-trtllm-moe --moe-runner-backend flashinfer_trtllm",
+		"--disable_log_requests":                  ", rename --disable-log-requests --no-enable-log-requests",
+		"--max-seq-len-to-capture=9":              "", // it had an effect, so a person decides
+		"--moe-kernel triton":                     ", rename --moe-kernel --moe-kernel-name",
+		"--fast-path":                             ", rename --fast-path --enable-fast-path",
+		"--disable-warmup":                        ", rename --disable-warmup --disable-warm-up",
+		"--moe-kernel":                            "", // a switch cannot become a flag with a value
+		"--graph-bs 512":                          "", // it was split in two
+		"--warm-up":                               "", // the opposite
+		"--decode-attention-backend a":            "",
+		"--never-heard-of":                        "",
+		"--disable-log-requests --never-heard-of": "",
 	} {
 		d := builtIns(t).Diagnose(failedRun(stamped(usage + "vllm: error: unrecognized arguments: " + rejected)))
 		wantResponse(t, d, "drift unrecognized-flag"+want)

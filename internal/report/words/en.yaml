@@ -174,6 +174,7 @@ hold:
   engine-patch: patches the engine
   retired-model: retired model
   broken-pin: incompatible Dynamo
+  removed-flag: removed flag
   blocked: cannot be proved
 class:
   infrastructure: infrastructure

@@ -177,6 +177,7 @@ hold:
   engine-patch: 给引擎打了补丁
   broken-pin: Dynamo 版本不兼容
   retired-model: 模型已退役
+  removed-flag: 参数已移除
   blocked: 无法验证
 class:
   drift: 参数或环境变量变更

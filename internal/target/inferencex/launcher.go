@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
 	"github.com/nightbump/nightbump/internal/lists"
 )
@@ -119,6 +120,15 @@ func (r *Repo) LaunchFiles(key string) ([]string, error) {
 		}
 	}
 	return lists.Distinct(files), nil
+}
+
+// LaunchPlaces returns a key's launch files, each of which is one whole place.
+func (r *Repo) LaunchPlaces(key string) (places []launch.Place, err error) {
+	files, err := r.LaunchFiles(key)
+	for _, file := range files {
+		places = append(places, launch.WholeFile(file))
+	}
+	return places, err
 }
 
 // scriptNames returns where the shell launchers look for an item's script, in order.
