@@ -130,11 +130,11 @@ func (d *yamlDocument) readAt(p Place, line span, depth int) (sites []site, err 
 			return x.lift(sites), err
 		}
 	}
-	containers := d.containersAt(line)
+	containers, ambiguous := d.containersAt(line)
 	if p.StartsNode {
-		containers = d.mappingStartingAt(line)
+		containers, ambiguous = d.mappingStartingAt(line)
 	}
-	if containers == nil {
+	if ambiguous {
 		return nil, errors.New("this line does not pick one container; give each image a line of its own")
 	}
 	for _, container := range containers {
@@ -148,7 +148,7 @@ func (d *yamlDocument) readAt(p Place, line span, depth int) (sites []site, err 
 }
 
 // mappingStartingAt returns the one mapping whose first key is on a line, apart from those inside it.
-func (d *yamlDocument) mappingStartingAt(line span) (found []*yaml.Node) {
+func (d *yamlDocument) mappingStartingAt(line span) (found []*yaml.Node, ambiguous bool) {
 	for _, m := range d.mappings {
 		if len(m.node.Content) == 0 || !line.holds(d.offsets.Of(m.node.Content[0])) {
 			continue
@@ -156,15 +156,15 @@ func (d *yamlDocument) mappingStartingAt(line span) (found []*yaml.Node) {
 		if found == nil {
 			found = append(found, m.node)
 		} else if imageName(m.node) != "" && !imageKey.MatchString(m.key) {
-			return nil
+			return nil, true
 		}
 	}
-	return found
+	return found, false
 }
 
 // containersAt returns the mapping whose image is written on a line, and those
 // that take the image from there by an alias.
-func (d *yamlDocument) containersAt(line span) (containers []*yaml.Node) {
+func (d *yamlDocument) containersAt(line span) (containers []*yaml.Node, ambiguous bool) {
 	var onLine []mappingAt
 	var images []*yaml.Node
 	for _, m := range d.mappings {
@@ -175,14 +175,14 @@ func (d *yamlDocument) containersAt(line span) (containers []*yaml.Node) {
 		}
 	}
 	if onLine == nil {
-		return nil
+		return nil, false // an image in a list launches nothing
 	}
 	// Flow style puts several mappings on a line. The one with an image is meant.
 	meant := onLine[0]
 	withImage := slices.DeleteFunc(slices.Compact(onLine), func(m mappingAt) bool { return imageName(m.node) == "" })
 	for i, m := range withImage {
 		if i > 0 && m.container() != meant.container() {
-			return nil
+			return nil, true
 		}
 		meant = m
 	}
@@ -195,7 +195,7 @@ func (d *yamlDocument) containersAt(line span) (containers []*yaml.Node) {
 			containers = append(containers, m.container())
 		}
 	}
-	return containers
+	return containers, false
 }
 
 // container returns the mapping itself, or its parent if it only spells out an image.
