@@ -74,7 +74,7 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 		if err != nil {
 			return nil, err
 		}
-		holds = append(holds, report.Holds()...)
+		held = append(held, report.Holds()...)
 		cautions, err := repo.Cautions(change)
 		if err != nil {
 			return nil, err

@@ -97,7 +97,7 @@ func (a *app) preflightArguments(
 func (a *app) inspect(ctx context.Context, client *registry.Client, ref string) registry.Image {
 	image, err := client.Inspect(ctx, ref, "")
 	if err != nil {
-		a.complain(fmt.Sprintf("warning: going by the tag of %s alone: %v", ref, err))
+		a.printError(fmt.Sprintf("warning: going by the tag of %s alone: %v", ref, err))
 	}
 	return image
 }
