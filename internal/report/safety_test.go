@@ -26,6 +26,7 @@ func hostileBump(t testing.TB, evil string) bump.Bump {
 	b.Preflight.Unchecked = []preflight.Unchecked{{Image: evil, Reason: evil}}
 	b.Repairs = append(b.Repairs, bump.Repair{Source: bump.FromCommand, Edits: []launch.Edit{edit}, Files: []string{evil}, Summary: evil})
 	b.AskedBy, b.Overridden[0].File, b.Overridden[0].Detail = evil, evil, evil
+	b.Cautions = []pin.Caution{{Kind: pin.DynamoPin, File: evil, Line: 1, Keys: []string{evil}, Name: evil}}
 	b.Culprit = bisectedBump(t).Culprit
 	c := b.Culprit
 	c.Candidate, c.LastGood, c.FirstBad, c.Point, c.RunURL, c.FirstBadImage.Revision = evil, evil, evil, evil, "x"+evil, evil
@@ -42,6 +43,9 @@ func TestUntrustedTextStaysTextInTroubledBumps(t *testing.T) {
 			texts = append(texts, must(r.Report(b, bump.RunReport{Stage: stage, Diagnosis: b.Culprit.Diagnosis}))(t)...)
 		}
 		for _, name := range constants[bump.OutcomeName](t, "../bump/outcome.go", "OutcomeName") {
+			if name == bump.Merged { // it is never posted
+				continue
+			}
 			texts = append(texts, must(r.Outcome(b, bump.Outcome{
 				Name: name, Reason: bump.ReasonStopped, Actor: evil, Detail: evil, AcceptedBy: evil, Diagnosis: b.Culprit.Diagnosis,
 				StillRunning: []results.Run{{ID: 1}}, Runners: []string{evil}, Refusals: []string{evil}, Mention: []string{evil},
