@@ -19,12 +19,15 @@ import (
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
 
+// Target returns the kind of repository that the agent works on.
+func Target() target.Target { return adapter.Target{} }
+
 // newActivities sets up all that needs no connection.
 func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	settings := a.options.Config
 	effects = &activities.Activities{
 		Config:    settings,
-		Target:    adapter.Target{},
+		Target:    Target(),
 		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models).WithIdleLimit(settings.Timing.Request),
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,

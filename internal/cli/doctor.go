@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/agent/doctor"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -28,8 +29,8 @@ or what cannot be known, leaves it 0.`,
 			if err != nil {
 				return err
 			}
-			var findings []doctor.Finding
-			counts := map[doctor.Status]int{}
+			var findings []checkup.Finding
+			counts := map[checkup.Status]int{}
 			for finding := range doctor.Examine(cmd.Context(), agent.Options{Config: settings, Getenv: a.getenv, Embedded: a.temporal}) {
 				findings = append(findings, finding)
 				counts[finding.Status]++
@@ -40,11 +41,11 @@ or what cannot be known, leaves it 0.`,
 			if err := cmd.Context().Err(); err != nil {
 				return fmt.Errorf("doctor was interrupted: %w", err)
 			}
-			passed := counts[doctor.Failed] == 0
+			passed := counts[checkup.Failed] == 0
 			if asJSON {
 				err = a.printJSON(map[string]any{"passed": passed, "findings": findings})
 			} else {
-				_, err = fmt.Fprintf(a.stdout, "\nFailed: %d. Warnings: %d. Unknown: %d.\n", counts[doctor.Failed], counts[doctor.Warning], counts[doctor.Unknown])
+				_, err = fmt.Fprintf(a.stdout, "\nFailed: %d. Warnings: %d. Unknown: %d.\n", counts[checkup.Failed], counts[checkup.Warning], counts[checkup.Unknown])
 			}
 			if err == nil && !passed {
 				return errReported

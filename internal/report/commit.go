@@ -9,9 +9,6 @@ import (
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
-// skipSweep in the head's message makes InferenceX's sweep a green no-op.
-const skipSweep = "[skip-sweep]"
-
 var skipsRuns = regexp.MustCompile(`(?i)\[(skip[ -](sweep|ci|actions)|(no|ci|actions) (ci|skip))\]`)
 
 // Commit writes a commit's message: an English subject, and a Chinese body. A
@@ -32,7 +29,7 @@ func (r *Renderer) Commit(kind bump.CommitKind, b bump.Bump) (string, error) {
 		chinese, err = r.chinese.commit(view)
 	}
 	if kind == bump.CommitUpkeep {
-		subject += " " + skipSweep
+		subject += " " + bump.SkipSweep
 	}
 	return strings.Join(withoutEmpty([]string{subject, reason, chinese}), "\n\n"), err
 }
@@ -41,7 +38,7 @@ func (r *Renderer) Commit(kind bump.CommitKind, b bump.Bump) (string, error) {
 func (c *catalog) commit(view changeView) (string, error) {
 	text, err := c.render("commit", view)
 	if mark := skipsRuns.FindString(text); mark != "" {
-		return "", c.blame(errors.New("template: commit.tmpl:0: a commit's message must not hold " + mark + "; remove it, as the agent adds " + skipSweep + " where it belongs"))
+		return "", c.blame(errors.New("template: commit.tmpl:0: a commit's message must not hold " + mark + "; remove it, as the agent adds " + bump.SkipSweep + " where it belongs"))
 	}
 	return text, err
 }

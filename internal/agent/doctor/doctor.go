@@ -4,19 +4,16 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"log/slog"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/agent/secret"
-	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/measure"
-	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 const (
@@ -25,57 +22,62 @@ const (
 	scanTimeout = 5 * time.Minute
 )
 
-// checkup holds what earlier checks have learned. A nil field is one whose check failed.
-type checkup struct {
-	options  agent.Options
-	settings config.Config
-	secrets  []string
-
-	access   github.Options
-	github   *github.Client
-	repo     *inferencex.Repo
-	pins     []pin.Pin
-	contract *measure.Contract
-	serving  bool // an agent answers at the listen address
+// examination is one run of doctor.
+type examination struct {
+	checkup.State
+	options agent.Options
+	target  target.Target
+	access  github.Options
+	serving bool // an agent answers at the listen address
 }
 
-type check struct {
-	name    string
-	run     func(context.Context) []Finding
-	timeout time.Duration
-}
+type check func(context.Context) []checkup.Finding
 
-// checks are in an order in which each follows those that it needs.
-func (e *checkup) checks() []check {
-	return []check{
-		{"settings", e.checkSettings, checkTimeout},
-		{"github", e.checkGitHub, checkTimeout},
-		{"permissions", e.checkPermissions, checkTimeout},
-		{"reads", e.checkReads, checkTimeout},
-		{"clock", e.checkClock, checkTimeout},
-		{"rulesets", e.checkRules, checkTimeout},
-		{"branches", e.checkBranches, checkTimeout},
-		{"layout", e.checkLayout, checkTimeout},
-		{"workflows", e.checkWorkflows, checkTimeout},
-		{"labels", e.checkLabels, checkTimeout},
-		{"priority", e.checkPriority, checkTimeout},
-		{"incumbent", e.checkIncumbent, checkTimeout},
-		{"registries", e.checkRegistries, scanTimeout},
-		{"dashboard", e.checkDashboard, checkTimeout},
-		{"scheduler", e.checkScheduler, checkTimeout},
-		{"webhook", e.checkWebhook, checkTimeout},
-		{"listen", e.checkListen, checkTimeout},
-		{"temporal", e.checkTemporal, checkTimeout},
+// checks yields doctor's own checks, each after those that it needs, and the target's among them.
+func (e *examination) checks(yield func(name string, run check) bool) {
+	for _, own := range []struct {
+		name string
+		run  check
+	}{
+		{"settings", e.checkSettings},
+		{"github", e.checkGitHub},
+		{"permissions", e.checkPermissions},
+		{"reads", e.checkReads},
+		{"clock", e.checkClock},
+		{"rulesets", e.checkRules},
+		{"branches", e.checkBranches},
+		{"layout", e.checkLayout},
+		{"labels", e.checkLabels},
+		{"registries", e.checkRegistries},
+		{"webhook", e.checkWebhook},
+		{"listen", e.checkListen},
+		{"temporal", e.checkTemporal},
+	} {
+		if !yield(own.name, own.run) {
+			return
+		}
+		for _, added := range e.additions().After[own.name] {
+			if !yield(added.Name, func(ctx context.Context) []checkup.Finding { return added.Run(ctx, &e.State) }) {
+				return
+			}
+		}
 	}
 }
 
+func (e *examination) additions() checkup.Additions {
+	if checker, ok := e.target.(checkup.Target); ok {
+		return checker.Checkup()
+	}
+	return checkup.Additions{NoPinsFix: "pin an image", WrongRepoFix: "check the setting repo"}
+}
+
 // Examine runs every check that it can, whatever fails, until ctx ends.
-func Examine(ctx context.Context, options agent.Options) iter.Seq[Finding] {
-	return func(yield func(Finding) bool) {
+func Examine(ctx context.Context, options agent.Options) iter.Seq[checkup.Finding] {
+	return func(yield func(checkup.Finding) bool) {
 		options.Log = slog.New(slog.DiscardHandler)
-		e := &checkup{options: options, settings: options.Config}
-		for _, c := range e.checks() {
-			for _, finding := range e.run(ctx, c) {
+		e := &examination{State: checkup.State{Settings: options.Config}, options: options, target: agent.Target()}
+		for name, run := range e.checks {
+			for _, finding := range e.runCheck(ctx, name, run) {
 				if ctx.Err() != nil || !yield(finding) {
 					return
 				}
@@ -84,42 +86,18 @@ func Examine(ctx context.Context, options agent.Options) iter.Seq[Finding] {
 	}
 }
 
-func (e *checkup) run(ctx context.Context, c check) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+func (e *examination) runCheck(ctx context.Context, name string, run check) []checkup.Finding {
+	timeout := checkTimeout
+	if name == "registries" {
+		timeout = scanTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	findings := c.run(ctx)
-	redactor := secret.NewRedactor(e.secrets...)
-	for i, f := range findings {
-		findings[i] = Finding{Check: c.name, Status: f.Status, Detail: input.OneLine(redactor.Text(f.Detail)), Fix: input.OneLine(redactor.Text(f.Fix))}
+	findings := run(ctx)
+	redactor := secret.NewRedactor(e.Secrets...)
+	for i := range findings {
+		f := &findings[i]
+		f.Check, f.Detail, f.Fix = name, input.OneLine(redactor.Text(f.Detail)), input.OneLine(redactor.Text(f.Fix))
 	}
 	return findings
-}
-
-func (e *checkup) readSecret(setting string, file config.Path) (string, error) {
-	text, err := secret.Read(setting, file)
-	e.secrets = append(e.secrets, text)
-	return text, err
-}
-
-func only(f Finding) []Finding { return []Finding{f} }
-
-// orOK returns the problems, or ok where there are none.
-func orOK(problems []Finding, ok Finding) []Finding {
-	if len(problems) > 0 {
-		return problems
-	}
-	return only(ok)
-}
-
-func needs(check string) []Finding { return only(found(Skipped, "needs the %s check to pass", check)) }
-
-// gitHubFailure is the finding for a call that should have worked.
-func gitHubFailure(err error, permission string) Finding {
-	if _, limited := errors.AsType[*github.RateLimitError](err); limited {
-		return failure(err, "run doctor again then; the limit is shared by all the account's tokens")
-	}
-	if github.Status(err)/100 == 4 && permission != "" {
-		return failure(err, "give the token or App access to the repository's "+permission)
-	}
-	return failure(err, "check github.url and this machine's network or proxy, then run doctor again")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 // unstarted is a server that doctor may ask for its schema, and must not start.
@@ -87,6 +88,20 @@ func (w *world) serve(status int, body string) string {
 	return server.Listener.Addr().String()
 }
 
+func checkNames() (names []string) {
+	for name := range (&examination{target: agent.Target()}).checks {
+		names = append(names, name)
+	}
+	return names
+}
+
+func TestTheTargetsChecksFollowThoseThatTheyNeed(t *testing.T) {
+	const want = "layout workflows labels priority incumbent registries dashboard scheduler webhook"
+	if got := strings.Join(checkNames(), " "); !strings.Contains(got, want) {
+		t.Errorf("the order is %s", got)
+	}
+}
+
 // examine returns what is printed, and the checks that failed.
 func (w *world) examine() (printed string, failed []string) {
 	checks := map[string]bool{}
@@ -95,12 +110,12 @@ func (w *world) examine() (printed string, failed []string) {
 			w.t.Errorf("one fault in the settings is reported twice: %+v", f)
 		}
 		printed += f.String()
-		checks[f.Check] = checks[f.Check] || f.Status == Failed
-		if f.Fix == "" && f.Status != OK && f.Status != Skipped {
+		checks[f.Check] = checks[f.Check] || f.Status == checkup.Failed
+		if f.Fix == "" && f.Status != checkup.OK && f.Status != checkup.Skipped {
 			w.t.Errorf("no fix for %+v", f)
 		}
 	}
-	if len(checks) != len(new(checkup).checks()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
+	if len(checks) != len(checkNames()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
 		w.t.Errorf("a check is missing, or a secret or an escape is printed:\n%s", printed)
 	}
 	maps.DeleteFunc(checks, func(_ string, failed bool) bool { return !failed })
@@ -135,9 +150,9 @@ func TestTheManualNamesEveryCheck(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range new(checkup).checks() {
-		if !bytes.Contains(manual, []byte("| `"+c.name+"` |")) {
-			t.Errorf("docs/going-live.md lacks the check %s", c.name)
+	for _, name := range checkNames() {
+		if !bytes.Contains(manual, []byte("| `"+name+"` |")) {
+			t.Errorf("docs/going-live.md lacks the check %s", name)
 		}
 	}
 }

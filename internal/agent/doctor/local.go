@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/agent"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 const (
@@ -16,41 +17,41 @@ const (
 	healthTimeout  = 2 * time.Second
 )
 
-func (e *checkup) checkSettings(context.Context) []Finding {
-	var problems []Finding
+func (e *examination) checkSettings(context.Context) []checkup.Finding {
+	var problems []checkup.Finding
 	if err := agent.CheckSettings(e.options); err != nil {
-		problems = append(problems, failure(err, "correct that file or setting; docs/configuration.md describes each"))
+		problems = append(problems, checkup.Failure(err, "correct that file or setting; docs/configuration.md describes each"))
 	}
-	if _, err := e.readSecret("web.token-file", e.settings.Web.TokenFile); err != nil {
-		problems = append(problems, failure(err, "put the review queue's token in that file"))
+	if _, err := e.ReadSecret("web.token-file", e.Settings.Web.TokenFile); err != nil {
+		problems = append(problems, checkup.Failure(err, "put the review queue's token in that file"))
 	}
-	return orOK(problems, found(OK, "the settings, and the files that they name, load"))
+	return checkup.OrOK(problems, checkup.Found(checkup.OK, "the settings, and the files that they name, load"))
 }
 
-func (e *checkup) checkWebhook(context.Context) []Finding {
-	secret, err := e.readSecret("github.webhook-secret-file", e.settings.GitHub.WebhookSecretFile)
+func (e *examination) checkWebhook(context.Context) []checkup.Finding {
+	secret, err := e.ReadSecret("github.webhook-secret-file", e.Settings.GitHub.WebhookSecretFile)
 	switch {
 	case err != nil:
-		return only(failure(err, "put the webhook's secret in that file"))
+		return checkup.Only(checkup.Failure(err, "put the webhook's secret in that file"))
 	case secret == "":
-		return only(found(Skipped, "github.webhook-secret-file is not set, so changes are seen by polling, every %s", e.settings.Timing.Poll))
+		return checkup.Only(checkup.Found(checkup.Skipped, "github.webhook-secret-file is not set, so changes are seen by polling, every %s", e.Settings.Timing.Poll))
 	case len(secret) < shortestSecret:
-		return only(found(Warning, "the webhook's secret is short enough to guess").fix("use the output of openssl rand -hex 32, here and on GitHub"))
+		return checkup.Only(checkup.Found(checkup.Warning, "the webhook's secret is short enough to guess").WithFix("use the output of openssl rand -hex 32, here and on GitHub"))
 	}
-	return only(found(Unknown, "the secret loads, but only GitHub can tell whether its deliveries reach /webhook").
-		fix("with the agent running, redeliver the ping under the webhook's Recent Deliveries and look for 204"))
+	return checkup.Only(checkup.Found(checkup.Unknown, "the secret loads, but only GitHub can tell whether its deliveries reach /webhook").
+		WithFix("with the agent running, redeliver the ping under the webhook's Recent Deliveries and look for 204"))
 }
 
-func (e *checkup) checkListen(ctx context.Context) []Finding {
+func (e *examination) checkListen(ctx context.Context) []checkup.Finding {
 	err := agent.CheckListen(e.options)
 	if err == nil {
-		return only(found(OK, "%s is free", e.settings.Listen))
+		return checkup.Only(checkup.Found(checkup.OK, "%s is free", e.Settings.Listen))
 	}
-	e.serving = answersHealth(ctx, e.settings.Listen)
+	e.serving = answersHealth(ctx, e.Settings.Listen)
 	if e.serving {
-		return only(found(Warning, "an agent already answers at %s", e.settings.Listen).fix("stop it before you start another, or give the other its own listen and state"))
+		return checkup.Only(checkup.Found(checkup.Warning, "an agent already answers at %s", e.Settings.Listen).WithFix("stop it before you start another, or give the other its own listen and state"))
 	}
-	return only(failure(err, "choose another address"))
+	return checkup.Only(checkup.Failure(err, "choose another address"))
 }
 
 func answersHealth(ctx context.Context, address string) bool {
@@ -71,24 +72,24 @@ func answersHealth(ctx context.Context, address string) bool {
 	return string(body) == "ok\n"
 }
 
-func (e *checkup) checkTemporal(ctx context.Context) []Finding {
-	switch address := e.settings.Temporal.Address; {
+func (e *examination) checkTemporal(ctx context.Context) []checkup.Finding {
+	switch address := e.Settings.Temporal.Address; {
 	case address != "":
-		e.secrets = append(e.secrets, e.options.Getenv("TEMPORAL_API_KEY"))
-		cluster, err := agent.DialCluster(ctx, e.settings.Temporal)
+		e.Secrets = append(e.Secrets, e.options.Getenv("TEMPORAL_API_KEY"))
+		cluster, err := agent.DialCluster(ctx, e.Settings.Temporal)
 		if err != nil {
-			return only(failure(err, "check temporal.address, and the TEMPORAL_TLS* and TEMPORAL_API_KEY variables"))
+			return checkup.Only(checkup.Failure(err, "check temporal.address, and the TEMPORAL_TLS* and TEMPORAL_API_KEY variables"))
 		}
 		cluster.Close()
-		return only(found(OK, "the cluster at %s has the namespace", address))
-	case e.options.Embedded == nil || e.settings.Repo == "":
-		return needs("settings")
+		return checkup.Only(checkup.Found(checkup.OK, "the cluster at %s has the namespace", address))
+	case e.options.Embedded == nil || e.Settings.Repo == "":
+		return checkup.Needs("settings")
 	case e.serving:
-		return only(found(Skipped, "the running agent may hold the state directory"))
+		return checkup.Only(checkup.Found(checkup.Skipped, "the running agent may hold the state directory"))
 	}
-	path, err := agent.CheckState(ctx, e.options, e.github)
+	path, err := agent.CheckState(ctx, e.options, e.GitHub)
 	if err != nil {
-		return only(failure(err, "choose another directory with --state"))
+		return checkup.Only(checkup.Failure(err, "choose another directory with --state"))
 	}
-	return only(found(OK, "the embedded server can keep its state in %s", path))
+	return checkup.Only(checkup.Found(checkup.OK, "the embedded server can keep its state in %s", path))
 }

@@ -6,108 +6,109 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 // tolerableSkew is half of the age at which the scheduler's status counts as stale.
 const tolerableSkew = time.Minute
 
-func (e *checkup) checkClock(context.Context) []Finding {
-	if e.github == nil {
-		return needs("github")
+func (e *examination) checkClock(context.Context) []checkup.Finding {
+	if e.GitHub == nil {
+		return checkup.Needs("github")
 	}
-	skew, direction := e.github.ClockSkew(), "behind"
+	skew, direction := e.GitHub.ClockSkew(), "behind"
 	if skew.Abs() <= tolerableSkew {
-		return only(found(OK, "within a minute of GitHub's"))
+		return checkup.Only(checkup.Found(checkup.OK, "within a minute of GitHub's"))
 	}
 	if skew < 0 {
 		direction = "ahead of"
 	}
-	return only(found(Warning, "this machine's clock is %s %s GitHub's", skew.Abs().Round(time.Minute), direction).
-		fix("turn on time synchronisation; the scheduler's status and images' ages are judged by this clock"))
+	return checkup.Only(checkup.Found(checkup.Warning, "this machine's clock is %s %s GitHub's", skew.Abs().Round(time.Minute), direction).
+		WithFix("turn on time synchronisation; the scheduler's status and images' ages are judged by this clock"))
 }
 
 // checkReads makes the reads that every bump starts with. Only in a private repository do they need a permission.
-func (e *checkup) checkReads(ctx context.Context) []Finding {
-	if e.github == nil {
-		return needs("github")
+func (e *examination) checkReads(ctx context.Context) []checkup.Finding {
+	if e.GitHub == nil {
+		return checkup.Needs("github")
 	}
-	var problems []Finding
+	var problems []checkup.Finding
 	note := func(err error, permission string) {
 		if err != nil {
-			problems = append(problems, gitHubFailure(err, permission))
+			problems = append(problems, checkup.GitHubFailure(err, permission))
 		}
 	}
-	_, err := e.github.ClosedPulls(ctx, e.github.Now())
+	_, err := e.GitHub.ClosedPulls(ctx, e.GitHub.Now())
 	note(err, "Pull requests")
-	_, err = e.github.CommentsAfter(ctx, 0)
+	_, err = e.GitHub.CommentsAfter(ctx, 0)
 	note(err, "Pull requests")
-	_, err = e.github.CanWrite(ctx, e.github.Login)
+	_, err = e.GitHub.CanWrite(ctx, e.GitHub.Login)
 	note(err, "Metadata")
-	if e.settings.Bot.DashboardIssue {
-		_, err = e.github.OwnIssues(ctx)
+	if e.Settings.Bot.DashboardIssue {
+		_, err = e.GitHub.OwnIssues(ctx)
 		note(err, "Issues")
 	}
-	return orOK(problems, found(OK, "may read pull requests, comments and who has write access"))
+	return checkup.OrOK(problems, checkup.Found(checkup.OK, "may read pull requests, comments and who has write access"))
 }
 
-func (e *checkup) checkBranches(ctx context.Context) []Finding {
-	if e.github == nil {
-		return needs("github")
+func (e *examination) checkBranches(ctx context.Context) []checkup.Finding {
+	if e.GitHub == nil {
+		return checkup.Needs("github")
 	}
-	prefix := e.settings.Bot.BranchPrefix
-	switch blocking, err := e.github.BlockingBranch(ctx, prefix); {
+	prefix := e.Settings.Bot.BranchPrefix
+	switch blocking, err := e.GitHub.BlockingBranch(ctx, prefix); {
 	case err != nil:
-		return only(gitHubFailure(err, "Contents"))
+		return checkup.Only(checkup.GitHubFailure(err, "Contents"))
 	case blocking != "":
-		return only(found(Failed, "the branch %s exists, so git can make none that starts with %s", blocking, prefix).
-			fix("rename or delete that branch, or change bot.branch-prefix"))
+		return checkup.Only(checkup.Found(checkup.Failed, "the branch %s exists, so git can make none that starts with %s", blocking, prefix).
+			WithFix("rename or delete that branch, or change bot.branch-prefix"))
 	}
-	return only(found(OK, "no branch is in the way of %s", prefix))
+	return checkup.Only(checkup.Found(checkup.OK, "no branch is in the way of %s", prefix))
 }
 
-func (e *checkup) checkRules(ctx context.Context) []Finding {
-	if e.github == nil {
-		return needs("github")
+func (e *examination) checkRules(ctx context.Context) []checkup.Finding {
+	if e.GitHub == nil {
+		return checkup.Needs("github")
 	}
-	onMain, err := e.github.Rules(ctx, e.github.DefaultBranch)
+	onMain, err := e.GitHub.Rules(ctx, e.GitHub.DefaultBranch)
 	var onBumps []string
 	if err == nil {
-		onBumps, err = e.github.Rules(ctx, e.settings.Bot.BranchPrefix+"example")
+		onBumps, err = e.GitHub.Rules(ctx, e.Settings.Bot.BranchPrefix+"example")
 	}
 	switch {
 	case github.Status(err)/100 == 4:
 		// Older Enterprise Servers, and private repositories on the free plan, have no rulesets.
-		return only(found(Unknown, "GitHub does not show this repository's rulesets (%d)", github.Status(err)).
-			fix("let the agent create, push to and delete branches under bot.branch-prefix"))
+		return checkup.Only(checkup.Found(checkup.Unknown, "GitHub does not show this repository's rulesets (%d)", github.Status(err)).
+			WithFix("let the agent create, push to and delete branches under bot.branch-prefix"))
 	case err != nil:
-		return only(gitHubFailure(err, ""))
+		return checkup.Only(checkup.GitHubFailure(err, ""))
 	}
-	return judgeRules(onMain, onBumps, e.settings.Bot.SignCommits)
+	return judgeRules(onMain, onBumps, e.Settings.Bot.SignCommits)
 }
 
 // judgeRules fails on no rule, as GitHub lists those too that the bot may bypass.
-func judgeRules(onMain, onBumps []string, signs bool) []Finding {
+func judgeRules(onMain, onBumps []string, signs bool) []checkup.Finding {
 	const (
 		exempt = "exclude bot.branch-prefix from the ruleset, or let the agent bypass it"
 		sign   = "use a GitHub App with bot.sign-commits"
 	)
-	var problems []Finding
+	var problems []checkup.Finding
 	for _, rule := range slices.Compact(slices.Sorted(slices.Values(onBumps))) {
 		switch rule {
 		case "creation", "update", "pull_request", "required_status_checks", "required_deployments":
-			problems = append(problems, found(Warning, "the rule %s refuses pushes to bump branches, so no bump can run", rule).fix(exempt))
+			problems = append(problems, checkup.Found(checkup.Warning, "the rule %s refuses pushes to bump branches, so no bump can run", rule).WithFix(exempt))
 		case "required_linear_history":
-			problems = append(problems, found(Warning, "the rule %s refuses the merges that keep a bump branch current", rule).fix(exempt))
+			problems = append(problems, checkup.Found(checkup.Warning, "the rule %s refuses the merges that keep a bump branch current", rule).WithFix(exempt))
 		case "deletion":
-			problems = append(problems, found(Warning, "the rule deletion keeps the branches of ended bumps").fix(exempt))
+			problems = append(problems, checkup.Found(checkup.Warning, "the rule deletion keeps the branches of ended bumps").WithFix(exempt))
 		case "required_signatures":
 			if !signs {
-				problems = append(problems, found(Warning, "bump branches need signed commits, so no bump can start").fix(sign+", or "+exempt))
+				problems = append(problems, checkup.Found(checkup.Warning, "bump branches need signed commits, so no bump can start").WithFix(sign+", or "+exempt))
 			}
 		}
 	}
 	if !signs && slices.Contains(onMain, "required_signatures") {
-		problems = append(problems, found(Warning, "the default branch needs signed commits, so a validated bump cannot be merged").fix(sign))
+		problems = append(problems, checkup.Found(checkup.Warning, "the default branch needs signed commits, so a validated bump cannot be merged").WithFix(sign))
 	}
-	return orOK(problems, found(OK, "no ruleset stands in a bump's way"))
+	return checkup.OrOK(problems, checkup.Found(checkup.OK, "no ruleset stands in a bump's way"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/checkup"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
@@ -18,7 +19,10 @@ import (
 // Target is InferenceX, in either of its layouts. target.Target describes the methods.
 type Target struct{}
 
-var _ target.SignOff = Target{}
+var (
+	_ target.SignOff = Target{}
+	_ checkup.Target = Target{}
+)
 
 // Load reads the master configs.
 func (Target) Load(files fs.FS) (target.Repo, error) { return wrap(inferencex.Load(files)) }
@@ -34,7 +38,7 @@ func (Target) UsualContract() measure.Contract { return inferencex.LeastContract
 func (Target) DispatchInputs(d bump.DispatchInput) map[string]string {
 	inputs := map[string]string{"ref": d.Commit, "test-name": d.Name, "generate-cli-command": d.Command}
 	// klaud-run asks for the lowest place in the GPU queue.
-	for _, optional := range []string{"fail-fast", "klaud-run"} {
+	for _, optional := range []string{"fail-fast", klaudInput} {
 		if slices.Contains(d.Contract.SmokeInputs, optional) {
 			inputs[optional] = "true"
 		}
@@ -44,13 +48,13 @@ func (Target) DispatchInputs(d bump.DispatchInput) map[string]string {
 
 // The author and branch prefix to which InferenceX gives its lowest queue priority. They are the incumbent's.
 const (
-	KlaudLogin  = "Klaud-Cold"
-	KlaudBranch = "klaud/auto-"
+	klaudLogin  = "Klaud-Cold"
+	klaudBranch = "klaud/auto-"
 )
 
 // HasLowPriority reports whether InferenceX queues the sweeps of this author and branch prefix behind people's.
 func (Target) HasLowPriority(login, branchPrefix string) bool {
-	return strings.EqualFold(login, KlaudLogin) && strings.HasPrefix(branchPrefix, KlaudBranch)
+	return strings.EqualFold(login, klaudLogin) && strings.HasPrefix(branchPrefix, klaudBranch)
 }
 
 // Planned reads the setup job, which a no-op skips.
