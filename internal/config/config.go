@@ -12,6 +12,7 @@ import (
 // Config is every setting. docs/configuration.md describes each.
 type Config struct {
 	Repo      string         `yaml:"repo"`
+	Target    Target         `yaml:"target"`
 	Keys      []string       `yaml:"keys"`
 	Channel   Channel        `yaml:"channel"`
 	Rules     []Rule         `yaml:"rules"`
@@ -30,17 +31,6 @@ type Config struct {
 	Repair    Repair         `yaml:"repair"`
 	Limits    Limits         `yaml:"limits"`
 	Timing    Timing         `yaml:"timing"`
-}
-
-// Rule sets how the keys that match are bumped. For each field, the last
-// matching rule that sets it wins.
-type Rule struct {
-	Keys     []string       `yaml:"keys"`
-	Channel  Channel        `yaml:"channel"`
-	Ignore   *bool          `yaml:"ignore"`
-	MinAge   *time.Duration `yaml:"min-age"`
-	Digest   DigestMode     `yaml:"digest"`
-	Priority *int           `yaml:"priority"`
 }
 
 // GitHub says where the API is and how to use it.
@@ -93,6 +83,10 @@ type Registry struct {
 	Mirror URL             `yaml:"mirror"`
 	Cache  Path            `yaml:"cache"`
 	Lines  []registry.Line `yaml:"lines"`
+	// Engines are more repositories whose images are pins in a generic repository.
+	Engines []string `yaml:"engines"`
+	// Copies maps a repository in a mirror or a private registry to the one that it copies.
+	Copies map[string]string `yaml:"copies"`
 }
 
 // Dashboard says where published results are.
@@ -122,6 +116,9 @@ type Bot struct {
 type Report struct {
 	Chinese   bool `yaml:"chinese"`
 	Templates Path `yaml:"templates"`
+
+	// ChineseIsSet says that the user chose, so that no target's default replaces the choice.
+	ChineseIsSet bool `yaml:"-"`
 }
 
 // Limits bound how much is under way at once.
@@ -155,6 +152,15 @@ type Timing struct {
 }
 
 const day = 24 * time.Hour
+
+// For returns the settings for a kind of repository, with that kind's defaults.
+func (c Config) For(target Target) Config {
+	c.Target = target
+	if target == Generic && !c.Report.ChineseIsSet {
+		c.Report.Chinese = false
+	}
+	return c
+}
 
 // Default returns the settings that fit InferenceX.
 func Default() Config {

@@ -65,6 +65,7 @@ func Load(file string, getenv func(string) string, flags []Flag) (Config, error)
 		}
 	}
 	config.Policy = config.Policy.Resolve(func(key string) bool { return l.Origins[key] != input.Origin{} })
+	config.Report.ChineseIsSet = l.Origins["report.chinese"] != input.Origin{}
 	if failed, found := config.firstFault(); found {
 		return Config{}, l.blame(failed)
 	}

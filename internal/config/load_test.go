@@ -131,7 +131,7 @@ func TestRepairProgramIsRelativeToTheFile(t *testing.T) {
 func otherValue(leaf input.Field) string {
 	special := map[string]string{
 		"gate.preset": "every-point",
-		"repo":        "a/b", "channel": "release", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
+		"repo":        "a/b", "channel": "release", "target": "generic", "log.format": "JSON", "log.level": "warning", "listen": "[::1]:1",
 		"temporal.address": "localhost:2", "temporal.ui": "localhost:3",
 	}
 	if text, ok := special[leaf.Key]; ok {

@@ -3,13 +3,16 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/registry"
 )
 
 var (
@@ -50,10 +53,14 @@ func (c Config) checkScope() []check {
 		{"keys", checkGlobs(c.Keys)},
 	}
 	for i, rule := range c.Rules {
-		key := fmt.Sprintf("rules[%d]", i)
-		checks = append(checks,
-			check{key, require(len(rule.Keys) > 0, `needs keys, such as keys: ["*-mi355x-*"]`)},
-			check{key + ".keys", checkGlobs(rule.Keys)})
+		checks = append(checks, rule.check(fmt.Sprintf("rules[%d]", i))...)
+	}
+	for i, name := range c.Registry.Engines {
+		checks = append(checks, check{fmt.Sprintf("registry.engines[%d] registry.engines", i), checkRepository(name)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Registry.Copies)) {
+		key := "registry.copies." + name + " registry.copies"
+		checks = append(checks, check{key, checkRepository(name)}, check{key, checkRepository(c.Registry.Copies[name])})
 	}
 	for i, line := range c.Registry.Lines {
 		checks = append(checks, check{fmt.Sprintf("registry.lines[%d]", i), line.Validate()})
@@ -159,11 +166,16 @@ func atLeast[T int | time.Duration](value, floor T) error {
 
 func checkGlobs(globs []string) error {
 	for _, glob := range globs {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+		if pin.CheckGlob(glob) != nil {
 			return fmt.Errorf("%q is no valid pattern; use *, ? and [a-z]", glob)
 		}
 	}
 	return nil
+}
+
+func checkRepository(name string) error {
+	_, err := registry.ParseRef(name + ":tag")
+	return require(err == nil, fmt.Sprintf("%q must be a repository without a tag, as in registry.example/llm/server", name))
 }
 
 func checkAddress(address string) error {

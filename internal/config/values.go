@@ -31,6 +31,30 @@ func (u *URL) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Target is a kind of repository. The zero value is to tell it from the repository's layout.
+type Target string
+
+// The targets.
+const (
+	InferenceX Target = "inferencex"
+	Generic    Target = "generic"
+)
+
+// UnmarshalText accepts a target's name in any letter case, and "auto" for the zero value.
+func (t *Target) UnmarshalText(text []byte) error {
+	err := input.Choose(t, text, "auto", InferenceX, Generic)
+	if *t == "auto" {
+		*t = ""
+	}
+	return err
+}
+
+// Arch is a machine's architecture, as registries name it.
+type Arch string
+
+// UnmarshalText accepts an architecture's name in any letter case.
+func (a *Arch) UnmarshalText(text []byte) error { return input.Choose(a, text, "amd64", "arm64") }
+
 // Channel is a registry.Channel as a setting.
 type Channel registry.Channel
 

@@ -9,4 +9,6 @@ type Contract struct {
 	ReuseCommand  string   // with a run's ID, lets the merge publish that run
 	// EvalFloors are the scores under which its eval jobs fail, by TASK or MODEL/TASK; nil where it states none.
 	EvalFloors map[string]float64 `json:",omitempty"`
+	// ChecksOnly says that no workflow measures a bump, so its pull request's own checks are all the proof.
+	ChecksOnly bool `json:",omitempty"`
 }

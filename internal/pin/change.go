@@ -1,6 +1,12 @@
 package pin
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/registry"
+)
 
 // Move takes one key to a new image.
 type Move struct {
@@ -20,6 +26,43 @@ type Change struct {
 	Moves   []Move // sorted by key
 	// Unswept are those of Keys that the sweep leaves out, as another key measures their points.
 	Unswept []string `json:",omitempty"`
+}
+
+// NewChange completes some moves of a repository's pins. Where the moves are of
+// several families, Family is empty and Keys holds the keys of them all.
+func NewChange(pins []Pin, moves []Move) (Change, error) {
+	if len(moves) == 0 {
+		return Change{}, input.Errorf("a change needs at least one image to move")
+	}
+	c := Change{Agentic: true, Moves: slices.Clone(moves)}
+	slices.SortStableFunc(c.Moves, func(a, b Move) int { return cmp.Compare(a.Key, b.Key) })
+	families, moved := map[string]bool{}, map[string]bool{}
+	for _, move := range c.Moves {
+		at := slices.IndexFunc(pins, func(p Pin) bool { return p.Key == move.Key })
+		if at < 0 {
+			return Change{}, input.Errorf("no pin has the key %q; nightbump pins lists them", move.Key)
+		}
+		if _, err := registry.ParseRef(move.To); err != nil {
+			return Change{}, input.Errorf("%s: %v", move.Key, err)
+		}
+		if move.To == move.From || moved[move.Key] {
+			return Change{}, input.Errorf("%s must move once, and to another image", move.Key)
+		}
+		moved[move.Key] = true
+		c.Family = pins[at].Family
+		families[c.Family] = true
+		c.Agentic = c.Agentic && pins[at].Agentic
+	}
+	if len(families) > 1 {
+		c.Family = ""
+	}
+	for _, p := range pins {
+		if moved[p.Key] || p.Family != "" && families[p.Family] {
+			c.Keys = append(c.Keys, p.Key)
+		}
+	}
+	slices.Sort(c.Keys)
+	return c, nil
 }
 
 // SweptKeys returns the keys that the change's sweep runs.

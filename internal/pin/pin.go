@@ -15,5 +15,11 @@ type Pin struct {
 	Family      string // unique in the repository, and safe in a branch name
 	Agentic     bool   // it has agentic scenarios and no others
 	Problem     string // why this entry alone is unusable; empty when it is not
-	Unsupported bool   `json:",omitempty"` // the Problem is a kind of benchmark that is unknown here, and no mistake
+	// Unsupported says that the Problem is no mistake: the pin is of a kind that is left alone.
+	Unsupported bool `json:",omitempty"`
+	// MaxCUDA and MaxROCm are the highest that its machine's driver supports; "" is no limit.
+	MaxCUDA string `json:",omitempty"`
+	MaxROCm string `json:",omitempty"`
+	// KeepsForm says that it has a digest after a move only if it had one before, whatever the rules say.
+	KeepsForm bool `json:",omitempty"`
 }

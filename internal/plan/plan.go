@@ -55,7 +55,8 @@ const (
 	Failed  Status = "error"
 )
 
-// NewClient returns the registry client that the settings describe.
+// NewClient returns the registry client that the settings describe. Custom images move
+// only in a generic repository, so the settings must have their Target.
 func NewClient(c config.Config) (*registry.Client, error) {
 	cache := string(c.Registry.Cache)
 	if home, err := os.UserCacheDir(); cache == "" && err == nil {
@@ -63,6 +64,7 @@ func NewClient(c config.Config) (*registry.Client, error) {
 	}
 	client, err := registry.NewClient(registry.Options{
 		Mirror: string(c.Registry.Mirror), CacheDir: cache, Lines: c.Registry.Lines, Timeout: c.Timing.Request,
+		Copies: c.Registry.Copies, AnyRepository: c.Target == config.Generic,
 	})
 	if err != nil {
 		return nil, input.Errorf("registry: %v", err)
@@ -73,6 +75,7 @@ func NewClient(c config.Config) (*registry.Client, error) {
 // Repo is what a plan needs of a repository. target.Pins describes the methods.
 type Repo interface {
 	FS() fs.FS
+	Pin(key string) (pin.Pin, bool)
 	Select(globs []string) ([]pin.Pin, error)
 	NewJointChange(moves []pin.Move) (pin.Change, error)
 	Apply(change pin.Change) (map[string][]byte, error)
@@ -103,7 +106,7 @@ func Make(ctx context.Context, r Request) (Plan, error) {
 	var asked []*Pin
 	for i, source := range selected {
 		var query *registry.Query
-		pins[i], query = start(source, ruleFor(r.Config, source.Key))
+		pins[i], query = start(source, r.Config.RuleFor(source.Key))
 		if query != nil {
 			queries, asked = append(queries, *query), append(asked, &pins[i])
 		}
@@ -127,14 +130,14 @@ func Make(ctx context.Context, r Request) (Plan, error) {
 }
 
 // start returns the query that decides a pin, or nil when it is decided already.
-func start(source pin.Pin, rule rule) (Pin, *registry.Query) {
+func start(source pin.Pin, rule config.Rule) (Pin, *registry.Query) {
 	pinned := Pin{
 		Key: source.Key, File: source.File, Line: source.Line, Family: source.Family,
 		Current: source.Image, Warnings: []registry.Warning{},
 	}
 	ref, err := registry.ParseRef(source.Image)
 	switch {
-	case rule.ignore:
+	case *rule.Ignore:
 		pinned.Status, pinned.Reason = Ignored, "ignored by a rule"
 	case source.Unsupported:
 		pinned.Status, pinned.Reason = Ignored, source.Problem
@@ -143,7 +146,10 @@ func start(source pin.Pin, rule rule) (Pin, *registry.Query) {
 	case err != nil:
 		pinned.fail(input.At(source.File, source.Line, "%v", err))
 	default:
-		return pinned, &registry.Query{Pin: ref, Arch: source.Arch, Channel: rule.channel, MinAge: rule.minAge}
+		return pinned, &registry.Query{
+			Pin: ref, Arch: source.Arch, Channel: registry.Channel(rule.Channel), MinAge: *rule.MinAge,
+			MaxCUDA: source.MaxCUDA, MaxROCm: source.MaxROCm,
+		}
 	}
 	return pinned, nil
 }
@@ -186,7 +192,8 @@ func (r Request) propose(pinned *Pin, current registry.Ref, found registry.Resol
 }
 
 func (r Request) writesDigest(key string, current registry.Ref) bool {
-	if mode := ruleFor(r.Config, key).digest; mode != config.DigestAuto {
+	source, _ := r.Repo.Pin(key)
+	if mode := r.Config.RuleFor(key).Digest; mode != config.DigestAuto && !source.KeepsForm {
 		return mode == config.DigestAlways
 	}
 	return current.Digest() != "" || r.Repo.TakesDigest(key)

@@ -10,7 +10,6 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
-	"github.com/nightbump/nightbump/registry"
 )
 
 // NewChange returns the change that makes moves, which must be of one family.
@@ -25,34 +24,15 @@ func (r *Repo) NewChange(moves []pin.Move) (pin.Change, error) {
 // NewJointChange is NewChange for moves of any families. Where there are
 // several, Family is empty and Keys holds the keys of them all.
 func (r *Repo) NewJointChange(moves []pin.Move) (pin.Change, error) {
-	if len(moves) == 0 {
-		return pin.Change{}, input.Errorf("a change needs at least one image to move")
-	}
-	c := pin.Change{Agentic: true, Moves: slices.Clone(moves)}
-	slices.SortStableFunc(c.Moves, func(a, b pin.Move) int { return cmp.Compare(a.Key, b.Key) })
-	families := map[string]bool{}
-	for i, move := range c.Moves {
-		e, err := r.usable(move.Key)
-		if err != nil {
+	for _, move := range moves {
+		if _, err := r.usable(move.Key); err != nil {
 			return pin.Change{}, err
 		}
-		if _, err := registry.ParseRef(move.To); err != nil {
-			return pin.Change{}, input.Errorf("%s: %v", move.Key, err)
-		}
-		if move.To == move.From || i > 0 && c.Moves[i-1].Key == move.Key {
-			return pin.Change{}, input.Errorf("%s must move once, and to another image", move.Key)
-		}
-		families[e.Family], c.Family, c.Agentic = true, e.Family, c.Agentic && e.Agentic
 	}
-	if len(families) > 1 {
-		c.Family = ""
+	c, err := pin.NewChange(r.Pins(), moves)
+	if err != nil {
+		return pin.Change{}, err
 	}
-	for _, e := range r.entries {
-		if families[e.Family] {
-			c.Keys = append(c.Keys, e.Key)
-		}
-	}
-	slices.Sort(c.Keys)
 	unswept, err := r.EvalOnlyKeys(c)
 	c.Unswept = unswept
 	return c, err

@@ -5,8 +5,6 @@ package inferencex
 
 import (
 	"io/fs"
-	"path"
-	"slices"
 	"sync"
 
 	"gopkg.in/yaml.v3"
@@ -102,23 +100,7 @@ func (r *Repo) Pin(key string) (pin.Pin, bool) {
 // Select returns the pins whose keys match any glob, in file order, or all of
 // them when there is no glob. A glob that matches nothing is an *input.Error.
 func (r *Repo) Select(globs []string) ([]pin.Pin, error) {
-	chosen := make(map[string]bool)
-	for _, glob := range globs {
-		found := false
-		for _, e := range r.entries {
-			matches, err := path.Match(glob, e.Key)
-			if err != nil {
-				return nil, input.Errorf("%q is not a valid key pattern: use *, ? and [a-z]", glob)
-			}
-			if matches || glob == e.Key {
-				chosen[e.Key], found = true, true
-			}
-		}
-		if !found {
-			return nil, r.unknownKey(glob)
-		}
-	}
-	return slices.DeleteFunc(r.Pins(), func(p pin.Pin) bool { return len(globs) > 0 && !chosen[p.Key] }), nil
+	return pin.Select(r.Pins(), globs, r.unknownKey)
 }
 
 // usable returns the entry of a key, or why there is none to work with.
@@ -131,9 +113,5 @@ func (r *Repo) usable(key string) (*entry, error) {
 }
 
 func (r *Repo) unknownKey(key string) error {
-	keys := make([]string, len(r.entries))
-	for i, e := range r.entries {
-		keys[i] = e.Key
-	}
-	return input.Errorf("no config key in %s/ matches %q%s", r.layout.configs, key, input.Suggest(key, keys))
+	return input.Errorf("no config key in %s/ matches %q%s", r.layout.configs, key, input.Suggest(key, pin.Keys(r.Pins())))
 }

@@ -71,7 +71,7 @@ func stagesFrom(from *node) []*node {
 
 func isContainer(n *node) bool { return n.isIn("containers", "initContainers") }
 
-func launchAt(n *node) Launch {
+func launchAt(n *node, uses []use) Launch {
 	launch := Launch{Kind: n.kind, File: n.file.path, Path: printable(n.path()), Line: n.file.line(n.span.Start), Span: n.span}
 	switch {
 	case n.kind != "":
@@ -81,6 +81,12 @@ func launchAt(n *node) Launch {
 		launch.Kind = Service
 	default:
 		launch.Kind = Values
+	}
+	if i := slices.IndexFunc(uses, func(u use) bool { return u.at.parent == n || u.at.stage == n }); i >= 0 {
+		launch.ImageLine = n.file.line(uses[i].at.span.Start)
+	}
+	if n.kind == "" && !n.isList && formatOf(n.file.path) == yamlFormat {
+		launch.KeyLine = n.file.line(n.span.Start + len(nodeProperties.Find(n.file.data[n.span.Start:])))
 	}
 	for _, child := range n.children {
 		// A stage's other children are its ARGs.

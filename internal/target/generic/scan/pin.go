@@ -75,6 +75,10 @@ type Launch struct {
 	Path string // as in a key
 	Line int
 	Span Span
+	// ImageLine is where it names the image itself, or 0 if that is further away, as in an overlay.
+	ImageLine int
+	// KeyLine is where its first key is, if it is a mapping in a YAML file.
+	KeyLine int
 	// Settings are its fields that can hold flags or variables, in file order.
 	Settings []Setting
 }

@@ -116,7 +116,7 @@ func (s *scanner) pin(g *group) Pin {
 	}
 	launches := s.launchNodes(g.uses)
 	for _, n := range launches {
-		p.Launches = append(p.Launches, launchAt(n))
+		p.Launches = append(p.Launches, launchAt(n, g.uses))
 	}
 	p.Hardware = hardwareOf(launches)
 	return p

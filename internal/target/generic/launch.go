@@ -1,0 +1,55 @@
+package generic
+
+import (
+	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/lists"
+	"github.com/nightbump/nightbump/internal/target/generic/scan"
+)
+
+// LaunchPlaces returns the containers, services, stages and commands that run a key's image.
+func (r *Repo) LaunchPlaces(key string) ([]launch.Place, error) {
+	if _, found := r.Pin(key); !found {
+		return nil, r.unknownKey(key)
+	}
+	var places []launch.Place
+	for _, found := range r.Scanned(key).Launches {
+		if place := placeOf(found); place.Line > 0 {
+			places = append(places, place)
+		}
+	}
+	return lists.Distinct(places), nil
+}
+
+// placeOf returns a place with no line for a launch that has no reader, such
+// as a block of HCL, or that is read with another, as a later stage is.
+func placeOf(found scan.Launch) launch.Place {
+	switch {
+	case found.Kind == scan.Stage:
+		return launch.Place{File: found.File, Format: launch.Dockerfile, Line: found.ImageLine}
+	case found.Kind == scan.Command:
+		return launch.Place{File: found.File, Format: launch.DockerRun, Line: found.ImageLine}
+	case found.KeyLine > 0 && found.ImageLine > 0:
+		return launch.Place{File: found.File, Format: launch.YAML, Line: found.ImageLine}
+	default:
+		return launch.Place{File: found.File, Format: launch.YAML, Line: found.KeyLine, StartsNode: true}
+	}
+}
+
+// LaunchFiles returns the files of a key's launch places.
+func (r *Repo) LaunchFiles(key string) ([]string, error) {
+	places, err := r.LaunchPlaces(key)
+	var files []string
+	for _, place := range places {
+		files = append(files, place.File)
+	}
+	return lists.Distinct(files), err
+}
+
+// OwnedFiles returns the file of a key's tag, and its launch files.
+func (r *Repo) OwnedFiles(key string) []string {
+	files, err := r.LaunchFiles(key)
+	if err != nil {
+		return nil // the key is unknown
+	}
+	return lists.Distinct(append([]string{r.Scanned(key).File}, files...))
+}
