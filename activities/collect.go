@@ -32,12 +32,9 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	if err != nil {
 		return collected, err
 	}
-	evidence, err := a.Target.ReadEvidence(artifacts)
+	evidence, err := a.Target.ReadEvidence(artifacts, trial.Evidence)
 	if err != nil {
 		return collected, err
-	}
-	if len(trial.Evidence.Uploads) > 0 {
-		evidence = results.Merge(trial.Evidence, evidence)
 	}
 	trial.Evidence = evidence
 	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == bump.Sweep, Commit: run.Head, Ended: run.Updated}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -37,11 +38,11 @@ func (a *app) compare(cmd *cobra.Command, baselinePath, resultsPath string, asJS
 	if err != nil {
 		return err
 	}
-	baseline, err := results.Load(baselinePath)
+	baseline, err := artifacts.Load(baselinePath)
 	if err != nil {
 		return err
 	}
-	measured, err := results.Load(resultsPath)
+	measured, err := artifacts.Load(resultsPath)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type Trial struct {
 // Assess proves a run's coverage, compares it with the baseline and applies the
 // gate. It is pure and deterministic, so workflow code may call it.
 func Assess(t Trial) Assessment {
-	uploads := sources(t.Evidence.Uploads, func(u Upload) string { return u.Name })
+	uploads := t.Evidence.Uploads
 	points, strayPoints := coverPoints(t.Expected.Points, uploads)
 	evals, strayEvals := coverEvals(t.Expected.Evals, uploads)
 	a := Assessment{
@@ -73,7 +73,7 @@ func problems(t Trial, uploads []Upload, points []covered) []Cause {
 			if field := upload.Manifest.contradiction(t, accepted); field != "" {
 				found = append(found, Cause{Reason: ManifestMismatch, Got: field})
 			}
-		case !upload.Problem.IsZero() && !upload.Carried && kindOf(upload.Name) != sweepManifest:
+		case !upload.Problem.IsZero() && !upload.Carried:
 			found = append(found, upload.Problem)
 		}
 	}
@@ -106,7 +106,7 @@ func comparePoint(c covered, old BaselinePoint) PointResult {
 		p.NoDelta = Cause{Reason: OtherDataset, Got: c.sample.Dataset, Want: old.Dataset}
 	default:
 		p.Old = old.Values
-		for m := range metricCount {
+		for m := range MetricCount {
 			if p.Old[m] > 0 && p.New[m] > 0 {
 				p.Deltas = append(p.Deltas, Delta{Metric: m, Change: p.New[m]/p.Old[m] - 1})
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
@@ -69,7 +70,7 @@ func omission(row, baseline, present Values, timed bool) Cause {
 // lostLatency returns the statistics of latency that some point has only in the baseline.
 func lostLatency(points []PointResult) []Metric {
 	var lost []Metric
-	for m := range metricCount {
+	for m := range MetricCount {
 		if !m.IsThroughput() && slices.ContainsFunc(points, func(p PointResult) bool { return p.Old[m] > 0 && p.New[m] == 0 }) {
 			lost = append(lost, m)
 		}
@@ -137,4 +138,38 @@ func (a Assessment) Sound() bool {
 	return a.GatePassed && a.Complete &&
 		!slices.ContainsFunc(a.Points, func(p PointResult) bool { return p.NoDelta.Reason == BadBaseline }) &&
 		!slices.ContainsFunc(a.Evals, func(e EvalResult) bool { return e.NoDelta.Reason == BadBaseline })
+}
+
+// maxAlike bounds the rows of one point in one run, since matching them is quadratic.
+const maxAlike = 200
+
+// CheckAlike returns an *input.Error that bears name if Compare cannot tell too many rows apart.
+func CheckAlike(name string, rows Rows) error {
+	type subject struct {
+		identity identity
+		run      string
+	}
+	counts, most := map[subject]int{}, 0
+	note := func(id identity, origin Origin) {
+		counts[subject{id, origin.run()}]++
+		most = max(most, counts[subject{id, origin.run()}])
+	}
+	for _, s := range rows.Samples {
+		note(core(s.Identity), s.Origin)
+	}
+	for _, s := range rows.Scores {
+		note(evalCore(s.Identity), s.Origin)
+	}
+	if most > maxAlike {
+		return input.At(name, 0, "holds one point %d times in one run, and the limit is %d; check that its rows state conc, isl, osl and the topology", most, maxAlike)
+	}
+	return nil
+}
+
+// Uncollected returns the jobs' own scores that the collected ones have no row for.
+func Uncollected(raw, collected []Score) []Score {
+	collectedAt := lists.IndexBy(collected, func(s Score) identity { return evalCore(s.Identity) })
+	return lists.Filter(raw, func(s Score) bool {
+		return !slices.ContainsFunc(collectedAt[evalCore(s.Identity)], func(c Score) bool { return c.Origin == s.Origin && sameEval(s, c) })
+	})
 }

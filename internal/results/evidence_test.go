@@ -14,11 +14,12 @@ import (
 
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 )
 
-func read(t *testing.T, artifacts ...results.Artifact) results.Evidence {
+func read(t *testing.T, uploaded ...results.Artifact) results.Evidence {
 	t.Helper()
-	evidence, err := results.Read(artifacts)
+	evidence, err := artifacts.Read(uploaded, results.Evidence{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +74,7 @@ func TestReadFailsWhenADownloadDoes(t *testing.T) {
 		return io.NopCloser(io.MultiReader(strings.NewReader("PK"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 	}}
 	for _, artifact := range []results.Artifact{cut, failing("bmk_point", io.ErrUnexpectedEOF)} {
-		if _, err := results.Read([]results.Artifact{artifact}); !errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, err := artifacts.Read([]results.Artifact{artifact}, results.Evidence{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("got %v, want the download's error", err)
 		}
 	}
@@ -81,18 +82,18 @@ func TestReadFailsWhenADownloadDoes(t *testing.T) {
 
 func TestReadOpensOnlyWhatItNeeds(t *testing.T) {
 	s := newSweep()
-	artifacts := []results.Artifact{at(2, rt.Artifact(t, "bmk_agentic_c1", s.points[0])), rt.Artifact(t, "eval_results_all", s.evals)}
+	uploaded := []results.Artifact{at(2, rt.Artifact(t, "bmk_agentic_c1", s.points[0])), rt.Artifact(t, "eval_results_all", s.evals)}
 	for _, name := range []string{"bmk_agentic_c1", "results_bmk", "eval_c64", "eval_server_logs_c64", "agentic_c1", "server_logs_c1"} {
-		artifacts = append(artifacts, at(1, failing(name, errors.New("must not be opened"))))
+		uploaded = append(uploaded, at(1, failing(name, errors.New("must not be opened"))))
 	}
-	if uploads := read(t, artifacts...).Uploads; len(uploads) != 2 || len(uploads[0].Samples) != 1 || len(uploads[1].Scores) != 2 {
+	if uploads := read(t, uploaded...).Uploads; len(uploads) != 2 || len(uploads[0].Samples) != 1 || len(uploads[1].Scores) != 2 {
 		t.Errorf("got %+v", uploads)
 	}
 }
 
 func TestEachSourceStandsInForTheOther(t *testing.T) {
 	s := newSweep()
-	artifacts := []results.Artifact{rt.Artifact(t, "results_bmk", s.points)}
+	uploaded := []results.Artifact{rt.Artifact(t, "results_bmk", s.points)}
 	for i, row := range s.evals {
 		meta := rt.Row{"infmax_model_prefix": row["model_prefix"], "isl": "0", "osl": "0"}
 		for _, name := range strings.Fields("hw framework precision spec_decoding is_multinode tp ep dp_attention conc") {
@@ -106,12 +107,12 @@ func TestEachSourceStandsInForTheOther(t *testing.T) {
 				}},
 			})
 		}
-		artifacts = append(artifacts, rt.Download("eval_"+string(rune('a'+i)), rt.Zip(t, map[string][]byte{
+		uploaded = append(uploaded, rt.Download("eval_"+string(rune('a'+i)), rt.Zip(t, map[string][]byte{
 			"meta_env.json": rt.JSON(t, meta), "results_10-00.json": output(0.1), "results_11-00.json": output(0.96), "samples.jsonl": []byte("{"),
 		})))
 	}
 	trial := s.trial(t)
-	trial.Evidence = read(t, artifacts...)
+	trial.Evidence = read(t, uploaded...)
 	a := results.Assess(trial)
 	if want := (results.Grade{Name: "em_strict", Value: 0.96, Samples: 1319}); !a.Complete || findings(a) != nil || a.Evals[1].New != want {
 		t.Errorf("Complete = %t, findings %q, evals %+v", a.Complete, findings(a), a.Evals)
@@ -134,11 +135,15 @@ func TestMerge(t *testing.T) {
 		"a partial rerun":        {[]results.Artifact{upload(1, "bmk_a", 0, 2), upload(1, "bmk_b", 1, 2), upload(2, "bmk_b", 1, 3)}, []float64{2, 3}},
 		"the rerun dropped one":  {[]results.Artifact{upload(2, "bmk_b", 1, 3)}, []float64{2, 3}},
 		"a rerun on new runners": {[]results.Artifact{upload(2, "bmk_c", 0, 3), upload(2, "bmk_d", 1, 3)}, []float64{3, 3}},
+		"collected by the rerun": {[]results.Artifact{at(2, rt.Artifact(t, "results_bmk", s.points[:2]))}, []float64{2, 2}},
 		"one expired since":      {[]results.Artifact{at(1, results.Artifact{Name: "bmk_a", Expired: true})}, []float64{2, 2}},
 		"the newer is corrupt":   {[]results.Artifact{at(2, rt.Download("bmk_a", []byte("PK")))}, []float64{0, 2}},
 	} {
 		trial := s.trial(t)
-		trial.Evidence = results.Merge(earlier, read(t, c.later...))
+		var err error
+		if trial.Evidence, err = artifacts.Read(c.later, earlier); err != nil {
+			t.Fatal(err)
+		}
 		a := results.Assess(trial)
 		var got []float64
 		for _, p := range a.Points {

@@ -54,9 +54,6 @@ func CurveOf(id measure.Identity) Curve {
 // core is the part of an identity that every throughput row states. The
 // disagg flag is left out: configs set it on points with no decode worker.
 func core(id identity) identity {
-	role := func(r measure.Role) measure.Role {
-		return measure.Role{Workers: r.Workers, TP: r.TP, EP: r.EP, DPAttention: r.DPAttention}
-	}
 	return identity{
 		ModelPrefix:  publishedName(id.ModelPrefix),
 		Hardware:     strings.ToLower(id.Hardware),
@@ -68,10 +65,15 @@ func core(id identity) identity {
 		ISL:          id.ISL,
 		OSL:          id.OSL,
 		Conc:         id.Conc,
-		Prefill:      role(id.Prefill),
-		Decode:       role(id.Decode),
+		Prefill:      RoleCore(id.Prefill),
+		Decode:       RoleCore(id.Decode),
 		KVOffloading: strings.TrimPrefix(id.KVOffloading, "none"),
 	}
+}
+
+// RoleCore is the part of a role that every throughput row states.
+func RoleCore(r measure.Role) measure.Role {
+	return measure.Role{Workers: r.Workers, TP: r.TP, EP: r.EP, DPAttention: r.DPAttention}
 }
 
 // shapes returns the cores that a row of the point may have. The configured one

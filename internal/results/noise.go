@@ -28,7 +28,7 @@ func (s Spread) sigma() float64 { return math.Sqrt(s.Squares / float64(max(s.Fre
 func (s Spread) drift() float64 { return math.Sqrt(s.Shared / float64(max(s.Freedom, 1))) }
 
 // Spreads holds a Spread for each metric.
-type Spreads [metricCount]Spread
+type Spreads [MetricCount]Spread
 
 // repeat is one point measured in two runs.
 type repeat struct {
@@ -41,7 +41,7 @@ func spreadsOf(repeats []repeat) Spreads {
 	const fewestForDrift = 3 // the median of fewer points is their own noise, not the run's
 	var spreads Spreads
 	pairsOfRuns := lists.GroupBy(repeats, func(r repeat) [2]string { return r.runs })
-	for m := range metricCount {
+	for m := range MetricCount {
 		var steps, drifts, sizes []float64
 		for _, pair := range pairsOfRuns {
 			found := logSteps(pair, m)

@@ -1,4 +1,4 @@
-// Package results reads what benchmark runs measured, proves that it is all
+// Package results holds what benchmark runs measured, proves that it is all
 // that they had to, and judges it against a baseline. docs/verdict.md explains
 // the method.
 package results
@@ -23,10 +23,10 @@ const (
 	P90Interactivity
 	P90FullInteractivity // over the whole response; not comparable with P90Interactivity
 	P90NormInteractivity
-	metricCount
+	MetricCount // how many there are
 )
 
-var metricFields = [metricCount]string{
+var metricFields = [MetricCount]string{
 	"tput_per_gpu", "output_tput_per_gpu", "mean_ttft", "mean_tpot", "median_ttft", "median_tpot",
 	"p90_ttft", "p90_e2el", "p90_intvty", "p90_full_response_intvty", "p90_e2e_norm_intvty",
 }
@@ -41,7 +41,7 @@ func (m Metric) IsThroughput() bool { return m == TotalThroughput || m == Output
 func (m Metric) IsTime() bool { return MeanTTFT <= m && m <= P90EndToEnd }
 
 // Values holds a positive number for each metric that was reported, else 0.
-type Values [metricCount]float64
+type Values [MetricCount]float64
 
 // Origin is where a row came from. Only dashboard rows state it.
 type Origin struct {
@@ -64,7 +64,7 @@ type Sample struct {
 	Requests    int      `json:",omitempty"` // 0 when the row does not count them
 	Errors      int      `json:",omitempty"`
 	Flaw        Cause    `json:",omitzero"` // why the values cannot be trusted
-	Unstated    fieldSet `json:",omitempty"`
+	Unstated    FieldSet `json:",omitempty"`
 	Timed       bool     `json:",omitempty"` // the row has a latency field, if only a null one
 }
 
@@ -78,7 +78,7 @@ type Score struct {
 	Value    float64 // from 0 to 1
 	Samples  int
 	Flaw     Cause    `json:",omitzero"`
-	Unstated fieldSet `json:",omitempty"`
+	Unstated FieldSet `json:",omitempty"`
 }
 
 // Rows is a set of measurements.
@@ -87,7 +87,8 @@ type Rows struct {
 	Scores  []Score  `json:",omitempty"`
 }
 
-func (r *Rows) add(more Rows) {
+// Add appends rows of both kinds.
+func (r *Rows) Add(more Rows) {
 	r.Samples = append(r.Samples, more.Samples...)
 	r.Scores = append(r.Scores, more.Scores...)
 }

@@ -41,7 +41,8 @@ type Runs interface {
 	Measures(job string, expected measure.Selection) measure.Selection
 	GPUHours(jobs []resource.Job, expected measure.Selection) float64
 	ServerLogs(job resource.Job, artifacts []results.Artifact) (results.Artifact, bool)
-	ReadEvidence(artifacts []results.Artifact) (results.Evidence, error)
+	// ReadEvidence reads an attempt's artifacts, and joins them with what earlier attempts left, by results.Merge.
+	ReadEvidence(artifacts []results.Artifact, earlier results.Evidence) (results.Evidence, error)
 }
 
 // Repo is the repository at one commit. It is safe for concurrent use.

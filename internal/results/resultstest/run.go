@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 )
 
 // The images of Family.
@@ -103,9 +104,7 @@ func Artifact(tb testing.TB, name string, content any) results.Artifact {
 func Parse(tb testing.TB, rows []Row) results.Rows {
 	tb.Helper()
 	var all results.Rows
-	err := results.Parse("rows", JSON(tb, rows), func(more results.Rows) {
-		all.Samples, all.Scores = append(all.Samples, more.Samples...), append(all.Scores, more.Scores...)
-	})
+	err := artifacts.Parse("rows", JSON(tb, rows), all.Add)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -129,7 +128,7 @@ func Evidence(tb testing.TB, points, evals []Row, further ...results.Artifact) r
 	// A multi-node job uploads several files in one artifact.
 	half := len(points) / 2
 	files := map[string][]byte{"agg_1.json": JSON(tb, points[:half]), "agg_2.json": JSON(tb, points[half:])}
-	evidence, err := results.Read(append(further, Download("bmk_points", Zip(tb, files)), Download("eval_results_all", JSON(tb, evals))))
+	evidence, err := artifacts.Read(append(further, Download("bmk_points", Zip(tb, files)), Download("eval_results_all", JSON(tb, evals))), results.Evidence{})
 	if err != nil {
 		tb.Fatal(err)
 	}

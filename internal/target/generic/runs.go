@@ -33,7 +33,7 @@ func (noRuns) ServerLogs(resource.Job, []results.Artifact) (results.Artifact, bo
 	return results.Artifact{}, false
 }
 
-func (noRuns) ReadEvidence([]results.Artifact) (results.Evidence, error) {
+func (noRuns) ReadEvidence([]results.Artifact, results.Evidence) (results.Evidence, error) {
 	return results.Evidence{}, nil
 }
 

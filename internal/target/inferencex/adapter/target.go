@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/checkup"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 	"github.com/nightbump/nightbump/internal/target/inferencex/jobs"
 )
 
@@ -81,11 +82,11 @@ func (Target) GPUHours(all []resource.Job, expected measure.Selection) float64 {
 }
 
 // ServerLogs finds a job's artifact by its name.
-func (Target) ServerLogs(job resource.Job, artifacts []results.Artifact) (results.Artifact, bool) {
-	return jobs.ServerLogs(job, artifacts)
+func (Target) ServerLogs(job resource.Job, uploaded []results.Artifact) (results.Artifact, bool) {
+	return jobs.ServerLogs(job, uploaded)
 }
 
 // ReadEvidence reads the result rows and the sweep's manifest.
-func (Target) ReadEvidence(artifacts []results.Artifact) (results.Evidence, error) {
-	return results.Read(artifacts)
+func (Target) ReadEvidence(uploaded []results.Artifact, earlier results.Evidence) (results.Evidence, error) {
+	return artifacts.Read(uploaded, earlier)
 }

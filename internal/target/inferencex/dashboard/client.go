@@ -17,6 +17,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/network"
 	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 )
 
 const (
@@ -182,7 +183,7 @@ func (c *Client) rows(ctx context.Context, r request, wanted func(results.Curve)
 	}
 	var kept results.Rows
 	found := false
-	err = results.Parse(r.route, body, func(rows results.Rows) {
+	err = artifacts.Parse(r.route, body, func(rows results.Rows) {
 		found = true
 		for _, s := range rows.Samples {
 			if wanted(results.CurveOf(s.Identity)) {

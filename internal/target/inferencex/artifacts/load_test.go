@@ -1,4 +1,4 @@
-package results_test
+package artifacts_test
 
 import (
 	"bytes"
@@ -17,9 +17,15 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/results"
 	rt "github.com/nightbump/nightbump/internal/results/resultstest"
+	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
 )
 
 type tree = map[string][]byte
+
+func points() []rt.Row {
+	rows, _ := rt.Measure(rt.Family(rt.NewImage), 1)
+	return rows
+}
 
 // load writes files into a folder, and loads the one named "side".
 func load(t *testing.T, files tree) (results.Rows, error) {
@@ -31,11 +37,11 @@ func load(t *testing.T, files tree) (results.Rows, error) {
 			t.Fatal(err)
 		}
 	}
-	return results.Load(filepath.Join(folder, "side"))
+	return artifacts.Load(filepath.Join(folder, "side"))
 }
 
 func TestLoadGivesTheSameRowsHoweverTheyAreSaved(t *testing.T) {
-	rows := newSweep().points[:2]
+	rows := points()[:2]
 	want := rt.Parse(t, rows)
 	array, first, second := rt.JSON(t, rows), rt.JSON(t, rows[0]), rt.JSON(t, rows[1])
 	var indented bytes.Buffer
@@ -71,7 +77,7 @@ func TestLoadGivesTheSameRowsHoweverTheyAreSaved(t *testing.T) {
 }
 
 func TestLoadFollowsLinksToFolders(t *testing.T) {
-	rows := newSweep().points[:3]
+	rows := points()[:3]
 	top := t.TempDir()
 	at := func(name string) string { return filepath.Join(top, name) }
 	err := errors.Join(
@@ -83,20 +89,20 @@ func TestLoadFollowsLinksToFolders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := results.Load(at("side"))
+	got, err := artifacts.Load(at("side"))
 	if diff := cmp.Diff(rt.Parse(t, rows[:2]), got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 	if err := os.Symlink("absent", at("side/bmk_c")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := results.Load(at("side")); err == nil || !strings.Contains(err.Error(), "bmk_c: is a link that leads nowhere") {
+	if _, err := artifacts.Load(at("side")); err == nil || !strings.Contains(err.Error(), "bmk_c: is a link that leads nowhere") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLoadTakesTheRawEvalsThatWereNotCollected(t *testing.T) {
-	evals := newSweep().expected.Evals[:2]
+	evals := rt.Family(rt.NewImage).Evals[:2]
 	for collected, want := range [][]float64{{0.1, 0.1}, {0.9, 0.1}, {0.9, 0.9}} {
 		files, rows := tree{}, []rt.Row{}
 		for i, e := range evals {

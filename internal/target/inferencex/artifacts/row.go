@@ -1,4 +1,4 @@
-package results
+package artifacts
 
 import (
 	"cmp"
@@ -6,10 +6,12 @@ import (
 	"math"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/results"
 )
 
 // object is a decoded JSON object. Its accessors are lenient about types,
@@ -74,13 +76,13 @@ func (o object) count(name string) int {
 }
 
 // badCount names the first of the fields that is set, but to no count.
-func (o object) badCount(names ...string) Cause {
+func (o object) badCount(names ...string) results.Cause {
 	for _, name := range names {
 		if o.has(name) && o[name] != "" && !o.isCount(name) {
-			return Cause{Reason: BadValue, Got: name}
+			return results.Cause{Reason: results.BadValue, Got: name}
 		}
 	}
-	return Cause{}
+	return results.Cause{}
 }
 
 // metrics returns where a row keeps its numbers: the dashboard nests them.
@@ -92,23 +94,23 @@ func (o object) metrics() object {
 }
 
 // rows reads an artifact or dashboard row. Any other object gives none.
-func (o object) rows() Rows {
+func (o object) rows() results.Rows {
 	placed := o.has("conc") && o.text("hw", "hardware") != ""
 	numbers := o.metrics()
 	switch {
 	case o.has("task") && (placed || numbers.has("score") || numbers.has("em_strict")):
-		return Rows{Scores: []Score{o.score()}}
-	case placed || o.has("request_metrics") || numbers.has(TotalThroughput.String()) || numbers.has(OutputThroughput.String()):
-		return Rows{Samples: []Sample{o.sample()}}
+		return results.Rows{Scores: []results.Score{o.score()}}
+	case placed || o.has("request_metrics") || numbers.has(results.TotalThroughput.String()) || numbers.has(results.OutputThroughput.String()):
+		return results.Rows{Samples: []results.Sample{o.sample()}}
 	}
-	return Rows{}
+	return results.Rows{}
 }
 
-func (o object) identity() identity {
+func (o object) identity() measure.Identity {
 	numbers := o.metrics()
 	label := o.word("hw", "hardware")
 	family, _, _ := strings.Cut(strings.TrimPrefix(label, "cluster:"), "-")
-	id := identity{
+	id := measure.Identity{
 		ModelPrefix:  o.word("infmax_model_prefix", "model_prefix", "model"),
 		Hardware:     family,
 		Framework:    o.word("framework"),
@@ -141,8 +143,9 @@ func (o object) identity() identity {
 		return id
 	}
 	// The dashboard repeats an aggregated worker in the decode fields.
-	mirrored := o.has("metrics") && o.has("disagg") && !o.flag("disagg") && core(identity{Prefill: o.role("decode_")}) == core(identity{Prefill: id.Prefill})
-	if decode := o.role("decode_"); decode.Workers > 0 && !mirrored {
+	decode := o.role("decode_")
+	mirrored := o.has("metrics") && o.has("disagg") && !o.flag("disagg") && results.RoleCore(decode) == results.RoleCore(id.Prefill)
+	if decode.Workers > 0 && !mirrored {
 		id.Decode, id.Disagg = decode, true
 	}
 	return id
@@ -168,8 +171,8 @@ func (o object) role(prefix string) measure.Role {
 
 var runInURL = regexp.MustCompile(`/actions/runs/(\d+)`)
 
-func (o object) origin() Origin {
-	origin := Origin{RowID: o.text("id"), Date: o.text("date")}
+func (o object) origin() results.Origin {
+	origin := results.Origin{RowID: o.text("id"), Date: o.text("date")}
 	origin.Date, _, _ = strings.Cut(origin.Date, "T")
 	if match := runInURL.FindStringSubmatch(o.text("run_url")); match != nil {
 		origin.Run = match[1]
@@ -177,8 +180,8 @@ func (o object) origin() Origin {
 	return origin
 }
 
-func (o object) sample() Sample {
-	s := Sample{
+func (o object) sample() results.Sample {
+	s := results.Sample{
 		Identity:    o.identity(),
 		Origin:      o.origin(),
 		Runner:      o.text("hw"),
@@ -191,7 +194,7 @@ func (o object) sample() Sample {
 	}
 	s.Values, s.Flaw = o.values(s.Identity)
 
-	var uncounted Cause
+	var uncounted results.Cause
 	s.Requests, s.Errors, uncounted = o.requests()
 	s.Flaw = cmp.Or(s.Flaw, uncounted, o.identityFlaw(), o.badSwitch(s.Identity))
 	s.Unstated, s.Timed = o.unstated(s.Identity), o.namesLatency()
@@ -199,19 +202,19 @@ func (o object) sample() Sample {
 	failed := o.child("benchmark_outcome").word("status") == "failed"
 	switch {
 	case failed || o.number("num_requests_successful") == 0:
-		s.Flaw = Cause{Reason: NoRequests}
+		s.Flaw = results.Cause{Reason: results.NoRequests}
 	case s.Conc == 0:
-		s.Flaw = Cause{Reason: MissingField, Got: "conc"}
+		s.Flaw = results.Cause{Reason: results.MissingField, Got: "conc"}
 	}
 	return s
 }
 
 // requests returns how many requests a row counts, and how many of them failed.
-func (o object) requests() (total, failed int, flaw Cause) {
-	lacks := func(name string) Cause { return Cause{Reason: MissingField, Got: name} }
+func (o object) requests() (total, failed int, flaw results.Cause) {
+	lacks := func(name string) results.Cause { return results.Cause{Reason: results.MissingField, Got: name} }
 	for _, name := range []string{"request_accounting", "benchmark_outcome"} {
 		if o.has(name) && o.child(name) == nil {
-			return 0, 0, Cause{Reason: BadValue, Got: name}
+			return 0, 0, results.Cause{Reason: results.BadValue, Got: name}
 		}
 	}
 	if accounts := o.child("request_accounting"); len(accounts) > 0 {
@@ -243,7 +246,7 @@ func (o object) requests() (total, failed int, flaw Cause) {
 // namesLatency holds even where every latency field of a row is null.
 func (o object) namesLatency() bool {
 	_, named := o.child("request_metrics")["latency"]
-	for m := range metricCount {
+	for m := range results.MetricCount {
 		_, present := o.metrics()[m.String()]
 		named = named || present && !m.IsThroughput()
 	}
@@ -251,26 +254,26 @@ func (o object) namesLatency() bool {
 }
 
 // nestedFields is where an AgentX artifact keeps each metric, under request_metrics.
-var nestedFields = [metricCount][3]string{
-	TotalThroughput:      {"throughput", "per_gpu", "total_tput_tps"},
-	OutputThroughput:     {"throughput", "per_gpu", "output_tput_tps"},
-	MeanTTFT:             {"latency", "ttft", "mean"},
-	MeanTPOT:             {"latency", "tpot", "mean"},
-	MedianTTFT:           {"latency", "ttft", "p50"},
-	MedianTPOT:           {"latency", "tpot", "p50"},
-	P90TTFT:              {"latency", "ttft", "p90"},
-	P90EndToEnd:          {"latency", "e2el", "p90"},
-	P90Interactivity:     {"latency", "intvty", "p90"},
-	P90FullInteractivity: {"latency", "full_response_intvty", "p90"},
-	P90NormInteractivity: {"latency", "e2e_norm_intvty", "p90"},
+var nestedFields = [results.MetricCount][3]string{
+	results.TotalThroughput:      {"throughput", "per_gpu", "total_tput_tps"},
+	results.OutputThroughput:     {"throughput", "per_gpu", "output_tput_tps"},
+	results.MeanTTFT:             {"latency", "ttft", "mean"},
+	results.MeanTPOT:             {"latency", "tpot", "mean"},
+	results.MedianTTFT:           {"latency", "ttft", "p50"},
+	results.MedianTPOT:           {"latency", "tpot", "p50"},
+	results.P90TTFT:              {"latency", "ttft", "p90"},
+	results.P90EndToEnd:          {"latency", "e2el", "p90"},
+	results.P90Interactivity:     {"latency", "intvty", "p90"},
+	results.P90FullInteractivity: {"latency", "full_response_intvty", "p90"},
+	results.P90NormInteractivity: {"latency", "e2e_norm_intvty", "p90"},
 }
 
 // plausible keeps out NaN, zero and whatever would overflow a ratio.
 func plausible(value float64) bool { return 1e-9 <= value && value <= 1e12 }
 
-func (o object) values(id identity) (values Values, flaw Cause) {
+func (o object) values(id measure.Identity) (values results.Values, flaw results.Cause) {
 	nested := o.child("request_metrics")
-	for m := range metricCount {
+	for m := range results.MetricCount {
 		holder, name := o.metrics(), m.String()
 		if nested != nil {
 			holder, name = nested.child(nestedFields[m][:2]...), nestedFields[m][2]
@@ -279,39 +282,40 @@ func (o object) values(id identity) (values Values, flaw Cause) {
 		case plausible(value):
 			values[m] = value
 		case holder.has(name) && flaw.IsZero():
-			flaw = Cause{Reason: BadValue, Got: m.String()}
+			flaw = results.Cause{Reason: results.BadValue, Got: m.String()}
 		}
 	}
-	if flaw.IsZero() && values[TotalThroughput] == 0 && values[OutputThroughput] == 0 {
-		flaw = Cause{Reason: MissingField, Got: OutputThroughput.String()}
+	if flaw.IsZero() && values[results.TotalThroughput] == 0 && values[results.OutputThroughput] == 0 {
+		flaw = results.Cause{Reason: results.MissingField, Got: results.OutputThroughput.String()}
 	}
 	if itl := o.metrics().number("p90_full_response_itl"); nested == nil && plausible(itl) {
 		// The dashboard then overwrites the plain statistic with this one.
-		values[P90FullInteractivity], values[P90Interactivity] = 1/itl, 0
+		values[results.P90FullInteractivity], values[results.P90Interactivity] = 1/itl, 0
 	}
 
 	// Output counts per decode GPU, but an AgentX artifact divides it by all.
 	prefill, decode := float64(o.count("num_prefill_gpu")), float64(o.count("num_decode_gpu"))
-	if id.Agentic && id.Disagg && decode > 0 && values[OutputThroughput] > 0 {
+	if id.Agentic && id.Disagg && decode > 0 && values[results.OutputThroughput] > 0 {
 		if total := o.metrics().number("output_tput_tps"); plausible(total) {
-			values[OutputThroughput] = total / decode
+			values[results.OutputThroughput] = total / decode
 		} else if nested != nil {
-			values[OutputThroughput] *= (prefill + decode) / decode
+			values[results.OutputThroughput] *= (prefill + decode) / decode
 		}
 	}
 	return values, flaw
 }
 
-func (o object) score() Score {
+func (o object) score() results.Score {
 	numbers := o.metrics()
-	s := Score{Identity: o.identity(), Origin: o.origin(), Suite: o.text("eval_suite"), Task: o.text("task"), Samples: numbers.count("n_eff")}
+	s := results.Score{Identity: o.identity(), Origin: o.origin(), Suite: o.text("eval_suite"), Task: o.text("task"), Samples: numbers.count("n_eff")}
 	s.Agentic = s.Agentic || o.number("isl") == 0
-	s.Unstated, s.Flaw = o.unstated(s.Identity)&^workloadFields, o.identityFlaw()
+	s.Unstated, s.Flaw = o.unstated(s.Identity)&^results.WorkloadFields, o.identityFlaw()
 	for _, field := range []string{"em_strict", "score", "accuracy"} {
 		if !numbers.has(field) {
 			continue
 		}
-		if s.Name = field; field == "score" {
+		s.Name = field
+		if field == "score" {
 			s.Name = cmp.Or(numbers.text("score_name"), field)
 		}
 		// A row that gives its score twice must be sound in both places.
@@ -319,12 +323,61 @@ func (o object) score() Score {
 		if isShare(value) && (isShare(headline) || !numbers.has("score")) {
 			s.Value = value
 		} else {
-			s.Flaw = Cause{Reason: BadValue, Got: "score"}
+			s.Flaw = results.Cause{Reason: results.BadValue, Got: "score"}
 		}
 		return s
 	}
-	s.Flaw = Cause{Reason: MissingField, Got: "score"}
+	s.Flaw = results.Cause{Reason: results.MissingField, Got: "score"}
 	return s
 }
 
 func isShare(value float64) bool { return value == 0 || plausible(value) && value <= 1 }
+
+// unstated returns the parts of its identity that a row leaves to a default.
+func (o object) unstated(id measure.Identity) results.FieldSet {
+	either := func(name string) bool { return o.has(name) || o.has("prefill_"+name) }
+	// Only on the dashboard is "model" the prefix.
+	prefixed := o.text("infmax_model_prefix", "model_prefix") != "" || o.has("metrics") && id.ModelPrefix != ""
+	var absent results.FieldSet
+	for i, stated := range [len(results.IdentityFields)]bool{
+		id.ISL > 0, id.OSL > 0, id.Hardware != "", prefixed, id.Framework != "", id.Precision != "", id.Conc > 0,
+		o.count("tp")+o.count("prefill_tp") > 0, either("ep"), either("dp_attention"), o.has("spec_decoding") || o.has("spec_method"),
+	} {
+		if !stated {
+			absent |= 1 << i
+		}
+	}
+	return absent
+}
+
+// identityFlaw names a part of its identity that a row sets to something unusable.
+func (o object) identityFlaw() results.Cause {
+	flaw := o.badCount("isl", "osl", "conc")
+	for _, prefix := range []string{"", "prefill_", "decode_"} {
+		flaw = cmp.Or(flaw, o.badCount(prefix+"tp", prefix+"ep", prefix+"num_workers"),
+			o.metrics().badCount(prefix+"pp", prefix+"dcp_size", prefix+"pcp_size"))
+	}
+	for _, name := range []string{"hw", "hardware", "infmax_model_prefix", "model_prefix", "framework", "precision", "spec_decoding", "spec_method"} {
+		if o.word(name) == "nan" {
+			flaw = cmp.Or(flaw, results.Cause{Reason: results.MissingField, Got: name})
+		}
+	}
+	return flaw
+}
+
+// badSwitch names a part of a point's identity that is neither true nor false.
+func (o object) badSwitch(id measure.Identity) results.Cause {
+	names := []string{"is_multinode", "disagg", "dp_attention"}
+	if id.Multinode || !o.has("tp") {
+		names[2] = "prefill_dp_attention"
+	}
+	if id.Disagg {
+		names = append(names, "decode_dp_attention")
+	}
+	for _, name := range names {
+		if !slices.Contains([]string{"", "true", "false", "1", "0"}, o.word(name)) {
+			return results.Cause{Reason: results.MissingField, Got: name}
+		}
+	}
+	return results.Cause{}
+}

@@ -1,4 +1,4 @@
-package results
+package source
 
 import (
 	"bytes"
@@ -16,18 +16,9 @@ import (
 // maxObject bounds what one object may cost once decoded. Real rows have under 100 KiB.
 const maxObject = 4 << 20
 
-// Parse calls visit for each artifact or dashboard row in a JSON text, which
-// may be one object, an array of them, or several of either in a row. A text
-// that is no JSON gives an *input.Error that bears name.
-func Parse(name string, data []byte, visit func(Rows)) error {
-	return eachObject(name, data, func(o object) {
-		if rows := o.rows(); rows.Len() > 0 {
-			visit(rows)
-		}
-	})
-}
-
-func eachObject(name string, data []byte, visit func(object)) error {
+// EachObject calls visit for each object in a JSON text: one, an array of them, or several of
+// either in a row. Numbers are json.Numbers. A text that is no JSON gives an *input.Error that bears name.
+func EachObject[Object ~map[string]any](name string, data []byte, visit func(Object)) error {
 	data = quoteNonFinite(toUTF8(data))
 	if len(bytes.TrimSpace(data)) == 0 {
 		return input.At(name, 0, "is empty; it must hold JSON rows")
@@ -41,7 +32,7 @@ func eachObject(name string, data []byte, visit func(object)) error {
 		if len(raw) > maxObject {
 			return fmt.Errorf("an object is larger than %d MiB, which no row is", maxObject>>20)
 		}
-		var o object
+		var o map[string]any
 		inner := json.NewDecoder(bytes.NewReader(raw))
 		inner.UseNumber()
 		if err := inner.Decode(&o); err != nil {

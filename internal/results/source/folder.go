@@ -1,7 +1,8 @@
-package results
+package source
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,14 +10,14 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 )
 
-// folderWalk lists the files below a folder. It follows links, and enters no folder twice.
 type folderWalk struct {
 	root    string
 	entered map[string]bool // by real path
-	files   []file
+	files   []File
 }
 
-func walk(root string) ([]file, error) {
+// Walk lists the files below a folder. It follows links, and enters no folder twice.
+func Walk(root string) ([]File, error) {
 	w := folderWalk{root: root, entered: map[string]bool{}}
 	err := w.enter(root, "")
 	return w.files, err
@@ -42,7 +43,7 @@ func (w *folderWalk) enter(folder, above string) error {
 			continue
 		}
 		if len(w.files) >= maxFiles || len(w.entered) > maxFiles {
-			return fmt.Errorf("%s: %w: the limit is %d files", w.root, errTooLarge, maxFiles)
+			return fmt.Errorf("%s: %w: the limit is %d files", w.root, ErrTooLarge, maxFiles)
 		}
 		name := filepath.Join(folder, entry.Name())
 		switch info, err := os.Stat(name); {
@@ -55,8 +56,13 @@ func (w *folderWalk) enter(folder, above string) error {
 				return err
 			}
 		case info.Mode().IsRegular():
-			w.files = append(w.files, diskFile(name))
+			w.files = append(w.files, DiskFile(name))
 		}
 	}
 	return nil
+}
+
+// DiskFile returns the file at a path.
+func DiskFile(name string) File {
+	return File{filepath.ToSlash(name), func() (io.ReadCloser, error) { return os.Open(name) }}
 }

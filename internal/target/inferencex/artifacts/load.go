@@ -1,0 +1,128 @@
+package artifacts
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
+	"github.com/nightbump/nightbump/internal/results"
+	"github.com/nightbump/nightbump/internal/results/source"
+)
+
+// Limits on one side of a comparison.
+const (
+	maxLoadBytes = 256 << 20 // zips count as they are, and again unpacked
+	maxLoadRows  = 100_000
+)
+
+// Load reads the rows in a JSON file, a zip, or a folder of either. Whatever
+// goes wrong is an *input.Error.
+func Load(name string) (results.Rows, error) {
+	rows, err := load(name)
+	if err != nil && !input.IsError(err) {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			return results.Rows{}, input.At(pathErr.Path, 0, "%v", pathErr.Err)
+		}
+		return results.Rows{}, input.Errorf("%v", err)
+	}
+	return rows, err
+}
+
+func load(name string) (results.Rows, error) {
+	budget := source.NewAllowance(maxLoadBytes)
+	info, err := os.Stat(name)
+	if err != nil {
+		return results.Rows{}, err
+	}
+	var rows results.Rows
+	if info.IsDir() {
+		var files []source.File
+		if files, err = source.Walk(name); err == nil {
+			rows, err = loadFiles(filepath.ToSlash(filepath.Clean(name)), files, budget)
+		}
+	} else {
+		rows, err = loadFile(source.DiskFile(name), budget)
+	}
+	if err != nil {
+		return results.Rows{}, err
+	}
+	if rows.Len() == 0 {
+		return results.Rows{}, input.At(name, 0, "holds no results; give rows from a run's bmk_* or eval artifacts, or from the dashboard's API")
+	}
+	return rows, results.CheckAlike(name, rows)
+}
+
+// loadFile goes by content, so that a pipe or a download with no extension works.
+func loadFile(f source.File, budget *source.Allowance) (results.Rows, error) {
+	data, err := budget.Read(f)
+	if err != nil {
+		return results.Rows{}, err
+	}
+	if source.IsZip(data) {
+		files, err := source.Unzip(f.Name, data)
+		if err != nil {
+			return results.Rows{}, err
+		}
+		return loadFiles(f.Name, files, budget)
+	}
+	var rows results.Rows
+	err = Parse(f.Name, data, func(more results.Rows) {
+		if rows.Len() <= maxLoadRows {
+			rows.Add(more)
+		}
+	})
+	if rows.Len() > maxLoadRows {
+		return results.Rows{}, fmt.Errorf("%s: %w: the limit is %d rows", f.Name, source.ErrTooLarge, maxLoadRows)
+	}
+	return rows, err
+}
+
+func loadFiles(root string, files []source.File, budget *source.Allowance) (results.Rows, error) {
+	files, err := source.OpenZips(root, withoutBystanders(root, files), budget)
+	if err != nil {
+		return results.Rows{}, err
+	}
+	isRaw := func(f source.File) bool { return kindOf(artifactOf(root, f)) == oneEval }
+	rows, err := parseFiles(lists.Filter(files, func(f source.File) bool { return holdsRows(f) && !isRaw(f) }), budget, maxLoadRows)
+	if err != nil {
+		return results.Rows{}, err
+	}
+	raw, err := parseFiles(lists.Filter(files, func(f source.File) bool { return holdsRows(f) && isRaw(f) }), budget, maxLoadRows-rows.Len())
+	raw.Scores = results.Uncollected(raw.Scores, rows.Scores)
+	rows.Add(raw)
+	return rows, err
+}
+
+// holdsRows leaves out lm-eval's record of each answer, which is large.
+func holdsRows(f source.File) bool {
+	return f.Is(".json") || (f.Is(".jsonl") || f.Is(".ndjson")) && !strings.HasPrefix(path.Base(f.Name), "samples_")
+}
+
+// artifactOf names the artifact of a downloaded run that a file is, or is in.
+func artifactOf(root string, f source.File) string {
+	name, _, inFolder := strings.Cut(strings.TrimPrefix(f.Name, root+"/"), "/")
+	if inFolder || f.Is(".zip") {
+		return name
+	}
+	return ""
+}
+
+// bystanders start the names of a run's artifacts that hold large JSON files and no rows.
+var bystanders = []string{"agentic_", "server_logs_", "multinode_server_logs_", "eval_server_logs_", "gpu_metrics_", "eval_gpu_metrics_", "power_audit_"}
+
+// withoutBystanders lets a whole downloaded run be given as it is, by leaving
+// out the logs and traces.
+func withoutBystanders(root string, files []source.File) []source.File {
+	present := lists.IndexBy(files, func(f source.File) artifactKind { return kindOf(artifactOf(root, f)) })
+	isRun := len(present[onePoint])+len(present[allPoints]) > 0
+	return lists.Filter(files, func(f source.File) bool {
+		return !isRun || !slices.ContainsFunc(bystanders, func(prefix string) bool { return strings.HasPrefix(artifactOf(root, f), prefix) })
+	})
+}
