@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/nightbump/nightbump/internal/agent/health"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/repair"
@@ -35,6 +36,9 @@ type Activities struct {
 
 	Signatures    *triage.Signatures
 	RepairCommand repair.Command // without Argv when there is none
+
+	// Health holds how the poll and discovery have lately fared in this process.
+	Health health.Recorder
 
 	doubts doubts
 	repos  repoCache

@@ -17,7 +17,8 @@ import (
 
 // Discover finds the families on the default branch that have a newer image.
 // A pin that cannot be resolved is logged and stops no other.
-func (a *Activities) Discover(ctx context.Context) (fleet.Offer, error) {
+func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
+	defer func() { a.recordDiscovery(ctx, err) }()
 	tip, repo, err := a.tip(ctx)
 	if err != nil {
 		return fleet.Offer{}, err

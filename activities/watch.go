@@ -10,6 +10,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/nightbump/nightbump/internal/agent/health"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github/resource"
@@ -19,11 +20,13 @@ import (
 // changed. Its reads are conditional, so a quiet poll costs no quota.
 func (a *Activities) Watch(ctx context.Context) error {
 	p := &poller{Watcher: NewWatcher(a)}
+	defer a.handOverPoll()
 	defer p.chores.Wait()
 	polling, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for ticks := time.Tick(a.Config.Timing.Poll); ; {
-		p.start(polling, &p.closes, "the open pull requests", p.poll)
+		a.Health.Expect(health.Poll)
+		p.start(polling, &p.closes, "the open pull requests", p.pollAndRecord)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -124,7 +127,8 @@ func (w *Watcher) watchlist(ctx context.Context) (list fleet.Watchlist, err erro
 // Overview asks the fleet how it stands. It is empty before the first discovery.
 func Overview(ctx context.Context, a *Activities) (overview bump.Overview, err error) {
 	err = queryFleet(ctx, a, fleet.OverviewQuery, &overview)
-	overview.Repo, overview.RepoURL, overview.DryRun = a.GitHub.Repo(), a.GitHub.WebURL, a.DryRun
+	identity := a.GitHub.Identity()
+	overview.Repo, overview.RepoURL, overview.DryRun = identity.Name, identity.WebURL, a.DryRun
 	return overview, err
 }
 

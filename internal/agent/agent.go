@@ -31,15 +31,17 @@ type Options struct {
 
 // Agent is a running agent.
 type Agent struct {
-	options  Options
-	secrets  secrets
-	redactor secret.Redactor
-	effects  *activities.Activities
-	state    *state.Dir // nil with a cluster, and in a dry run
-	control  *control.Control
-	url      string
-	ready    atomic.Bool
-	cleanups []func() error
+	options   Options
+	secrets   secrets
+	redactor  secret.Redactor
+	effects   *activities.Activities
+	state     *state.Dir // nil with a cluster, and in a dry run
+	control   *control.Control
+	monitor   *monitor
+	namespace string // Temporal's
+	url       string
+	ready     atomic.Bool
+	cleanups  []func() error
 }
 
 // Start returns once the agent runs. All that can be refused is tried before
@@ -53,7 +55,7 @@ func Start(ctx context.Context, options Options) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{options: options, secrets: held, redactor: held.redactor()}
-	a.options.Log = a.redactor.Logger(options.Log)
+	a.options.Log = a.redactor.Logger(limitRepeats(options.Log))
 	if err := a.start(ctx); err != nil {
 		return nil, a.redactor.Error(errors.Join(err, a.Stop()))
 	}
@@ -129,6 +131,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 // start sets the schedule, and closes first, so that workers answer its last requests.
 func (a *Agent) work(ctx context.Context, site *site, temporalAddress string) error {
 	a.control = control.New(a.effects)
+	a.monitor = &monitor{effects: a.effects, redactor: a.redactor, namespace: a.namespace}
 	defer a.onStop(func() {
 		site.shutDown()
 		a.control.Close()
@@ -141,6 +144,7 @@ func (a *Agent) work(ctx context.Context, site *site, temporalAddress string) er
 		return err
 	}
 	a.onStop(stop)
+	a.onStop(a.monitor.start(ctx))
 	if a.options.DryRun {
 		ctx, cancel := context.WithCancel(ctx)
 		var logging sync.WaitGroup

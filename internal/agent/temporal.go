@@ -110,6 +110,7 @@ func (a *Agent) connect(ctx context.Context, profile envconfig.ClientConfigProfi
 		return "", err
 	}
 	a.onStop(a.effects.Temporal.Close)
+	a.namespace = profile.Namespace
 	return profile.Address, nil
 }
 

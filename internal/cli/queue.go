@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ listen and web.token-file, so use the config that it was started with.`,
 			}
 			queue, err := client.Queue(cmd.Context())
 			if err != nil {
-				return err
+				return cmp.Or(a.printProblems(cmd.Context(), client, asJSON), err)
 			}
 			return a.printJSONOrTable(asJSON, queue, func(s *textTable) { writeQueue(s, queue, time.Now()) })
 		},
@@ -41,7 +42,29 @@ listen and web.token-file, so use the config that it was started with.`,
 	return cmd
 }
 
+// printProblems prints what an agent that cannot give its queue knows to be wrong, if anything.
+func (a *app) printProblems(ctx context.Context, client *api.Client, asJSON bool) error {
+	health, _ := client.Health(ctx) // the queue's error already says why an agent does not answer
+	if len(health.Problems) == 0 {
+		return nil
+	}
+	return a.printJSONOrTable(asJSON, health, func(s *textTable) { writeProblems(s, health.Problems, time.Now()) })
+}
+
+func writeProblems(s *textTable, problems []api.Problem, now time.Time) {
+	for _, problem := range problems {
+		since := english.Say("page.problem-since", english.When(problem.Since, now))
+		s.row("PROBLEM: " + english.Name("health", problem.Kind) + " " + since)
+		if problem.Detail != "" {
+			s.row("  " + problem.Detail)
+		}
+		s.row("  " + english.Name("remedy", problem.Kind))
+		s.row()
+	}
+}
+
 func writeQueue(s *textTable, q api.Queue, now time.Time) {
+	writeProblems(s, q.Problems, now)
 	if q.Discovered.IsZero() && len(q.Bumps) == 0 {
 		s.row(english.Say("page.undiscovered"))
 		return

@@ -97,6 +97,7 @@ type frame struct {
 	SignedIn   bool
 	TemporalUI string
 	Fleet      api.Queue // without its bumps
+	Problems   []api.Problem
 	Content    any
 }
 
@@ -179,6 +180,9 @@ func (s *site) notFound(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *site) render(w http.ResponseWriter, status int, f frame) {
+	if f.Page != "sign-in" { // which strangers see
+		f.Problems = api.NewHealth(s.Backend.Health()).Problems
+	}
 	var page bytes.Buffer
 	if err := s.templates[f.Language].ExecuteTemplate(&page, f.Page+".html", f); err != nil {
 		s.Log.Error("a page could not be drawn", "page", f.Page, "error", err)

@@ -265,7 +265,26 @@ cause:
   artifact-too-large: the artifact $got is too large
   artifact-corrupt: "the artifact $got is unreadable: $detail"
 
+health:
+  credential: GitHub rejects the agent's credential, so it sees no close and can cancel no run.
+  state: The agent's state cannot be written, so no bump moves and no run is cancelled.
+  repository: The repository's name now belongs to another repository.
+  default-branch: The default branch is broken, so no bump can start or sync.
+  fleet: The fleet's workflow does not answer.
+  poll: The poll of GitHub is stale, so a close or an ended run may go unseen.
+  discovery: Discovery keeps failing, so newer images go unseen.
+
+remedy:
+  credential: Put a valid token in github.token-file, which is read again. A new GITHUB_TOKEN or App key needs a restart.
+  state: Make room on the state directory's disk and lift any limit on file size. With a cluster, check Temporal and its database.
+  repository: Stop the agent, set repo to the first repository's present name, and start it again.
+  default-branch: Correct the file on the default branch. The agent then goes on by itself.
+  fleet: Check that Temporal and a worker are running, and look in the log for a failing workflow task.
+  poll: Check the network, GitHub's status and the rate limit; nightbump doctor tries them.
+  discovery: Run nightbump plan with the same settings to see the fault.
+
 page:
+  problem-since: This began $1.
   queue: Queue
   fleet: Fleet
   memory: Memory

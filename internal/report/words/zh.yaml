@@ -263,7 +263,26 @@ cause:
   artifact-too-large: 产物 $got 过大
   artifact-corrupt: 产物 $got 无法读取：$detail
 
+health:
+  credential: GitHub 拒绝了代理的凭据，代理无法发现 PR 已关闭，也无法取消运行。
+  state: 代理的状态无法写入，所有升级都已停滞，运行也不会被取消。
+  repository: 该仓库的名称现已属于另一个仓库。
+  default-branch: 默认分支有错误，升级无法开始或同步。
+  fleet: 总控工作流没有响应。
+  poll: 对 GitHub 的轮询已久未成功，可能漏掉已关闭的 PR 或已结束的运行。
+  discovery: 镜像检查持续失败，无法发现更新的镜像。
+
+remedy:
+  credential: 请将有效的令牌写入 github.token-file，代理会重新读取。更换 GITHUB_TOKEN 或 App 密钥后需要重启。
+  state: 请为状态目录所在的磁盘腾出空间，并解除文件大小限制。如使用外部集群，请检查 Temporal 及其数据库。
+  repository: 请停止代理，将 repo 改为原仓库现在的名称，然后重新启动。
+  default-branch: 请在默认分支上修正该文件，之后代理会自行继续。
+  fleet: 请确认 Temporal 和至少一个 worker 正在运行，并在日志中查找失败的工作流任务。
+  poll: 请检查网络、GitHub 的服务状态和速率限制；可用 nightbump doctor 检测。
+  discovery: 请用相同的设置运行 nightbump plan，查看具体错误。
+
 page:
+  problem-since: 始于 $1。
   queue: 队列
   fleet: 全部镜像
   memory: 记忆

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/agent/health"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
 )
@@ -15,6 +16,7 @@ import (
 // Backend is the running agent.
 type Backend interface {
 	Overview(ctx context.Context) (bump.Overview, error)
+	Health() health.Report
 	Detail(ctx context.Context, summary bump.Summary) (bump.Detail, error)
 	Diff(ctx context.Context, pr int) (string, error)
 	// Command returns a *bump.Refusal for a command that does not apply.

@@ -49,6 +49,11 @@ func (c *Client) Queue(ctx context.Context) (Queue, error) {
 	return call[Queue](ctx, c, http.MethodGet, "queue", nil)
 }
 
+// Health returns the agent's problems.
+func (c *Client) Health(ctx context.Context) (Health, error) {
+	return call[Health](ctx, c, http.MethodGet, "health", nil)
+}
+
 // Bump returns one bump, by its pull request's number or its family.
 func (c *Client) Bump(ctx context.Context, name string) (Detail, error) {
 	return call[Detail](ctx, c, http.MethodGet, "bumps/"+url.PathEscape(name), nil)

@@ -35,7 +35,8 @@ type route struct {
 }
 
 var routes = []route{
-	{http.MethodGet, "queue", fromOverview(NewQueue)},
+	{http.MethodGet, "queue", getQueue},
+	{http.MethodGet, "health", getHealth},
 	{http.MethodGet, "bumps/{name}", getBump},
 	{http.MethodGet, "bumps/{name}/diff", getDiff},
 	{http.MethodGet, "pins", fromOverview(NewPins)},

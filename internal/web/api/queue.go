@@ -20,6 +20,7 @@ type Queue struct {
 	Discovered time.Time `json:"discovered,omitzero"`
 	Paused     *Command  `json:"paused"`
 	Budget     Budget    `json:"budget"`
+	Problems   []Problem `json:"problems"`
 }
 
 // Budget is in GPU hours.
@@ -37,12 +38,12 @@ type Bump struct {
 	State   string   `json:"state"`
 	Outcome *string  `json:"outcome"`
 
-	Family  string  `json:"family"`
+	Family  string       `json:"family"`
 	Section bump.Section `json:"section"`
-	Stage   string  `json:"stage,omitempty"`
-	Wait    *Wait   `json:"wait,omitempty"`
-	Reason  string  `json:"reason,omitempty"`
-	Detail  string  `json:"detail,omitempty"`
+	Stage   string       `json:"stage,omitempty"`
+	Wait    *Wait        `json:"wait,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Detail  string       `json:"detail,omitempty"`
 
 	Title      string   `json:"title,omitempty"`
 	URL        string   `json:"url,omitempty"`
@@ -95,8 +96,8 @@ type Wait struct {
 // NewQueue orders the bumps by section, and within one as the fleet does.
 func NewQueue(o bump.Overview) Queue {
 	q := Queue{
-		Bumps: list(o.Bumps, newBump),
-		Repo:  o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
+		Bumps: list(o.Bumps, newBump), Problems: []Problem{},
+		Repo: o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
 		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
 	}
 	order := bump.Sections()

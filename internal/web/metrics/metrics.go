@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/nightbump/nightbump/internal/agent/health"
 	"github.com/nightbump/nightbump/internal/bump"
 )
 
@@ -19,7 +20,11 @@ import (
 const scrapeTimeout = 8 * time.Second
 
 // Handler serves the metrics that docs/api.md lists, and Go's own.
-func Handler(overview func(context.Context) (bump.Overview, error), quota func() (remaining, limit int, counted uint64)) http.Handler {
+func Handler(
+	overview func(context.Context) (bump.Overview, error),
+	report func() health.Report,
+	quota func() (remaining, limit int, counted uint64),
+) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -33,6 +38,7 @@ func Handler(overview func(context.Context) (bump.Overview, error), quota func()
 			s.budget(fleet)
 			s.pins(fleet)
 		}
+		s.health(report())
 		s.quota(quota())
 		promhttp.HandlerFor(prometheus.Gatherers{s.registry, process}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
@@ -107,6 +113,20 @@ func (s scrape) pins(o bump.Overview) {
 	}
 	if !o.Discovered.IsZero() {
 		s.gauge("discovery_timestamp_seconds", "When the last discovery ended.").With(nil).Set(float64(o.Discovered.Unix()))
+	}
+}
+
+func (s scrape) health(report health.Report) {
+	problems := s.gauge("problem", "Whether this worker has each kind of problem.", "kind")
+	for _, kind := range health.Kinds() {
+		problems.WithLabelValues(string(kind))
+	}
+	for _, problem := range report.Problems {
+		problems.WithLabelValues(string(problem.Kind)).Set(1)
+	}
+	if !report.LastPoll.IsZero() {
+		polled := s.gauge("poll_timestamp_seconds", "When this worker last polled without an error.")
+		polled.With(nil).Set(float64(report.LastPoll.Unix()))
 	}
 }
 

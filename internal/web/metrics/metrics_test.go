@@ -20,7 +20,7 @@ import (
 func scrape(t *testing.T, backend *apitest.Backend) string {
 	t.Helper()
 	recorder := httptest.NewRecorder()
-	metrics.Handler(backend.Overview, func() (int, int, uint64) { return 4200, 5000, 31 }).ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	metrics.Handler(backend.Overview, backend.Health, func() (int, int, uint64) { return 4200, 5000, 31 }).ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	if recorder.Code != http.StatusOK {
 		t.Fatalf("%d %s", recorder.Code, recorder.Body)
 	}
@@ -64,7 +64,9 @@ func TestTheManualListsTheMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(names(`# HELP (nightbump_\w+)`, scrape(t, apitest.New(t, time.Now()))), names("`(nightbump_\\w+)", string(manual))); diff != "" {
+	backend := apitest.New(t, time.Now())
+	backend.Edit(func(s *apitest.State) { s.Health.LastPoll = time.Now() })
+	if diff := cmp.Diff(names(`# HELP (nightbump_\w+)`, scrape(t, backend)), names("`(nightbump_\\w+)", string(manual))); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -110,6 +110,9 @@ async function load(address, options) {
   if (number !== latest) return undefined;
   const answered = response !== undefined && response.status < 429 && page.querySelector("#main") !== null;
   find("#stale").hidden = answered;
+  // An error page does not replace the last good one, but its banners say what is wrong.
+  const problems = page.querySelector("#problems");
+  if (problems && !answered) morph(find("#problems"), problems);
   return answered ? page : undefined;
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/nightbump/nightbump/internal/agent/health"
 	"github.com/nightbump/nightbump/internal/bump"
 )
 
@@ -16,6 +17,7 @@ type State struct {
 	Overview bump.Overview
 	Details  map[int]bump.Detail // by pull request
 	Diff     string
+	Health   health.Report
 	Err      error // of every call
 	PartErr  error // of Detail and Diff
 	Refusal  error // of Command
@@ -52,6 +54,12 @@ func (b *Backend) Overview(context.Context) (overview bump.Overview, err error) 
 		}
 	})
 	return overview, err
+}
+
+// Health implements api.Backend.
+func (b *Backend) Health() (report health.Report) {
+	b.Edit(func(s *State) { report = s.Health })
+	return report
 }
 
 // Detail implements api.Backend.
