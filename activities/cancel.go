@@ -58,7 +58,8 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) (runnin
 		for _, run := range runs {
 			cancel(run)
 		}
-		if err != nil && (!refused(err) || !a.confirmed("the runs of "+workflow+" cannot be listed")) {
+		inDoubt := a.doubt(refused(err), "the runs of "+workflow+" cannot be listed") != nil
+		if inDoubt || err != nil && !refused(err) {
 			unread = errors.Join(unread, fmt.Errorf("listing the runs of %s: %v", workflow, err)) //nolint:errorlint // as above
 		}
 	}

@@ -18,10 +18,18 @@ type doubts struct {
 	heard map[string]hearing
 }
 
-type hearing struct{ first, last time.Time }
+type hearing struct {
+	claim       string
+	first, last time.Time
+}
 
 // confirmed notes that a claim has been heard, and reports whether it was first heard a window ago.
 func (d *doubts) confirmed(claim string, window time.Duration, now time.Time) bool {
+	return d.confirmedOf(claim, claim, window, now)
+}
+
+// confirmedOf is confirmed for a subject of which several things may be claimed. A new claim starts the wait again.
+func (d *doubts) confirmedOf(subject, claim string, window time.Duration, now time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// A claim that nobody has asked about lately must not confirm one of a later outage.
@@ -29,25 +37,20 @@ func (d *doubts) confirmed(claim string, window time.Duration, now time.Time) bo
 	if d.heard == nil {
 		d.heard = map[string]hearing{}
 	}
-	h, known := d.heard[claim]
-	if !known {
-		h.first = now
+	h, known := d.heard[subject]
+	if !known || h.claim != claim {
+		h = hearing{claim: claim, first: now}
 	}
 	h.last = now
-	d.heard[claim] = h
+	d.heard[subject] = h
 	return now.Sub(h.first) >= window
 }
 
 // clear is for when the service has said the opposite.
-func (d *doubts) clear(claim string) {
+func (d *doubts) clear(subject string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.heard, claim)
-}
-
-// confirmed reports whether a claim has stood for timing.doubt.
-func (a *Activities) confirmed(claim string) bool {
-	return a.doubts.confirmed(claim, a.Config.Timing.Doubt, time.Now())
+	delete(d.heard, subject)
 }
 
 // doubt takes in whether a service makes a claim now. It returns an error, for
@@ -57,7 +60,7 @@ func (a *Activities) doubt(made bool, claim string) error {
 		a.doubts.clear(claim)
 		return nil
 	}
-	if a.confirmed(claim) {
+	if a.doubts.confirmed(claim, a.Config.Timing.Doubt, time.Now()) {
 		return nil
 	}
 	return fmt.Errorf("it seems that %s, which is believed only after %s", claim, a.Config.Timing.Doubt)

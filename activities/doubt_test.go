@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"io"
 	"net/http"
 	"testing"
 	"time"
@@ -33,6 +34,30 @@ func TestAClaimIsBelievedOnlyWhenItLasts(t *testing.T) {
 		}
 		if got != test.want {
 			t.Errorf("heard %s, it is believed: %t", name, got)
+		}
+	}
+}
+
+func TestOnlyOneUnbrokenRefusalIsFinal(t *testing.T) {
+	f := newFixture(t)
+	_, noPull := f.GitHub.Pull(t.Context(), 99)
+	_, noRun := f.GitHub.Run(t.Context(), 99)
+	for name, test := range map[string]struct {
+		tries []error // 20 minutes apart
+		want  bool
+	}{
+		"of one request":          {[]error{noPull, noPull, noPull}, true},
+		"of two requests":         {[]error{noPull, noRun, noPull}, false},
+		"with an outage between":  {[]error{noPull, io.ErrUnexpectedEOF, noPull}, false},
+		"after another's refusal": {[]error{noRun, noPull, noPull, noPull}, true},
+	} {
+		g := &guard{window: 30 * time.Minute}
+		var got bool
+		for i, err := range test.tries {
+			got = g.refusalLasts("call", err, time.Unix(0, 0).Add(time.Duration(i)*20*time.Minute))
+		}
+		if got != test.want {
+			t.Errorf("a refusal %s is final: %t", name, got)
 		}
 	}
 }

@@ -64,7 +64,17 @@ func (g *guarded) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 	}
 	info := activity.GetInfo(ctx)
 	call := info.WorkflowExecution.RunID + " " + info.ActivityID
-	return result, classify(err, refused(err) && g.guard.refusals.confirmed(call, g.guard.window, time.Now()))
+	return result, classify(err, g.guard.refusalLasts(call, err, time.Now()))
+}
+
+// refusalLasts reports whether every try of a call has met one refusal for the whole window.
+// An activity makes many requests, and passing refusals of different ones add up to nothing.
+func (g *guard) refusalLasts(call string, err error, now time.Time) bool {
+	if !refused(err) {
+		g.refusals.clear(call)
+		return false
+	}
+	return g.refusals.confirmedOf(call, github.Refusal(err), g.window, now)
 }
 
 // classify leaves a rejected token to be retried: an operator can replace it,

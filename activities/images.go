@@ -29,8 +29,13 @@ func (a *Activities) imagePairs(ctx context.Context, repo target.Repo, change pi
 			return nil, fmt.Errorf("reading %s: %w", move.To, err)
 		}
 		pair.Old, err = a.Registry.Inspect(ctx, move.From, pinned.Arch)
-		if pair.OldGone = errors.Is(err, registry.ErrNotFound); err != nil && !pair.OldGone {
-			// The old image only adds to the description, which then calls its stack unknown.
+		pair.OldGone = errors.Is(err, registry.ErrNotFound)
+		unread := err != nil && !pair.OldGone
+		if a.doubt(unread, move.From+" cannot be read") != nil {
+			return nil, fmt.Errorf("reading %s: %w", move.From, err)
+		}
+		if unread {
+			// The bump can do without the old image: its description then calls that stack unknown.
 			a.Log.Warn("could not read the old image", "image", move.From, "error", err)
 		}
 		pairs = append(pairs, pair)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/owners"
@@ -101,15 +102,26 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 		if err != nil {
 			return err
 		}
-		// The pre-flight lets a bump go on unchecked, so a passing fault would cost a GPU run.
-		for _, gap := range found.Unchecked {
-			if gap.SourceUnread() && !a.confirmed("the source of "+gap.Image+" cannot be read") {
-				return errors.New(gap.Reason)
-			}
+		if err := a.doubtUnreadSources(spec.Images, found); err != nil {
+			return err
 		}
 		spec.Preflight = &found
 	}
 	spec.Title, err = a.Renderer.Title(spec.Bump)
+	return err
+}
+
+// doubtUnreadSources holds a bump back while an engine's source may only seem unreadable.
+// The pre-flight would let it go on unchecked, and a passing fault would cost a GPU run.
+func (a *Activities) doubtUnreadSources(images []preflight.Pair, found preflight.Report) (err error) {
+	for _, pair := range images {
+		at := slices.IndexFunc(found.Unchecked, func(gap preflight.Unchecked) bool {
+			return gap.Image == pair.To && gap.SourceUnread()
+		})
+		if a.doubt(at >= 0, "the source of "+pair.To+" cannot be read") != nil {
+			err = errors.Join(err, errors.New(found.Unchecked[at].Reason))
+		}
+	}
 	return err
 }
 
@@ -181,7 +193,9 @@ func (a *Activities) readChange(ctx context.Context, branch *bump.ReadBranchResu
 		}
 		pinned, _ := before.Pin(move.Key)
 		image, err := a.Registry.Inspect(ctx, move.To, pinned.Arch)
-		if errors.Is(err, registry.ErrNotFound) && a.confirmed(move.To+" is gone") {
+		gone := errors.Is(err, registry.ErrNotFound)
+		inDoubt := a.doubt(gone, move.To+" is gone") != nil
+		if gone && !inDoubt {
 			return input.Errorf("the registry does not have %s", move.To)
 		} else if err != nil {
 			return err

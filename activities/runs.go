@@ -32,10 +32,11 @@ func (a *Activities) Dispatch(ctx context.Context, dispatch bump.DispatchInput) 
 		_, limited := errors.AsType[*github.RateLimitError](err)
 		unsent = limited || refused(err) || github.Status(err) == http.StatusUnauthorized
 	}
+	inDoubt := a.doubt(refused(err), "GitHub refuses the dispatch "+dispatch.Name) != nil
 	switch {
 	case isHeld(err):
 		return bump.DispatchResult{}, err
-	case refused(err) && a.confirmed("GitHub refuses the dispatch "+dispatch.Name):
+	case refused(err) && !inDoubt:
 		return bump.DispatchResult{}, input.Errorf("GitHub refused to start %s: %v", dispatch.Contract.SmokeWorkflow, err)
 	case unsent:
 		a.Log.Warn("could not dispatch a run yet", "name", dispatch.Name, "error", err)

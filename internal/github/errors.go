@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	gh "github.com/google/go-github/v62/github"
@@ -35,6 +36,16 @@ func Status(err error) int {
 		return graphStatuses[refusal.Type]
 	}
 	return 0
+}
+
+// Refusal names the request that GitHub refused, and the status. Two errors of one cause have the same.
+func Refusal(err error) string {
+	name := strconv.Itoa(Status(err))
+	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
+	if !ok || refusal.Response == nil || refusal.Response.Request == nil {
+		return name
+	}
+	return name + " " + refusal.Response.Request.Method + " " + refusal.Response.Request.URL.Path
 }
 
 // IsGone reports whether GitHub itself said "Not Found" or "Gone". In an outage

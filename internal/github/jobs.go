@@ -35,23 +35,17 @@ func (c *Client) Jobs(ctx context.Context, runID int64) ([]resource.Job, error) 
 	}))
 }
 
-// TimedOut reports whether a cancelled job ran out of time while it ran.
+// timedOutNote ends in "of", as a job that no runner took in 24 hours has
+// "exceeded the maximum execution time while awaiting a runner". That one counts as preempted.
+const timedOutNote = "exceeded the maximum execution time of"
+
+// TimedOut reports whether a cancelled job ran out of time while it ran. Only its
+// annotations say so, and to a token that may not read them they say nothing.
 func (c *Client) TimedOut(ctx context.Context, jobID int64) (bool, error) {
-	return c.annotated(ctx, jobID, "exceeded the maximum execution time of")
-}
-
-// AwaitedRunner reports whether a job was cancelled because no runner took it in 24 hours.
-func (c *Client) AwaitedRunner(ctx context.Context, jobID int64) (bool, error) {
-	return c.annotated(ctx, jobID, "while awaiting a runner")
-}
-
-// annotated searches a job's annotations, which alone say why it was cancelled.
-// To a token that may not read them, they say nothing.
-func (c *Client) annotated(ctx context.Context, jobID int64, words string) (bool, error) {
 	path := c.path("check-runs/%d/annotations", jobID)
 	notes, err := collect(pages(ctx, c, path, each((*gh.CheckRunAnnotation).GetMessage)))
 	if lacksPermission(err) {
 		return false, nil
 	}
-	return slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, words) }), err
+	return slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, timedOutNote) }), err
 }
