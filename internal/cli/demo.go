@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +71,7 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 	if err != nil {
 		return err
 	}
+	settings.Timing.Doubt = time.Second // no service fails here, so a doubt would only be a wait
 	story.level = &slog.LevelVar{} // the agent's, apart from the audience's
 	if demoWatcher.many() {        // the agent's own account of thirty bumps is too long to follow
 		story.level.Set(slog.LevelWarn)

@@ -161,14 +161,16 @@ func (w *world) proxy(intercept func(http.ResponseWriter, *http.Request, http.Ha
 func TestRefusedDispatchIsTriedAgainOnceMended(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	var refused atomic.Bool
+	var mended atomic.Bool
 	agent := w.serve(append(w.proxy(func(w http.ResponseWriter, r *http.Request, github http.Handler) {
-		if strings.HasSuffix(r.URL.Path, "/dispatches") && !refused.Swap(true) {
+		if strings.HasSuffix(r.URL.Path, "/dispatches") && !mended.Load() {
 			http.Error(w, `{"message": "Resource not accessible by personal access token"}`, http.StatusForbidden)
 			return
 		}
 		github.ServeHTTP(w, r)
 	}), "NIGHTBUMP_TIMING_REST=1s", "NIGHTBUMP_TIMING_DISCOVERY=2s"))
+	w.awaitOutcomes(agent, 1)
+	mended.Store(true)
 	w.awaitOutcomes(agent, 2)
 	pulls := w.pulls()
 	contains(t, "the first outcome", w.comments(pulls[0])[1], "Resource not accessible", "<!-- nightbump:outcome:deferred -->")

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 )
 
 // world is a running sandbox, as its maintainer sees it.
@@ -54,13 +55,16 @@ func (w *world) found() bool {
 		return false
 	}
 	w.api = github.NewClient(nil).WithAuthToken(w.Token)
+	w.api.UserAgent = sandboxtest.PersonAgent
 	w.api.BaseURL = must(url.Parse(w.GitHub + "/"))(w.t)
 	w.owner, w.name, _ = strings.Cut(w.Repo, "/")
 	return true
 }
 
+// serve starts the agent. Unless env says otherwise it soon believes a refusal, as most worlds never lie.
 func (w *world) serve(env []string, args ...string) *process {
 	w.t.Helper()
+	env = append([]string{"NIGHTBUMP_TIMING_DOUBT=2s"}, env...)
 	return nightbump(w.t, env, append([]string{"serve", "--config", filepath.Join(w.dir, "nightbump.yaml")}, args...)...)
 }
 
@@ -202,4 +206,9 @@ func git(t testing.TB, dir string, args ...string) string {
 		t.Fatalf("git %s: %v\n%s", args, err, &stderr)
 	}
 	return string(stdout)
+}
+
+// maintainer is a plain client, for what go-github cannot send or would fail on.
+func (w *world) maintainer() sandboxtest.Client {
+	return sandboxtest.Client{TB: w.t, API: w.GitHub, Repo: w.Repo, Token: w.Token}
 }

@@ -27,11 +27,12 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox/images"
 )
 
-const repo = "nightbump-sandbox/InferenceX"
+const defaultRepo = "nightbump-sandbox/InferenceX"
 
 // Options choose a world.
 type Options struct {
 	Dir      string // receives the bare repository
+	Repo     string // OWNER/NAME; worlds that share a Temporal namespace need one each
 	Scenario string // one of Scenarios; empty for the first
 	Checkout string // a tree to copy in place of the built-in one
 	Families int    // how many are stale, all in the same scenario; 0 for the scenario's own number
@@ -89,7 +90,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	w := &World{
-		population: p, Repo: repo, Images: images.NewRegistry(), SchedulerKey: rand.Text(),
+		population: p, Repo: cmp.Or(o.Repo, defaultRepo), Images: images.NewRegistry(), SchedulerKey: rand.Text(),
 		BotLogin: cmp.Or(o.BotLogin, "nightbump-bot"), BotToken: "sandbox_" + rand.Text(),
 		MaintainerLogin: "maintainer", MaintainerToken: "sandbox_" + rand.Text(),
 		VisitorLogin: "visitor", VisitorToken: "sandbox_" + rand.Text(),
@@ -171,7 +172,7 @@ func (w *World) build(ctx context.Context, o Options, files seed) error {
 		Git: git, Registry: w.Images, Engines: engines, Imported: rows, Fate: w.population.fates(), SchedulerReruns: o.SchedulerReruns,
 		ControlJob: 80 * time.Millisecond, GPUJob: 750 * time.Millisecond,
 	})
-	history := dashboard.NewHistory(rows, hub.WebURL(repo), commit, now)
+	history := dashboard.NewHistory(rows, hub.WebURL(w.Repo), commit, now)
 	history.Noisy = w.population.scenario.fate.Noisy
 	return w.serve(git, history, o)
 }
@@ -234,7 +235,7 @@ func (w *World) serve(git *gitstore.Store, history *dashboard.History, o Options
 
 	var err error
 	w.Hub, err = hub.New(hub.Config{
-		Repo: repo, Git: git, URL: w.GitHub, StorageURL: storageURL,
+		Repo: w.Repo, Git: git, URL: w.GitHub, StorageURL: storageURL,
 		Bot:        hub.Account{Login: w.BotLogin, Token: w.BotToken},
 		Maintainer: hub.Account{Login: w.MaintainerLogin, Token: w.MaintainerToken, Admin: true},
 		Visitor:    hub.Account{Login: w.VisitorLogin, Token: w.VisitorToken, ReadOnly: true},

@@ -83,8 +83,8 @@ type Reply struct {
 	Body   []byte
 }
 
-// clientAgent is the User-Agent by which a Spoiler knows a Client.
-const clientAgent = "sandboxtest"
+// PersonAgent is the User-Agent of a test's own requests, which a Spoiler leaves alone.
+const PersonAgent = "sandboxtest"
 
 // Client is a person at GitHub's API. It shares no code with the agent's client.
 type Client struct {
@@ -112,7 +112,7 @@ func (c Client) Do(method, target string, body any, headers ...string) Reply {
 	request, err := http.NewRequest(method, target, bytes.NewReader(data))
 	c.check(err)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", clientAgent)
+	request.Header.Set("User-Agent", PersonAgent)
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}

@@ -5,19 +5,19 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
 
 // Spoiler stands in front of all five services, and spoils the requests that it
 // is told to. Give its Wrap to sandbox.Options.Middleware. It neither spoils
-// nor lists the requests of a Client. The zero value spoils nothing.
+// nor lists requests from PersonAgent. The zero value spoils nothing.
 type Spoiler struct {
 	mu      sync.Mutex
-	seen    map[Request]bool
+	seen    []Request
 	choose  func(Request) Way // nil, or "", for a true answer
-	spoiled int
+	spoiled map[Request]int
+	phases  phases
 }
 
 // Spoil spoils one kind of request for a while, which starts when the first comes.
@@ -35,6 +35,31 @@ func (s *Spoiler) Spoil(target Request, way Way, lasts time.Duration) {
 		}
 		return way
 	})
+}
+
+// SpoilEachPhase spoils some kinds of request, each in its way, once in every phase
+// of a bump: from its first use there, for as long as lasts says. It replaces any earlier order.
+func (s *Spoiler) SpoilEachPhase(ways map[Request]Way, lasts func() time.Duration) {
+	s.set(func(request Request) Way {
+		if ways[request] != "" && s.phases.inOutage(request, time.Now(), lasts) {
+			return ways[request]
+		}
+		return ""
+	})
+}
+
+// NextPhase starts a phase that no request marks, such as the one after the agent's start-up.
+func (s *Spoiler) NextPhase() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.phases.next()
+}
+
+// Resting reports whether the outages that SpoilEachPhase has begun are over.
+func (s *Spoiler) Resting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Now().After(s.phases.lastEnd)
 }
 
 // SpoilShare spoils a share of all requests until Heal, each in one of the ways given, or of all Ways.
@@ -61,25 +86,33 @@ func (s *Spoiler) set(choose func(Request) Way) {
 	s.choose = choose
 }
 
-// Seen returns the distinct requests so far, sorted.
+// Seen returns the distinct requests so far, in the order of their first use.
 func (s *Spoiler) Seen() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(s.seen), func(a, b Request) int { return strings.Compare(a.String(), b.String()) })
+	return slices.Clone(s.seen)
 }
 
 // Spoiled returns how many requests have been spoiled.
-func (s *Spoiler) Spoiled() int {
+func (s *Spoiler) Spoiled() (total int) {
+	for _, count := range s.SpoiledByRequest() {
+		total += count
+	}
+	return total
+}
+
+// SpoiledByRequest is Spoiled for each kind of request.
+func (s *Spoiler) SpoiledByRequest() map[Request]int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.spoiled
+	return maps.Clone(s.spoiled)
 }
 
 // Wrap puts the Spoiler in front of one service.
 func (s *Spoiler) Wrap(service string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var way Way
-		if r.UserAgent() != clientAgent {
+		if r.UserAgent() != PersonAgent {
 			way = s.decide(requestOf(service, r))
 		}
 		way.answer(w, r, next)
@@ -89,16 +122,21 @@ func (s *Spoiler) Wrap(service string, next http.Handler) http.Handler {
 func (s *Spoiler) decide(request Request) Way {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.seen == nil {
-		s.seen = map[Request]bool{}
+	if s.spoiled == nil {
+		s.spoiled = map[Request]int{}
 	}
-	s.seen[request] = true
-	if s.choose == nil {
-		return ""
+	if !slices.Contains(s.seen, request) {
+		s.seen = append(s.seen, request)
 	}
-	way := s.choose(request)
+	var way Way
+	if s.choose != nil {
+		way = s.choose(request)
+	}
 	if way != "" {
-		s.spoiled++
+		s.spoiled[request]++
+	}
+	if way.takesEffect() {
+		s.phases.note(request)
 	}
 	return way
 }

@@ -28,6 +28,9 @@ const (
 // Ways is every Way.
 var Ways = []Way{Status403, Status404, Status422, Status500, HTML, EmptyList, CutBody, Stall}
 
+// takesEffect reports whether the service carries a request out. The empty Way is a true answer.
+func (way Way) takesEffect() bool { return way == "" || way == CutBody || way == Stall }
+
 func (way Way) answer(w http.ResponseWriter, r *http.Request, service http.Handler) {
 	switch way {
 	case Status403, Status404, Status422, Status500:
