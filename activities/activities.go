@@ -5,6 +5,7 @@ package activities
 
 import (
 	"log/slog"
+	"sync/atomic"
 
 	"go.temporal.io/sdk/client"
 
@@ -44,4 +45,6 @@ type Activities struct {
 	repos  repoCache
 	pulls  pullCache
 	board  boardCache
+
+	lastWatchlist atomic.Int64 // when the poll last heard from the fleet, in Unix nanoseconds
 }

@@ -2,23 +2,27 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"time"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github/owners"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/plan/propose"
 	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/registry"
 )
 
 // Discover finds the families on the default branch that have a newer image.
 // A pin that cannot be resolved is logged and stops no other.
 func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
 	defer func() { a.recordDiscovery(ctx, err) }()
+	if _, err := a.GitHub.ReadIdentity(ctx); err != nil { // the default branch may be another by now
+		return fleet.Offer{}, err
+	}
 	tip, repo, err := a.tip(ctx)
 	if err != nil {
 		return fleet.Offer{}, err
@@ -36,6 +40,9 @@ func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
 	if err != nil {
 		return fleet.Offer{}, err
 	}
+	if len(found.Pins) == 0 {
+		return fleet.Offer{}, errors.New("the default branch seems to have no pin at all")
+	}
 	offer := fleet.Offer{Setup: a.fleetSetup()}
 	offer.Clusters = repo.Clusters()
 	var blocked []string
@@ -45,10 +52,15 @@ func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
 		switch {
 		case pin.Error != nil:
 			a.Log.Warn("could not resolve a pin", "key", pin.Key, "error", *pin.Error)
+			// What is wrong in the repository stays wrong. Any other failure may pass.
+			if _, unreadable := registry.ParseRef(source.Image); unreadable == nil && source.Problem == "" {
+				offer.Unsure = append(offer.Unsure, pin.Family)
+			}
 		case pin.Blocked != nil:
 			blocked = append(blocked, pin.Key)
 		}
 	}
+	offer.Unsure = lists.Distinct(offer.Unsure)
 	if blocked != nil {
 		a.Log.Warn("left blocked pins alone; nightbump plan says why", "keys", blocked)
 	}
@@ -65,18 +77,6 @@ func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
 	}
 	a.Log.Info("read the pins and their registries", "commit", short(tip.Commit), "pins", len(found.Pins), "stale-families", len(proposals))
 	return offer, nil
-}
-
-// Offer hands a discovery to the fleet, and starts that if need be.
-func (a *Activities) Offer(ctx context.Context, offer fleet.Offer) error {
-	// The discovery may be from before a restart, and must not bring back the old settings.
-	clusters := offer.Clusters
-	offer.Setup = a.fleetSetup()
-	offer.Clusters = clusters
-	repo := offer.Settings.Repo
-	_, err := a.Temporal.SignalWithStartWorkflow(ctx, bump.FleetID(repo), fleet.OfferSignal, offer,
-		client.StartWorkflowOptions{TaskQueue: bump.UrgentQueue(repo)}, bump.FleetWorkflow, fleet.Fleet{})
-	return err
 }
 
 // Resolve says what some bumps would be now, and whose pull requests are in their way.
@@ -97,7 +97,7 @@ func (a *Activities) Resolve(ctx context.Context, query fleet.ResolveQuery) (res
 		}
 		resolution.Found = append(resolution.Found, found)
 	}
-	pulls, err := a.GitHub.OpenPulls(ctx)
+	pulls, err := a.openPulls(ctx)
 	if err == nil {
 		resolution.Claims, err = a.claims(ctx, pulls)
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
@@ -13,12 +15,8 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-const (
-	// beforeAll is the cursor of a repository without comments.
-	beforeAll = -1
-	// saveCursorEvery keeps a restart to one page of comments, and the fleet's history short.
-	saveCursorEvery = 50
-)
+// saveCursorEvery keeps a restart to one page of comments, and the fleet's history short.
+const saveCursorEvery = 50
 
 // Submit gives the fleet a command, and starts it if need be. One that does not
 // apply gives a *bump.Refusal.
@@ -73,6 +71,10 @@ func (w *Watcher) readComments(ctx context.Context, list fleet.Watchlist) error 
 	if err != nil {
 		return err
 	}
+	if w.position < 0 {
+		since := time.Unix(-w.position, 0)
+		comments = slices.DeleteFunc(comments, func(comment resource.Comment) bool { return comment.Created.Before(since) })
+	}
 	for _, comment := range comments {
 		given, err := w.obey(ctx, comment)
 		if err != nil {
@@ -95,7 +97,10 @@ func (w *Watcher) startCursor(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if w.position = beforeAll; len(newest) > 0 {
+		// An empty list may be wrong, and old commands must not come back. So the
+		// cursor is then the present time, as a negative number of Unix seconds.
+		w.position = -w.a.GitHub.Now().Unix()
+		if len(newest) > 0 {
 			w.position = newest[0].ID
 		}
 	}
@@ -133,9 +138,11 @@ func (w *Watcher) obey(ctx context.Context, comment resource.Comment) (bool, err
 	return err == nil, err
 }
 
-// unlessRefused passes over a comment that can never be checked, which would otherwise hold up all later ones.
+// unlessRefused passes over a comment that GitHub has refused to check for
+// timing.doubt, which would otherwise hold up all later ones.
 func (a *Activities) unlessRefused(err error, comment resource.Comment) error {
-	if !refused(err) {
+	claim := fmt.Sprintf("comment %d cannot be checked", comment.ID)
+	if !refused(err) || !a.doubts.confirmed(claim, a.Config.Timing.Doubt, time.Now()) {
 		return err
 	}
 	a.Log.Warn("ignored a command that could not be checked", "by", comment.Author, "pr", comment.PR, "error", err)

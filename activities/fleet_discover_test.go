@@ -41,18 +41,22 @@ type yard struct {
 	maintainer, bot, visitor sandboxtest.Client
 	offer                    fleet.Offer
 	stale                    fleet.Proposal
+	spoiler                  *sandboxtest.Spoiler
 }
 
 func newYard(t *testing.T) *yard {
 	t.Helper()
 	t.Parallel()
-	world := must(sandbox.Start(t.Context(), sandbox.Options{Dir: t.TempDir(), Scenario: "hold"}))(t)
+	spoiler := &sandboxtest.Spoiler{}
+	options := sandbox.Options{Dir: t.TempDir(), Scenario: "hold", Middleware: spoiler.Wrap}
+	world := must(sandbox.Start(t.Context(), options))(t)
 	t.Cleanup(func() { succeed(t, world.Close()) })
 	as := func(token string) sandboxtest.Client {
 		return sandboxtest.Client{TB: t, API: world.GitHub, Repo: world.Repo, Token: token}
 	}
 	y := &yard{
 		t: t, world: world, maintainer: as(world.MaintainerToken), bot: as(world.BotToken), visitor: as(world.VisitorToken),
+		spoiler: spoiler,
 		Activities: &Activities{
 			Target:    adapter.Target{},
 			Config:    config.Default(),
@@ -230,10 +234,12 @@ func TestUnreadablePullHoldsTheQueueOnlyForAWhile(t *testing.T) {
 	open := must(y.GitHub.OpenPulls(t.Context()))(t)
 	broken.Store(true)
 	for try := 1; try <= maxPullFailures; try++ {
-		if _, err := y.claims(t.Context(), open); (err == nil) != (try == maxPullFailures) {
-			t.Errorf("try %d gave %v", try, err)
+		if _, err := y.claims(t.Context(), open); err == nil {
+			t.Errorf("try %d passed it over within timing.doubt", try)
 		}
 	}
+	y.Config.Timing.Doubt = time.Nanosecond
+	must(y.claims(t.Context(), open))(t)
 	broken.Store(false)
 	if claims := must(y.claims(t.Context(), open))(t); len(claims) != 1 {
 		t.Errorf("once it can be read, it claims %+v", claims)

@@ -3,6 +3,8 @@ package activities
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,9 +20,21 @@ import (
 
 const queryTimeout = 10 * time.Second
 
+var errNoComments = errors.New("a closed pull request of ours seems to have no comment, so how it ended is in doubt")
+
 // Recall reads our pull requests from GitHub, which outlives the state directory.
 func (a *Activities) Recall(ctx context.Context, query fleet.PullsQuery) (found fleet.PullList, err error) {
-	open, err := a.GitHub.OpenPulls(ctx)
+	var roster fleet.Roster
+	if query.AskRoster {
+		if err := queryFleet(ctx, a, fleet.RosterQuery, &roster); err != nil {
+			return found, err
+		}
+	}
+	if len(roster.Claims) > 0 {
+		// After a restart, only the fleet knows one that was open.
+		a.pulls.oldest.CompareAndSwap(0, int64(roster.Claims[0].PR))
+	}
+	open, err := a.openPulls(ctx)
 	if err != nil {
 		return found, err
 	}
@@ -29,20 +43,25 @@ func (a *Activities) Recall(ctx context.Context, query fleet.PullsQuery) (found 
 	if err != nil {
 		return found, err
 	}
+	found.NoneClosed = len(closed) == 0
 	slices.SortStableFunc(closed, func(a, b resource.Pull) int { return b.Closed.Compare(a.Closed) })
 	open = slices.DeleteFunc(slices.Clone(open), func(pull resource.Pull) bool {
 		return slices.ContainsFunc(closed, func(other resource.Pull) bool {
 			return other.Number == pull.Number && other.Updated.After(pull.Updated)
 		})
 	})
+	var unread error // it goes on after one, so that all doubts run at the same time
 	for _, pull := range slices.Concat(open, closed) {
 		change, ours := a.changeOf(pull)
-		if !ours {
+		if !ours || roster.Knows(pull.Number, pull.Open) {
 			continue
 		}
 		own := fleet.OwnPull{PR: pull.Number, URL: pull.URL, Title: pull.Title, Change: change}
 		if !pull.Open {
-			if own.Outcome, err = a.outcomeOf(ctx, pull); err != nil {
+			own.Outcome, err = a.outcomeOf(ctx, pull)
+			if errors.Is(err, errNoComments) {
+				unread = err
+			} else if err != nil {
 				return found, err
 			}
 			own.Closed = pull.Closed
@@ -52,7 +71,10 @@ func (a *Activities) Recall(ctx context.Context, query fleet.PullsQuery) (found 
 		}
 	}
 	found.Claims, err = a.claims(ctx, open)
-	return found, err
+	if query.AskRoster && roster.HasClaims(found.Claims) {
+		found.Claims, found.SameClaims = nil, true
+	}
+	return found, errors.Join(unread, err)
 }
 
 // outcomeOf returns how a closed pull request of ours ended, or "" if its bump never said.
@@ -64,6 +86,11 @@ func (a *Activities) outcomeOf(ctx context.Context, pull resource.Pull) (bump.Ou
 		return outcome.(bump.OutcomeName), nil
 	}
 	comments, err := a.GitHub.Comments(ctx, pull.Number)
+	// Without a closing comment it counts as closed by a person, which rejects its images.
+	claim := fmt.Sprintf("pull request %d has no comment", pull.Number)
+	if err == nil && len(comments) == 0 && !a.doubts.confirmed(claim, a.Config.Timing.Doubt, time.Now()) {
+		return "", errNoComments
+	}
 	for _, outcome := range slices.Backward(a.outcomes(comments)) {
 		if bump.Closes(outcome.name) {
 			a.pulls.outcomes.Store(pull.Number, outcome.name)
@@ -75,13 +102,17 @@ func (a *Activities) outcomeOf(ctx context.Context, pull resource.Pull) (bump.Ou
 
 // Census compares the bumps that the fleet knows with the workflows that run.
 func (a *Activities) Census(ctx context.Context, query fleet.WorkflowsQuery) (list fleet.WorkflowList, err error) {
+	expected, known, err := a.expectedBumps(ctx, query)
+	if err != nil {
+		return list, err
+	}
 	listed, err := a.listBumps(ctx)
 	if err != nil {
 		return list, err
 	}
 	// The list lags, so it only says where to look.
-	for _, name := range query.Names {
-		if slices.Contains(listed, name) {
+	for _, name := range expected {
+		if listed[name] {
 			continue
 		}
 		if running, err := a.bumpRuns(ctx, name); err != nil {
@@ -90,8 +121,8 @@ func (a *Activities) Census(ctx context.Context, query fleet.WorkflowsQuery) (li
 			list.Stopped = append(list.Stopped, name)
 		}
 	}
-	for _, name := range listed {
-		if slices.Contains(query.Names, name) {
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		if slices.Contains(known, name) {
 			continue
 		}
 		if running, err := a.bumpRuns(ctx, name); err != nil {
@@ -103,7 +134,26 @@ func (a *Activities) Census(ctx context.Context, query fleet.WorkflowsQuery) (li
 	return list, nil
 }
 
-func (a *Activities) listBumps(ctx context.Context) (names []string, err error) {
+// expectedBumps returns the bumps whose workflows should be running, and all that the
+// fleet knows. One that was admitted since the query may not have its workflow yet.
+func (a *Activities) expectedBumps(ctx context.Context, query fleet.WorkflowsQuery) (expected, known []string, _ error) {
+	if !query.AskRoster {
+		return query.Names, query.Names, nil
+	}
+	var roster fleet.Roster
+	err := queryFleet(ctx, a, fleet.RosterQuery, &roster)
+	for _, b := range roster.Live {
+		known = append(known, b.Family)
+		if b.Admitted.Before(query.At) {
+			expected = append(expected, b.Family)
+		}
+	}
+	return expected, known, err
+}
+
+// listBumps returns the families whose workflows Temporal lists as running.
+func (a *Activities) listBumps(ctx context.Context) (map[string]bool, error) {
+	names := map[string]bool{}
 	prefix := bump.WorkflowID(a.GitHub.Repo(), "")
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		Query: "ExecutionStatus = 'Running' AND TaskQueue = '" + bump.TaskQueue(a.GitHub.Repo()) + "'",
@@ -114,8 +164,8 @@ func (a *Activities) listBumps(ctx context.Context) (names []string, err error) 
 			return nil, err
 		}
 		for _, execution := range page.GetExecutions() {
-			if name, isBump := strings.CutPrefix(execution.GetExecution().GetWorkflowId(), prefix); isBump && !slices.Contains(names, name) {
-				names = append(names, name)
+			if name, isBump := strings.CutPrefix(execution.GetExecution().GetWorkflowId(), prefix); isBump {
+				names[name] = true
 			}
 		}
 		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {

@@ -59,15 +59,19 @@ func (w *Watcher) Look(ctx context.Context, hints Hints) error {
 	if err != nil {
 		return err
 	}
+	return w.lookAt(ctx, list, hints)
+}
+
+func (w *Watcher) lookAt(ctx context.Context, list fleet.Watchlist, hints Hints) error {
 	bumps := slices.DeleteFunc(slices.Clone(list.Bumps), func(b fleet.Watched) bool {
 		return !hints.All && !slices.Contains(hints.Pulls, b.PR) && !slices.Contains(hints.Runs, b.Watch.RunID) && (!hints.Main || !b.Watch.Main)
 	})
-	err = w.wake(ctx, bumps)
+	err := w.wake(ctx, bumps)
 	if hints.Comments && list.Ready {
 		err = errors.Join(err, w.readComments(ctx, list))
 	}
 	if hints.Claims && list.Claims != "" {
-		open, failure := w.a.GitHub.OpenPulls(ctx)
+		open, failure := w.a.openPulls(ctx)
 		if failure == nil {
 			failure = w.readClaims(ctx, list, open)
 		}
@@ -85,7 +89,7 @@ func (w *Watcher) wake(ctx context.Context, bumps []fleet.Watched) (err error) {
 		pulls = make([]resource.Pull, 1)
 		pulls[0], err = w.a.GitHub.Pull(ctx, bumps[0].PR)
 	default:
-		pulls, err = w.a.GitHub.OpenPulls(ctx)
+		pulls, err = w.a.openPulls(ctx)
 	}
 	if err != nil {
 		return err
@@ -111,7 +115,7 @@ func (w *Watcher) wakeClosed(ctx context.Context, bumps []fleet.Watched, pulls m
 }
 
 func (w *Watcher) wakeChanged(ctx context.Context, bumps []fleet.Watched, pulls map[int]resource.Pull) error {
-	tip := sync.OnceValues(func() (string, error) { return w.a.GitHub.Head(ctx, w.a.GitHub.DefaultBranch) })
+	tip := sync.OnceValues(func() (string, error) { return w.a.GitHub.Head(ctx, w.a.GitHub.Identity().DefaultBranch) })
 	return forEach(bumps, func(b fleet.Watched) (err error) {
 		now := bump.Observation{Pull: pulls[b.PR]}
 		if b.Watch.Seen == "" || !now.Pull.Open {
@@ -147,11 +151,7 @@ func (w *Watcher) signalIfNew(ctx context.Context, b fleet.Watched, signal strin
 	if key.fingerprint == b.Watch.Seen && !baseChanged || !w.due(key) {
 		return nil
 	}
-	err := w.a.Temporal.SignalWorkflow(ctx, bump.WorkflowID(w.a.GitHub.Repo(), b.Family), "", signal, nil)
-	if notFound(err) {
-		return nil // the next listing of workflows frees its slot
-	}
-	return err
+	return w.a.signalBump(ctx, b.Family, signal)
 }
 
 func (w *Watcher) due(key wakeUp) bool {

@@ -52,7 +52,7 @@ func (a *Activities) fleetSetup() fleet.Setup {
 	return fleet.Setup{
 		Settings:    bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun),
 		Keys:        a.Config.Keys,
-		RepoURL:     a.GitHub.WebURL,
+		RepoURL:     a.GitHub.Identity().WebURL,
 		Scheduler:   a.Scheduler != nil,
 		LowPriority: a.Target.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
 	}

@@ -62,6 +62,9 @@ func (p *poller) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if list.Ready {
+		p.a.lastWatchlist.Store(time.Now().UnixNano())
+	}
 	p.start(ctx, &p.comments, "the comments", func(ctx context.Context) error { return p.readComments(ctx, list) })
 	if len(list.Needs) > 0 {
 		p.start(ctx, &p.capacity, "the scheduler", func(ctx context.Context) error { return p.readCapacity(ctx, list.Needs) })
@@ -72,7 +75,7 @@ func (p *poller) poll(ctx context.Context) error {
 	if len(list.Bumps) == 0 && list.Claims == "" {
 		return nil
 	}
-	open, err := p.a.GitHub.OpenPulls(ctx)
+	open, err := p.a.openPulls(ctx)
 	if err != nil {
 		return err
 	}

@@ -51,8 +51,21 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		// Decoding the largest sweep on a busy machine can pass the default of a second.
 		DeadlockDetectionTimeout: 5 * time.Second,
 	}
-	workers := []worker.Worker{worker.New(effects.Temporal, bump.TaskQueue(repo), options), worker.New(effects.Temporal, bump.UrgentQueue(repo), options)}
+	var workers []worker.Worker
+	for _, queue := range []string{bump.TaskQueue(repo), bump.UrgentQueue(repo), bump.ReadQueue(repo)} {
+		options.DisableWorkflowWorker = queue == bump.ReadQueue(repo)
+		w := worker.New(effects.Temporal, queue, options)
+		if !options.DisableWorkflowWorker {
+			register(w)
+		}
+		workers = append(workers, w)
+	}
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	var watch sync.WaitGroup
+	watch.Go(func() { activities.WatchCloses(watching, effects) })
 	stop = func() {
+		stopWatching()
+		watch.Wait()
 		var stopping sync.WaitGroup
 		for _, w := range workers {
 			stopping.Go(w.Stop)
@@ -60,7 +73,6 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		stopping.Wait()
 	}
 	for _, w := range workers {
-		register(w)
 		w.RegisterActivity(effects)
 		if err := w.Start(); err != nil {
 			stop()
@@ -94,12 +106,13 @@ func register(r interface {
 func schedule(ctx context.Context, schedules client.ScheduleClient, repo string, every time.Duration) error {
 	id := bump.DiscoveryID(repo)
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
+	// The latest tick is made up for after a suspend, which is no restart and so has no discovery of its own.
+	catchUp := max(every, time.Minute)
 	_, err := schedules.Create(ctx, client.ScheduleOptions{
-		ID:     id,
-		Spec:   spec,
-		Action: &client.ScheduleWorkflowAction{ID: id, Workflow: discoveryWorkflow, TaskQueue: bump.TaskQueue(repo)},
-		// The discovery at start-up makes up for any that were missed.
-		CatchupWindow: time.Minute,
+		ID:            id,
+		Spec:          spec,
+		Action:        &client.ScheduleWorkflowAction{ID: id, Workflow: discoveryWorkflow, TaskQueue: bump.TaskQueue(repo)},
+		CatchupWindow: catchUp,
 	})
 	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
 		return err
@@ -107,6 +120,7 @@ func schedule(ctx context.Context, schedules client.ScheduleClient, repo string,
 	return schedules.GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(current client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			current.Description.Schedule.Spec = &spec
+			current.Description.Schedule.Policy.CatchupWindow = catchUp
 			return &client.ScheduleUpdate{Schedule: &current.Description.Schedule}, nil
 		},
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/payload"
 )
 
 const (
@@ -53,7 +54,7 @@ func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 		s.needsPlan = false
 		// Nothing has blocked since the signals were drained, so none is lost. The next run plans afresh.
 		if s.mayContinue(ctx) {
-			return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, state)
+			return s.continueAsNew(ctx)
 		}
 		s.startWatch(ctx)
 		s.carryOut(ctx, state.Plan(workflow.Now(ctx)))
@@ -61,6 +62,26 @@ func runFleet(ctx workflow.Context, state fleet.Fleet) error {
 			return err
 		}
 	}
+}
+
+// continueAsNew carries as much of the state as fits into a payload.
+//
+//workflowcheck:ignore What is shed changes only the next run's input, which a replay does not compare.
+func (s *fleetRun) continueAsNew(ctx workflow.Context) error {
+	fits := func(value any) bool { return payload.FitsIn(ctx, value) }
+	if s.state.Shed(fits) {
+		workflow.GetLogger(ctx).Warn("the fleet's state is too large to carry whole; narrow `keys`",
+			"ended-kept", len(s.state.Ended), "pins-kept", len(s.state.Pins), "queued-kept", len(s.state.Queue))
+	}
+	return workflow.NewContinueAsNewError(ctx, bump.FleetWorkflow, s.state)
+}
+
+// onReadQueue is for the fleet's activities. Before it has a repository, they use its own queue.
+func (s *fleetRun) onReadQueue(ctx workflow.Context) workflow.Context {
+	if s.state.Repo() == "" {
+		return ctx
+	}
+	return workflow.WithTaskQueue(ctx, bump.ReadQueue(s.state.Repo()))
 }
 
 func (s *fleetRun) listen(ctx workflow.Context) error {
@@ -75,7 +96,13 @@ func (s *fleetRun) listen(ctx workflow.Context) error {
 	}
 	return errors.Join(
 		workflow.SetQueryHandler(ctx, fleet.OverviewQuery, func() (bump.Overview, error) {
-			return s.state.Overview(workflow.Now(ctx)), nil
+			return s.overview(ctx), nil
+		}),
+		workflow.SetQueryHandler(ctx, fleet.HoldingsQuery, func() (fleet.Holdings, error) {
+			return s.state.Holdings(), nil
+		}),
+		workflow.SetQueryHandler(ctx, fleet.RosterQuery, func() (fleet.Roster, error) {
+			return s.state.Roster(), nil
 		}),
 		workflow.SetQueryHandler(ctx, fleet.WatchlistQuery, func() (fleet.Watchlist, error) {
 			return s.state.Watchlist(), nil
@@ -85,6 +112,15 @@ func (s *fleetRun) listen(ctx workflow.Context) error {
 		}),
 		workflow.SetUpdateHandler(ctx, fleet.CommandUpdate, s.handleCommand),
 	)
+}
+
+// overview shows as much of the state as fits into a payload.
+//
+//workflowcheck:ignore The answer to a query is in no history.
+func (s *fleetRun) overview(ctx workflow.Context) bump.Overview {
+	overview := s.state.Overview(workflow.Now(ctx))
+	fleet.ShedOverview(&overview, payload.Fits)
+	return overview
 }
 
 func receive[T any](ctx workflow.Context, signal string, handle func(T, time.Time)) inbox {
@@ -128,7 +164,7 @@ func (s *fleetRun) startWatch(ctx workflow.Context) {
 		return
 	}
 	s.watching = true
-	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+	workflow.ExecuteActivity(workflow.WithActivityOptions(s.onReadQueue(ctx), workflow.ActivityOptions{
 		StartToCloseTimeout: watchLifetime,
 		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{BackoffCoefficient: 1},
@@ -139,7 +175,7 @@ func (s *fleetRun) handleCommand(ctx workflow.Context, command bump.Command) (*b
 	defer func() { s.needsPlan = true }()
 	var found fleet.Found
 	if query := s.state.Lookup(command, workflow.Now(ctx)); query != nil {
-		resolution, err := ask(withAttempts(ctx, lookupAttempts), do.Resolve, *query)
+		resolution, err := ask(withAttempts(s.onReadQueue(ctx), lookupAttempts), do.Resolve, *query)
 		if err != nil {
 			return nil, errors.New(messageOf(err))
 		}

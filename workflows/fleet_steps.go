@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -38,14 +39,16 @@ func (s *fleetRun) carryOut(ctx workflow.Context, steps fleet.Steps) {
 		})
 	}
 	s.setTimer(ctx, steps.Wake)
-	s.startBumps(ctx, steps.Starts)
+	for starts := range slices.Chunk(steps.Starts, s.state.StartsAtOnce()) {
+		s.startBumps(ctx, starts)
+	}
 	s.sendSignals(ctx, steps.Signals)
 }
 
 func (s *fleetRun) inBackground(ctx workflow.Context, work func(workflow.Context)) {
 	s.reads++
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		work(ctx)
+		work(s.onReadQueue(ctx))
 		s.reads--
 		s.needsPlan = true
 	})
@@ -90,9 +93,6 @@ func (s *fleetRun) setTimer(ctx workflow.Context, wake time.Time) {
 
 // startBumps starts bumps that outlive this run of the fleet.
 func (s *fleetRun) startBumps(ctx workflow.Context, starts []bump.Start) {
-	if len(starts) == 0 {
-		return
-	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	children := make([]workflow.ChildWorkflowFuture, len(starts))
 	for i, start := range starts {

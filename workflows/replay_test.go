@@ -11,6 +11,8 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
+
+	"github.com/nightbump/nightbump/internal/payload"
 )
 
 // A failure here means that an upgrade would strand a running workflow. The
@@ -18,7 +20,7 @@ import (
 func TestRecordedHistoriesReplay(t *testing.T) {
 	for _, path := range historyFiles(t) {
 		t.Run(path, func(t *testing.T) {
-			options := worker.WorkflowReplayerOptions{DisableDeadlockDetection: true}
+			options := worker.WorkflowReplayerOptions{DisableDeadlockDetection: true, DataConverter: payload.Converter()}
 			replayer, err := worker.NewWorkflowReplayerWithOptions(options)
 			if err != nil {
 				t.Fatal(err)

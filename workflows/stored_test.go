@@ -48,6 +48,8 @@ func currentTypes() storedTypes {
 		"query " + bump.DetailQuery:     reflect.TypeFor[bump.Detail](),
 		"query " + fleet.OverviewQuery:  reflect.TypeFor[bump.Overview](),
 		"query " + fleet.WatchlistQuery: reflect.TypeFor[fleet.Watchlist](),
+		"query " + fleet.HoldingsQuery:  reflect.TypeFor[fleet.Holdings](),
+		"query " + fleet.RosterQuery:    reflect.TypeFor[fleet.Roster](),
 
 		"query " + fleet.MayStartQuery:            reflect.TypeFor[fleet.StartAnswer](),
 		"query " + fleet.MayStartQuery + " input": reflect.TypeFor[fleet.StartQuestion](),

@@ -18,6 +18,7 @@ import (
 	"github.com/nightbump/nightbump/internal/agent/state"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/payload"
 )
 
 // EmbeddedServer is the Temporal server inside the process, and its UI. It is
@@ -140,6 +141,7 @@ func dial(ctx context.Context, profile envconfig.ClientConfigProfile, log *slog.
 		return nil, input.Errorf("Temporal's client settings: %v", err)
 	}
 	options.Logger = sdkLog{log: log, running: ctx}
+	options.DataConverter = payload.Converter()
 	temporal, err := client.DialContext(ctx, options)
 	if err != nil {
 		hint := ""

@@ -35,6 +35,9 @@ func TaskQueue(repo string) string { return "nightbump/" + strings.ToLower(repo)
 // UrgentQueue carries the fleet and what frees GPUs, so that neither waits behind the bumps' work.
 func UrgentQueue(repo string) string { return TaskQueue(repo) + "/urgent" }
 
+// ReadQueue carries the fleet's own activities, so that they take no slot from what frees GPUs.
+func ReadQueue(repo string) string { return TaskQueue(repo) + "/reads" }
+
 // FleetID is the ID of a repository's fleet workflow.
 func FleetID(repo string) string { return TaskQueue(repo) + "/fleet" }
 

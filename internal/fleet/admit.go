@@ -8,6 +8,9 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
+// maxLive bounds the part of the state that is never shed.
+const maxLive = 1000
+
 // applicant is a queued bump while one plan considers it.
 type applicant struct {
 	*queued
@@ -208,7 +211,7 @@ func (a *admission) exceededLimit(c *applicant, clusters []string) bump.Wait {
 	switch {
 	case a.active >= a.plan.limits.ActiveBumps:
 		return bump.Wait{Reason: bump.WaitSlot}
-	case a.active+a.awaiting >= a.plan.limits.AwaitingPeople: // an active bump will await people too
+	case a.active+a.awaiting >= min(a.plan.limits.AwaitingPeople, maxLive): // an active bump will await people too
 		return bump.Wait{Reason: bump.WaitReviewers}
 	}
 	wait := a.bumps.full(clusters, a.plan.limits.RunsPerCluster)

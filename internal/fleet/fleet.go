@@ -36,6 +36,7 @@ type Fleet struct {
 	Setup      Setup
 	Discovered time.Time      `json:",omitzero"`
 	Pins       []bump.PinView `json:",omitempty"`
+	PinsDigest string         `json:",omitempty"` // of all the pins, even if some were shed
 
 	Queue  []*queued     `json:",omitempty"` // in order
 	Live   []*live       `json:",omitempty"` // by name
@@ -62,6 +63,8 @@ type Fleet struct {
 	PullsRead     backgroundRead `json:"Recall"`
 	WorkflowsRead backgroundRead `json:"Census"`
 	Orphans       []OwnPull      `json:",omitempty"` // still to be recovered
+	// NoneClosed keeps the next listing looking far back, as an empty list may have been wrong.
+	NoneClosed bool `json:",omitempty"`
 
 	capacity reading
 	// An activity does not outlive the run of the workflow that started it, so these are not carried.

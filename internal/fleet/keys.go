@@ -13,7 +13,8 @@ import (
 const (
 	// maxRejectedImages is ample, as only an image that is still the newest can be proposed again.
 	maxRejectedImages = 12
-	maxKeys           = 1000
+	maxKeys           = 10_000
+	maxKeysFormat1    = 1000
 )
 
 // keyRecord is what outlasts the bumps of one key.
@@ -37,7 +38,7 @@ func (f *Fleet) keyRecord(key string) *keyRecord {
 		return f.Keys[i]
 	}
 	record := &keyRecord{Key: key}
-	if len(f.Keys) >= maxKeys {
+	if len(f.Keys) >= maxKeys || f.Setup.isFormat1() && len(f.Keys) >= maxKeysFormat1 {
 		oldest := slices.MinFunc(f.Keys, func(a, b *keyRecord) int { return a.At.Compare(b.At) })
 		f.Keys = slices.DeleteFunc(f.Keys, func(r *keyRecord) bool { return r == oldest })
 		i, _ = f.findKey(key)
@@ -68,7 +69,8 @@ func (f *Fleet) notePinChanges(pins []bump.PinView) {
 		before[pinned.Key] = pinned.Current
 	}
 	for _, pinned := range pins {
-		if old := before[pinned.Key]; old != "" && old != pinned.Current {
+		unread := pinned.Current == "" && !f.Setup.isFormat1()
+		if old := before[pinned.Key]; old != "" && old != pinned.Current && !unread {
 			tagged, digest := identify(old)
 			f.reject(pinned.Key, cmp.Or(digest, tagged))
 		}

@@ -12,5 +12,7 @@ const (
 
 	OverviewQuery  = "overview"  // for a bump.Overview
 	WatchlistQuery = "watchlist" // for a Watchlist
+	HoldingsQuery  = "holdings"  // for Holdings
+	RosterQuery    = "roster"    // for a Roster
 	MayStartQuery  = "may-start" // takes a StartQuestion and gives a StartAnswer
 )

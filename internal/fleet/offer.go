@@ -16,6 +16,14 @@ type Offer struct {
 	Read      time.Time // when the discovery began
 	Proposals []Proposal
 	Pins      []bump.PinView
+	// Unsure names the families of which a pin could not be resolved. One that is queued stays as it is.
+	Unsure []string `json:",omitempty"`
+
+	// A delta leaves out what the fleet holds: a queued family stays unless it is in
+	// Dropped, and the pins stay if PinsDigest is the fleet's.
+	IsDelta    bool     `json:",omitempty"`
+	Dropped    []string `json:",omitempty"`
+	PinsDigest string   `json:",omitempty"`
 }
 
 // Proposal is a bump that could start, with all that the fleet needs to decide on it.
@@ -78,9 +86,11 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	if offer.Read.Before(f.Discovered) {
 		return // a later discovery came first
 	}
-	f.notePinChanges(offer.Pins)
+	if !offer.IsDelta || offer.PinsDigest != f.PinsDigest {
+		f.replacePins(offer)
+	}
 	f.applySetup(offer.Setup)
-	f.Pins, f.Discovered = offer.Pins, offer.Read
+	f.Discovered = offer.Read
 	f.Halt = bump.Wait{}
 	f.PullsRead.Due, f.WorkflowsRead.Due = true, true
 
@@ -101,6 +111,10 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	for _, b := range f.Live {
 		take(b.Summary.Change.Keys)
 	}
+	for _, q := range f.carriedOver(offer) {
+		queue = append(queue, q)
+		take(q.Change.Keys)
+	}
 	for rank, proposal := range offer.Proposals {
 		if b := f.live(proposal.Change.Family); b != nil {
 			if b.Entry.Subjects == nil {
@@ -114,11 +128,28 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 		q := &queued{Proposal: proposal, Since: now, Rank: rank, Resolved: offer.Read}
 		if old := earlier[q.name()]; old != nil {
 			q.Since, q.Wait = old.Since, old.Wait
+			if offer.IsDelta {
+				q.Rank = old.Rank
+			}
 		}
 		queue = append(queue, q)
 	}
 	f.Queue = queue
 	f.sortQueue()
+}
+
+func (f *Fleet) replacePins(offer Offer) {
+	f.notePinChanges(offer.Pins)
+	f.Pins, f.PinsDigest = offer.Pins, offer.PinsDigest
+	if offer.Pins == nil {
+		f.PinsDigest = "" // the delta was made for another fleet, so the next must bring the pins
+	}
+}
+
+func compareUrgency(a, b *Proposal) int {
+	return cmp.Or(
+		cmp.Compare(b.Priority, a.Priority), trueFirst(a.Expired, b.Expired), cmp.Compare(b.DaysBehind, a.DaysBehind),
+	)
 }
 
 func (f *Fleet) enqueue(q *queued) {
@@ -132,9 +163,7 @@ func (f *Fleet) sortQueue() {
 		return cmp.Or(
 			trueFirst(a.isManual(), b.isManual()),
 			a.Manual.At.Compare(b.Manual.At),
-			cmp.Compare(b.Priority, a.Priority),
-			trueFirst(a.Expired, b.Expired),
-			cmp.Compare(b.DaysBehind, a.DaysBehind),
+			compareUrgency(&a.Proposal, &b.Proposal),
 			a.Since.Compare(b.Since),
 			cmp.Compare(a.Rank, b.Rank),
 		)

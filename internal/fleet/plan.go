@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -78,6 +79,15 @@ func (f *Fleet) Plan(now time.Time) Steps {
 	p.steps.Signals, f.Outbox = f.Outbox, nil
 	f.planIsCurrent, f.wake = true, p.steps.Wake
 	return p.steps
+}
+
+// StartsAtOnce is how many of Steps.Starts one task of the workflow may take. Temporal
+// bounds the size of a task, and the fleet answers no query during one.
+func (f *Fleet) StartsAtOnce() int {
+	if f.Setup.isFormat1() {
+		return math.MaxInt
+	}
+	return 25
 }
 
 func (p *planner) wakeAt(t time.Time) {

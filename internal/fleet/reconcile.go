@@ -21,13 +21,17 @@ type backgroundRead struct {
 	Done    time.Time `json:",omitzero"` // when the last successful read began
 	Failure string    `json:",omitempty"`
 	Retry   time.Time `json:",omitzero"`
-	running bool
+	// Outdated is set when the answer to a read under way will not do, so that it stays due.
+	Outdated bool `json:",omitempty"`
+	running  bool
 }
 
 // WorkflowsQuery asks which bump workflows run.
 type WorkflowsQuery struct {
-	At    time.Time
-	Names []string // the bumps that the fleet believes to be running
+	At time.Time
+	// Names holds the bumps that the fleet believes to be running. With AskRoster, its Roster does.
+	Names     []string
+	AskRoster bool `json:",omitempty"`
 }
 
 // WorkflowList answers a WorkflowsQuery.
@@ -37,12 +41,17 @@ type WorkflowList struct {
 }
 
 // PullsQuery asks for our open pull requests, and those closed since a time.
-type PullsQuery struct{ At, Since time.Time }
+type PullsQuery struct {
+	At, Since time.Time
+	AskRoster bool `json:",omitempty"` // leave out what the fleet's Roster has
+}
 
 // PullList answers a PullsQuery.
 type PullList struct {
-	Pulls  []OwnPull `json:",omitempty"` // the open ones, then the latest closed first
-	Claims []Claim   `json:",omitempty"`
+	Pulls      []OwnPull `json:",omitempty"` // the open ones, then the latest closed first
+	Claims     []Claim   `json:",omitempty"`
+	SameClaims bool      `json:",omitempty"` // Claims is left out, as the fleet has them
+	NoneClosed bool      `json:",omitempty"` // GitHub listed no closed pull request
 }
 
 // OwnPull is a pull request of ours as GitHub has it.
@@ -86,7 +95,7 @@ func (p *planner) beginRead(c *backgroundRead) bool {
 	if !c.Due || c.running || p.now.Before(c.Retry) {
 		return false
 	}
-	c.running = true
+	c.running, c.Outdated = true, false
 	return true
 }
 
@@ -95,7 +104,7 @@ func (p *planner) beginRead(c *backgroundRead) bool {
 func (f *Fleet) finishRead(c *backgroundRead, began time.Time, failure string, now time.Time) {
 	f.planIsCurrent = false
 	if failure == "" {
-		*c = backgroundRead{Done: began}
+		*c = backgroundRead{Due: c.Outdated, Done: began}
 	} else {
 		*c = backgroundRead{Due: true, Done: c.Done, Failure: clip(failure), Retry: now.Add(f.retryAfter())}
 	}
@@ -112,15 +121,19 @@ func (p *planner) reconcile() {
 		p.fleet.WorkflowsRead.Due = p.fleet.WorkflowsRead.Due || !p.now.Before(next)
 		p.wakeAt(next)
 	}
+	askRoster := !p.fleet.Setup.isFormat1()
 	if p.beginRead(&p.fleet.WorkflowsRead) {
-		p.steps.ListWorkflows = &WorkflowsQuery{At: p.now}
-		for _, b := range p.fleet.Live {
-			p.steps.ListWorkflows.Names = append(p.steps.ListWorkflows.Names, b.name())
+		p.steps.ListWorkflows = &WorkflowsQuery{At: p.now, AskRoster: askRoster}
+		if !askRoster {
+			for _, b := range p.fleet.Live {
+				p.steps.ListWorkflows.Names = append(p.steps.ListWorkflows.Names, b.name())
+			}
 		}
 	}
 	if p.beginRead(&p.fleet.PullsRead) {
-		p.steps.ListPulls = &PullsQuery{At: p.now, Since: p.now.Add(-firstLookback)}
-		if recent := p.fleet.PullsRead.Done.Add(-laterLookback); recent.After(p.steps.ListPulls.Since) {
+		p.steps.ListPulls = &PullsQuery{At: p.now, Since: p.now.Add(-firstLookback), AskRoster: askRoster}
+		recent := p.fleet.PullsRead.Done.Add(-laterLookback)
+		if recent.After(p.steps.ListPulls.Since) && !p.fleet.NoneClosed {
 			p.steps.ListPulls.Since = recent
 		}
 	}
@@ -147,6 +160,10 @@ func (f *Fleet) WorkflowsListed(query WorkflowsQuery, list WorkflowList, failure
 	for _, name := range list.Stopped {
 		if b := f.live(name); b != nil && !b.Admitted.After(query.At) {
 			f.endLost(b, now)
+			if query.AskRoster {
+				// A listing leaves out a live bump's pull request, which now needs a workflow.
+				f.PullsRead.Due, f.PullsRead.Outdated = true, true
+			}
 		}
 	}
 	for _, summary := range list.Unknown {
@@ -172,8 +189,10 @@ func (f *Fleet) PullsListed(query PullsQuery, found PullList, failure string, no
 			closed[e.PR] = e.Updated
 		}
 	}
-	f.Orphans = nil
-	f.SetClaims(slices.DeleteFunc(found.Claims, func(c Claim) bool { return !closed[c.PR].Before(query.At) }))
+	f.Orphans, f.NoneClosed = nil, found.NoneClosed
+	if !found.SameClaims {
+		f.SetClaims(slices.DeleteFunc(found.Claims, func(c Claim) bool { return !closed[c.PR].Before(query.At) }))
+	}
 	for _, pull := range found.Pulls {
 		at, known := closed[pull.PR]
 		b := f.live(pull.Change.Family)

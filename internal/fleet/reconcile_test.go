@@ -64,6 +64,12 @@ func TestNewFleetLearnsOfRunningBumps(t *testing.T) {
 	}
 	r.census.Stopped = []string{"a"}
 	r.pass(time.Hour)
+	if len(r.starts) != 1 || r.lastStart().Recover != 9 {
+		t.Errorf("for the pull request of a lost workflow, started %+v", r.starts)
+	}
+	r.tell("a", smoked)
+	r.census.Stopped, r.github.Pulls = []string{"a"}, nil
+	r.pass(time.Hour)
 	r.expect("b |")
 }
 

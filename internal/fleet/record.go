@@ -9,10 +9,11 @@ import (
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// What is kept of ended bumps. Temporal refuses a payload of 2 MB.
+// What is kept of ended bumps. The bytes are before compression.
 const (
-	maxEnded      = 500
-	maxEndedBytes = 512 << 10
+	maxEnded             = 500
+	maxEndedBytes        = 1 << 20
+	maxEndedBytesFormat1 = 512 << 10
 )
 
 // Record takes a bump's news.
@@ -144,7 +145,7 @@ func (f *Fleet) archive(e ended, at time.Time) {
 		e := &f.Ended[i]
 		const otherFields = 550
 		size += otherFields + len(e.Title) + len(e.Detail) + len(e.URL) + len(e.RunURL) + sizeOf(e.Change)
-		if i == maxEnded || size > maxEndedBytes {
+		if i == maxEnded || size > maxEndedBytes || f.Setup.isFormat1() && size > maxEndedBytesFormat1 {
 			f.Ended = f.Ended[:i]
 			break
 		}

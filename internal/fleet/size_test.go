@@ -1,8 +1,8 @@
 package fleet
 
 import (
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,22 +67,11 @@ func failedPoint(move pin.Move) measure.Selection {
 	}}}
 }
 
-func TestStateStaysUnderTemporalsLimit(t *testing.T) {
+func TestWhatIsKeptIsBounded(t *testing.T) {
 	r := crowded(t)
-	if live, ended := len(r.fleet.Live), len(r.fleet.Ended); live != 200 || ended < 300 || ended > maxEnded || len(r.fleet.Memory) != maxMemories {
-		t.Errorf("%d live, %d ended and %d memories", live, ended, len(r.fleet.Memory))
-	}
-	if got := len(r.fleet.Suspects); got != maxSuspects {
-		t.Errorf("%d suspects, want %d", got, maxSuspects)
-	}
-	for name, c := range map[string]struct {
-		value any
-		most  int
-	}{"state": {r.fleet, 1536 << 10}, "overview": {r.fleet.Overview(r.now), 1536 << 10}, "watchlist": {r.fleet.Watchlist(), 48 << 10}} {
-		data, err := json.Marshal(c.value)
-		if t.Logf("the %s has %d KiB", name, len(data)>>10); err != nil || len(data) > c.most {
-			t.Errorf("the %s passes %d KiB: %v", name, c.most>>10, err)
-		}
+	got := []int{len(r.fleet.Live), len(r.fleet.Ended), len(r.fleet.Memory), len(r.fleet.Suspects)}
+	if want := []int{200, maxEnded, maxMemories, maxSuspects}; !slices.Equal(got, want) {
+		t.Errorf("live bumps, ended bumps, lessons and suspects are %v, want %v", got, want)
 	}
 }
 

@@ -22,6 +22,7 @@ type Control struct {
 	effects *activities.Activities
 	// A closed pull request frees GPUs, so closes have a batcher of their own and never wait.
 	closes, changes, others *batcher
+	overviews               overviews
 
 	stop  context.CancelFunc
 	lanes sync.WaitGroup
@@ -32,7 +33,9 @@ func New(effects *activities.Activities) *Control {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Control{effects: effects, closes: newBatcher(0), changes: newBatcher(debounce), others: newBatcher(debounce), stop: stop}
 	watcher := activities.NewWatcher(effects)
-	for _, l := range []*batcher{c.closes, c.changes, c.others} {
+	c.overviews.query = func() (bump.Overview, error) { return activities.Overview(ctx, effects) }
+	c.lanes.Go(func() { c.closes.run(ctx, watcher.LookAtCloses, effects.Log) })
+	for _, l := range []*batcher{c.changes, c.others} {
 		c.lanes.Go(func() { l.run(ctx, watcher.Look, effects.Log) })
 	}
 	// After a crash the poll resumes only once Temporal has missed its heartbeats.
@@ -46,9 +49,10 @@ func (c *Control) Close() {
 	c.lanes.Wait()
 }
 
-// Overview returns the fleet as it stands. It is empty before the first discovery.
+// Overview returns the fleet as it stands or, while that is busy, as it last stood.
+// It is empty before the first discovery. Its lists are shared, and must not be changed.
 func (c *Control) Overview(ctx context.Context) (bump.Overview, error) {
-	return activities.Overview(ctx, c.effects)
+	return c.overviews.get(ctx)
 }
 
 // Detail returns a bump of the overview in full. One that has no workflow, yet
@@ -88,5 +92,6 @@ func (c *Control) Command(ctx context.Context, command bump.Command) error {
 	if command.ID == "" {
 		command.ID = rand.Text()
 	}
+	defer c.overviews.forget()
 	return activities.Submit(ctx, c.effects, command)
 }

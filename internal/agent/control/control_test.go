@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	sdklog "go.temporal.io/sdk/log"
 
 	"github.com/nightbump/nightbump/activities"
@@ -23,6 +24,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/github/webhook"
+	"github.com/nightbump/nightbump/internal/payload"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
@@ -41,6 +43,7 @@ type station struct {
 	tb         testing.TB
 	world      *sandbox.World
 	maintainer sandboxtest.Client
+	sizes      *sizeMeter
 }
 
 func succeed(tb testing.TB, err error) {
@@ -59,6 +62,8 @@ func newStation(tb testing.TB) *station {
 	address, stop, err := embedded.Server{}.Start(database, log)
 	succeed(tb, err)
 	tb.Cleanup(func() { succeed(tb, stop()) })
+	sizes := &sizeMeter{}
+	encoder := converter.NewCodecDataConverter(payload.Converter(), sizes)
 	effects := &activities.Activities{
 		Target:     adapter.Target{},
 		Config:     config.Default(),
@@ -66,7 +71,7 @@ func newStation(tb testing.TB) *station {
 		Registry:   repotest.Must(registry.NewClient(registry.Options{Mirror: world.Registry}))(tb),
 		Renderer:   repotest.Must(report.New(report.Options{Bot: "nightbump"}))(tb),
 		Signatures: repotest.Must(triage.Load(""))(tb),
-		Temporal:   repotest.Must(client.Dial(client.Options{HostPort: address, Logger: sdklog.NewStructuredLogger(log)}))(tb),
+		Temporal:   repotest.Must(client.Dial(client.Options{HostPort: address, Logger: sdklog.NewStructuredLogger(log), DataConverter: encoder}))(tb),
 		Dashboard:  dashboard.New(world.Dashboard, nil),
 		Scheduler:  scheduler.New(world.Scheduler, world.SchedulerKey),
 		Log:        log,
@@ -75,7 +80,7 @@ func newStation(tb testing.TB) *station {
 	effects.Preflight = preflight.NewChecker(effects.GitHub)
 	effects.Config.Timing.Poll, effects.Config.Timing.RunAppear = time.Hour, 5*time.Second
 
-	s := &station{Control: New(effects), tb: tb, world: world}
+	s := &station{Control: New(effects), tb: tb, world: world, sizes: sizes}
 	tb.Cleanup(s.Close)
 	s.maintainer = sandboxtest.Client{TB: tb, API: world.GitHub, Repo: world.Repo, Token: world.MaintainerToken}
 	hooks := httptest.NewServer(webhook.Handler([]byte("secret"), s.Hint))
