@@ -1,12 +1,45 @@
-// Package lists adds to the slices package. Each function keeps the order of
-// its input, because workflows replay what is decided with them.
+// Package lists adds to the slices package. No function's order depends on a
+// map, because workflows replay what is decided with them.
 package lists
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Filter returns a new list of the items that keep accepts.
 func Filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// Find returns the first item that matches, or the zero value.
+func Find[T any](items []T, matches func(T) bool) (item T, found bool) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i], true
+	}
+	return item, false
+}
+
+// Map converts each item. The result is never nil, so that an empty one is [] in JSON.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// FlatMap joins the lists that the items give. The result is nil if they are all empty.
+func FlatMap[From, To any](items []From, convert func(From) []To) []To {
+	return slices.Concat(Map(items, convert)...)
+}
+
+// NeverNil returns a copy that is [] in JSON when it is empty.
+func NeverNil[T any](items []T) []T { return append([]T{}, items...) }
+
+// SortedSet returns a new list of the distinct items, sorted.
+func SortedSet[T cmp.Ordered](items []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 
 // Distinct keeps the first of equal items.

@@ -63,10 +63,8 @@ func problems(t Trial, uploads []Upload, points []covered) []Cause {
 	if t.Run.Commit != t.Commit {
 		found = append(found, Cause{Reason: WrongCommit, Got: t.Run.Commit, Want: t.Commit})
 	}
-	var accepted []Sample
-	for _, c := range lists.Filter(points, func(c covered) bool { return c.fault.IsZero() }) {
-		accepted = append(accepted, c.sample)
-	}
+	sound := lists.Filter(points, func(c covered) bool { return c.fault.IsZero() })
+	accepted := lists.Map(sound, func(c covered) Sample { return c.sample })
 	for _, upload := range uploads {
 		switch {
 		case upload.Manifest != nil:

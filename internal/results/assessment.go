@@ -108,11 +108,7 @@ type PointResult struct {
 
 // Delta returns the change of one metric, if it was compared.
 func (p PointResult) Delta(m Metric) (Delta, bool) {
-	i := slices.IndexFunc(p.Deltas, func(d Delta) bool { return d.Metric == m })
-	if i < 0 {
-		return Delta{}, false
-	}
-	return p.Deltas[i], true
+	return lists.Find(p.Deltas, func(d Delta) bool { return d.Metric == m })
 }
 
 // Grade is an eval's score.

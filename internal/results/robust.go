@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Statistics that a few wild values do not move.
@@ -21,10 +23,7 @@ func median(values []float64) float64 {
 
 // robustSigma estimates the standard deviation of one or more values about a centre.
 func robustSigma(values []float64, centre float64) float64 {
-	distances := make([]float64, len(values))
-	for i, value := range values {
-		distances[i] = math.Abs(value - centre)
-	}
+	distances := lists.Map(values, func(value float64) float64 { return math.Abs(value - centre) })
 	return deviationsPerMAD * median(distances)
 }
 

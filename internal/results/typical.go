@@ -98,11 +98,7 @@ func chooseRepresentatives(compared []pointDelta, typical Delta, limit float64) 
 
 // medianDelta returns the median of one or more changes of like metrics.
 func medianDelta(deltas []Delta) Delta {
-	gains := make([]float64, len(deltas))
-	for i, d := range deltas {
-		gains[i] = d.gain()
-	}
-	return deltaOfGain(deltas[0].Metric, median(gains))
+	return deltaOfGain(deltas[0].Metric, median(lists.Map(deltas, Delta.gain)))
 }
 
 // largestSlowSetup returns the most points on a new image whose median is over a limit, or 0.

@@ -31,33 +31,32 @@ type examination struct {
 	serving bool // an agent answers at the listen address
 }
 
-type check func(context.Context) []checkup.Finding
-
 // checks yields doctor's own checks, each after those that it needs, and the target's among them.
-func (e *examination) checks(yield func(name string, run check) bool) {
-	for _, own := range []struct {
-		name string
-		run  check
-	}{
-		{"settings", e.checkSettings},
-		{"github", e.checkGitHub},
-		{"permissions", e.checkPermissions},
-		{"reads", e.checkReads},
-		{"clock", e.checkClock},
-		{"rulesets", e.checkRules},
-		{"branches", e.checkBranches},
-		{"layout", e.checkLayout},
-		{"labels", e.checkLabels},
-		{"registries", e.checkRegistries},
-		{"webhook", e.checkWebhook},
-		{"listen", e.checkListen},
-		{"temporal", e.checkTemporal},
+func (e *examination) checks(yield func(checkup.Check) bool) {
+	own := func(name, needs string, run func(context.Context) []checkup.Finding) checkup.Check {
+		withState := func(ctx context.Context, _ *checkup.State) []checkup.Finding { return run(ctx) }
+		return checkup.Check{Name: name, Needs: needs, Run: withState}
+	}
+	for _, check := range []checkup.Check{
+		own("settings", "", e.checkSettings),
+		own("github", "", e.checkGitHub),
+		own("permissions", "github", e.checkPermissions),
+		own("reads", "github", e.checkReads),
+		own("clock", "github", e.checkClock),
+		own("rulesets", "github", e.checkRules),
+		own("branches", "github", e.checkBranches),
+		own("layout", "github", e.checkLayout),
+		own("labels", "github", e.checkLabels),
+		own("registries", "", e.checkRegistries),
+		own("webhook", "", e.checkWebhook),
+		own("listen", "", e.checkListen),
+		own("temporal", "", e.checkTemporal),
 	} {
-		if !yield(own.name, own.run) {
+		if !yield(check) {
 			return
 		}
-		for _, added := range e.additions().After[own.name] {
-			if !yield(added.Name, func(ctx context.Context) []checkup.Finding { return added.Run(ctx, &e.State) }) {
+		for _, added := range e.additions().After[check.Name] {
+			if !yield(added) {
 				return
 			}
 		}
@@ -76,8 +75,8 @@ func Examine(ctx context.Context, options agent.Options) iter.Seq[checkup.Findin
 	return func(yield func(checkup.Finding) bool) {
 		options.Log = slog.New(slog.DiscardHandler)
 		e := &examination{State: checkup.State{Settings: options.Config}, options: options, target: agent.Target()}
-		for name, run := range e.checks {
-			for _, finding := range e.runCheck(ctx, name, run) {
+		for check := range e.checks {
+			for _, finding := range e.runCheck(ctx, check) {
 				if ctx.Err() != nil || !yield(finding) {
 					return
 				}
@@ -86,18 +85,21 @@ func Examine(ctx context.Context, options agent.Options) iter.Seq[checkup.Findin
 	}
 }
 
-func (e *examination) runCheck(ctx context.Context, name string, run check) []checkup.Finding {
+func (e *examination) runCheck(ctx context.Context, check checkup.Check) []checkup.Finding {
+	if e.Lacks(check.Needs) {
+		check.Run = func(context.Context, *checkup.State) []checkup.Finding { return checkup.Needs(check.Needs) }
+	}
 	timeout := checkTimeout
-	if name == "registries" {
+	if check.Name == "registries" {
 		timeout = scanTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	findings := run(ctx)
+	findings := check.Run(ctx, &e.State)
 	redactor := secret.NewRedactor(e.Secrets...)
 	for i := range findings {
 		f := &findings[i]
-		f.Check, f.Detail, f.Fix = name, input.OneLine(redactor.Text(f.Detail)), input.OneLine(redactor.Text(f.Fix))
+		f.Check, f.Detail, f.Fix = check.Name, input.OneLine(redactor.Text(f.Detail)), input.OneLine(redactor.Text(f.Fix))
 	}
 	return findings
 }

@@ -89,8 +89,8 @@ func (w *world) serve(status int, body string) string {
 }
 
 func checkNames() (names []string) {
-	for name := range (&examination{target: agent.Target()}).checks {
-		names = append(names, name)
+	for check := range (&examination{target: agent.Target()}).checks {
+		names = append(names, check.Name)
 	}
 	return names
 }

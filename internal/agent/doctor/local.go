@@ -25,7 +25,7 @@ func (e *examination) checkSettings(context.Context) []checkup.Finding {
 	if _, err := e.ReadSecret("web.token-file", e.Settings.Web.TokenFile); err != nil {
 		problems = append(problems, checkup.Failure(err, "put the review queue's token in that file"))
 	}
-	return checkup.OrOK(problems, checkup.Found(checkup.OK, "the settings, and the files that they name, load"))
+	return checkup.OrOK(problems, checkup.OK.Found("the settings, and the files that they name, load"))
 }
 
 func (e *examination) checkWebhook(context.Context) []checkup.Finding {
@@ -34,22 +34,22 @@ func (e *examination) checkWebhook(context.Context) []checkup.Finding {
 	case err != nil:
 		return checkup.Only(checkup.Failure(err, "put the webhook's secret in that file"))
 	case secret == "":
-		return checkup.Only(checkup.Found(checkup.Skipped, "github.webhook-secret-file is not set, so changes are seen by polling, every %s", e.Settings.Timing.Poll))
+		return checkup.Only(checkup.Skipped.Found("github.webhook-secret-file is not set, so changes are seen by polling, every %s", e.Settings.Timing.Poll))
 	case len(secret) < shortestSecret:
-		return checkup.Only(checkup.Found(checkup.Warning, "the webhook's secret is short enough to guess").WithFix("use the output of openssl rand -hex 32, here and on GitHub"))
+		return checkup.Only(checkup.Warning.Found("the webhook's secret is short enough to guess").WithFix("use the output of openssl rand -hex 32, here and on GitHub"))
 	}
-	return checkup.Only(checkup.Found(checkup.Unknown, "the secret loads, but only GitHub can tell whether its deliveries reach /webhook").
+	return checkup.Only(checkup.Unknown.Found("the secret loads, but only GitHub can tell whether its deliveries reach /webhook").
 		WithFix("with the agent running, redeliver the ping under the webhook's Recent Deliveries and look for 204"))
 }
 
 func (e *examination) checkListen(ctx context.Context) []checkup.Finding {
 	err := agent.CheckListen(e.options)
 	if err == nil {
-		return checkup.Only(checkup.Found(checkup.OK, "%s is free", e.Settings.Listen))
+		return checkup.Only(checkup.OK.Found("%s is free", e.Settings.Listen))
 	}
 	e.serving = answersHealth(ctx, e.Settings.Listen)
 	if e.serving {
-		return checkup.Only(checkup.Found(checkup.Warning, "an agent already answers at %s", e.Settings.Listen).WithFix("stop it before you start another, or give the other its own listen and state"))
+		return checkup.Only(checkup.Warning.Found("an agent already answers at %s", e.Settings.Listen).WithFix("stop it before you start another, or give the other its own listen and state"))
 	}
 	return checkup.Only(checkup.Failure(err, "choose another address"))
 }
@@ -81,15 +81,15 @@ func (e *examination) checkTemporal(ctx context.Context) []checkup.Finding {
 			return checkup.Only(checkup.Failure(err, "check temporal.address, and the TEMPORAL_TLS* and TEMPORAL_API_KEY variables"))
 		}
 		cluster.Close()
-		return checkup.Only(checkup.Found(checkup.OK, "the cluster at %s has the namespace", address))
+		return checkup.Only(checkup.OK.Found("the cluster at %s has the namespace", address))
 	case e.options.Embedded == nil || e.Settings.Repo == "":
 		return checkup.Needs("settings")
 	case e.serving:
-		return checkup.Only(checkup.Found(checkup.Skipped, "the running agent may hold the state directory"))
+		return checkup.Only(checkup.Skipped.Found("the running agent may hold the state directory"))
 	}
 	path, err := agent.CheckState(ctx, e.options, e.GitHub)
 	if err != nil {
 		return checkup.Only(checkup.Failure(err, "choose another directory with --state"))
 	}
-	return checkup.Only(checkup.Found(checkup.OK, "the embedded server can keep its state in %s", path))
+	return checkup.Only(checkup.OK.Found("the embedded server can keep its state in %s", path))
 }

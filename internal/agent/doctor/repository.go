@@ -9,15 +9,13 @@ import (
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/plan"
 	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
 func (e *examination) checkLayout(ctx context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	tip, err := e.GitHub.Tip(ctx)
 	if err != nil {
 		return checkup.Only(checkup.GitHubFailure(err, "Contents"))
@@ -41,12 +39,12 @@ func (e *examination) checkLayout(ctx context.Context) []checkup.Finding {
 	for _, pin := range e.Pins {
 		families[pin.Family] = true
 		if pin.Unsupported {
-			findings = append(findings, checkup.Found(checkup.OK, "%s", pin.Problem))
+			findings = append(findings, checkup.OK.Found("%s", pin.Problem))
 		} else if pin.Problem != "" {
-			findings = append(findings, checkup.Found(checkup.Warning, "%s:%d: %s is left alone: %s", pin.File, pin.Line, pin.Key, pin.Problem).WithFix("mend that entry on %s", e.GitHub.DefaultBranch))
+			findings = append(findings, checkup.Warning.Found("%s:%d: %s is left alone: %s", pin.File, pin.Line, pin.Key, pin.Problem).WithFix("mend that entry on %s", e.GitHub.DefaultBranch))
 		}
 	}
-	summary := checkup.Found(checkup.OK, "keys selected: %d of %d; families: %d", len(e.Pins), len(repo.Pins()), len(families))
+	summary := checkup.OK.Found("keys selected: %d of %d; families: %d", len(e.Pins), len(repo.Pins()), len(families))
 	if changelog, ok := repo.(target.Changelog); ok {
 		summary.Detail += "; changelog: " + changelog.ChangelogPath()
 	}
@@ -54,9 +52,6 @@ func (e *examination) checkLayout(ctx context.Context) []checkup.Finding {
 }
 
 func (e *examination) checkLabels(ctx context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	labels, err := e.GitHub.Labels(ctx)
 	if err != nil {
 		return checkup.Only(checkup.GitHubFailure(err, "Pull requests"))
@@ -66,23 +61,22 @@ func (e *examination) checkLabels(ctx context.Context) []checkup.Finding {
 
 func judgeLabels(bot config.Bot, labels []string, repo string) []checkup.Finding {
 	known := resource.Pull{Labels: labels}
-	findings := checkup.Only(checkup.Found(checkup.OK, "%s exists", bot.SweepLabel))
+	findings := checkup.Only(checkup.OK.Found("%s exists", bot.SweepLabel))
 	if !known.HasLabel(bot.SweepLabel) {
-		findings = checkup.Only(checkup.Found(checkup.Failed, "there is no label %q, so it may start no sweep%s", bot.SweepLabel, input.Suggest(bot.SweepLabel, labels)).
+		findings = checkup.Only(checkup.Failed.Found("there is no label %q, so it may start no sweep%s", bot.SweepLabel, input.Suggest(bot.SweepLabel, labels)).
 			WithFix("set bot.sweep-label to the label that starts a full sweep, or: %s", createLabels(repo, bot.SweepLabel)))
 	}
 	if missing := slices.DeleteFunc(append(slices.Clone(bot.Labels), bot.HandOffLabel), known.HasLabel); len(missing) > 0 {
-		findings = append(findings, checkup.Found(checkup.Warning, "labels that do not exist yet: %s", strings.Join(missing, ", ")).
+		findings = append(findings, checkup.Warning.Found("labels that do not exist yet: %s", strings.Join(missing, ", ")).
 			WithFix("%s", createLabels(repo, missing...)))
 	}
 	return findings
 }
 
 func createLabels(repo string, labels ...string) string {
-	commands := make([]string, len(labels))
-	for i, label := range labels {
-		commands[i] = fmt.Sprintf("gh label create '%s' --repo %s", strings.ReplaceAll(label, "'", `'\''`), repo)
-	}
+	commands := lists.Map(labels, func(label string) string {
+		return fmt.Sprintf("gh label create '%s' --repo %s", strings.ReplaceAll(label, "'", `'\''`), repo)
+	})
 	return strings.Join(commands, " && ")
 }
 
@@ -107,7 +101,7 @@ func (e *examination) checkRegistries(ctx context.Context) []checkup.Finding {
 	})
 	var problems []checkup.Finding
 	for _, cause := range made.Failures() {
-		problems = append(problems, checkup.Found(checkup.Failed, "%s", cause).WithFix(fix))
+		problems = append(problems, checkup.Failed.Found("%s", cause).WithFix(fix))
 	}
-	return checkup.OrOK(problems, checkup.Found(checkup.OK, "%s", made.Summary()))
+	return checkup.OrOK(problems, checkup.OK.Found("%s", made.Summary()))
 }

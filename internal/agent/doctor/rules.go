@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/target/checkup"
 )
 
@@ -13,25 +14,19 @@ import (
 const tolerableSkew = time.Minute
 
 func (e *examination) checkClock(context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	skew, direction := e.GitHub.ClockSkew(), "behind"
 	if skew.Abs() <= tolerableSkew {
-		return checkup.Only(checkup.Found(checkup.OK, "within a minute of GitHub's"))
+		return checkup.Only(checkup.OK.Found("within a minute of GitHub's"))
 	}
 	if skew < 0 {
 		direction = "ahead of"
 	}
-	return checkup.Only(checkup.Found(checkup.Warning, "this machine's clock is %s %s GitHub's", skew.Abs().Round(time.Minute), direction).
+	return checkup.Only(checkup.Warning.Found("this machine's clock is %s %s GitHub's", skew.Abs().Round(time.Minute), direction).
 		WithFix("turn on time synchronisation; the scheduler's status and images' ages are judged by this clock"))
 }
 
 // checkReads makes the reads that every bump starts with. Only in a private repository do they need a permission.
 func (e *examination) checkReads(ctx context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	var problems []checkup.Finding
 	note := func(err error, permission string) {
 		if err != nil {
@@ -48,28 +43,22 @@ func (e *examination) checkReads(ctx context.Context) []checkup.Finding {
 		_, err = e.GitHub.OwnIssues(ctx)
 		note(err, "Issues")
 	}
-	return checkup.OrOK(problems, checkup.Found(checkup.OK, "may read pull requests, comments and who has write access"))
+	return checkup.OrOK(problems, checkup.OK.Found("may read pull requests, comments and who has write access"))
 }
 
 func (e *examination) checkBranches(ctx context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	prefix := e.Settings.Bot.BranchPrefix
 	switch blocking, err := e.GitHub.BlockingBranch(ctx, prefix); {
 	case err != nil:
 		return checkup.Only(checkup.GitHubFailure(err, "Contents"))
 	case blocking != "":
-		return checkup.Only(checkup.Found(checkup.Failed, "the branch %s exists, so git can make none that starts with %s", blocking, prefix).
+		return checkup.Only(checkup.Failed.Found("the branch %s exists, so git can make none that starts with %s", blocking, prefix).
 			WithFix("rename or delete that branch, or change bot.branch-prefix"))
 	}
-	return checkup.Only(checkup.Found(checkup.OK, "no branch is in the way of %s", prefix))
+	return checkup.Only(checkup.OK.Found("no branch is in the way of %s", prefix))
 }
 
 func (e *examination) checkRules(ctx context.Context) []checkup.Finding {
-	if e.GitHub == nil {
-		return checkup.Needs("github")
-	}
 	onMain, err := e.GitHub.Rules(ctx, e.GitHub.DefaultBranch)
 	var onBumps []string
 	if err == nil {
@@ -78,7 +67,7 @@ func (e *examination) checkRules(ctx context.Context) []checkup.Finding {
 	switch {
 	case github.Status(err)/100 == 4:
 		// Older Enterprise Servers, and private repositories on the free plan, have no rulesets.
-		return checkup.Only(checkup.Found(checkup.Unknown, "GitHub does not show this repository's rulesets (%d)", github.Status(err)).
+		return checkup.Only(checkup.Unknown.Found("GitHub does not show this repository's rulesets (%d)", github.Status(err)).
 			WithFix("let the agent create, push to and delete branches under bot.branch-prefix"))
 	case err != nil:
 		return checkup.Only(checkup.GitHubFailure(err, ""))
@@ -93,22 +82,22 @@ func judgeRules(onMain, onBumps []string, signs bool) []checkup.Finding {
 		sign   = "use a GitHub App with bot.sign-commits"
 	)
 	var problems []checkup.Finding
-	for _, rule := range slices.Compact(slices.Sorted(slices.Values(onBumps))) {
+	for _, rule := range lists.SortedSet(onBumps) {
 		switch rule {
 		case "creation", "update", "pull_request", "required_status_checks", "required_deployments":
-			problems = append(problems, checkup.Found(checkup.Warning, "the rule %s refuses pushes to bump branches, so no bump can run", rule).WithFix(exempt))
+			problems = append(problems, checkup.Warning.Found("the rule %s refuses pushes to bump branches, so no bump can run", rule).WithFix(exempt))
 		case "required_linear_history":
-			problems = append(problems, checkup.Found(checkup.Warning, "the rule %s refuses the merges that keep a bump branch current", rule).WithFix(exempt))
+			problems = append(problems, checkup.Warning.Found("the rule %s refuses the merges that keep a bump branch current", rule).WithFix(exempt))
 		case "deletion":
-			problems = append(problems, checkup.Found(checkup.Warning, "the rule deletion keeps the branches of ended bumps").WithFix(exempt))
+			problems = append(problems, checkup.Warning.Found("the rule deletion keeps the branches of ended bumps").WithFix(exempt))
 		case "required_signatures":
 			if !signs {
-				problems = append(problems, checkup.Found(checkup.Warning, "bump branches need signed commits, so no bump can start").WithFix(sign+", or "+exempt))
+				problems = append(problems, checkup.Warning.Found("bump branches need signed commits, so no bump can start").WithFix(sign+", or "+exempt))
 			}
 		}
 	}
 	if !signs && slices.Contains(onMain, "required_signatures") {
-		problems = append(problems, checkup.Found(checkup.Warning, "the default branch needs signed commits, so a validated bump cannot be merged").WithFix(sign))
+		problems = append(problems, checkup.Warning.Found("the default branch needs signed commits, so a validated bump cannot be merged").WithFix(sign))
 	}
-	return checkup.OrOK(problems, checkup.Found(checkup.OK, "no ruleset stands in a bump's way"))
+	return checkup.OrOK(problems, checkup.OK.Found("no ruleset stands in a bump's way"))
 }

@@ -102,3 +102,11 @@ func Items(sequence *yaml.Node) []*yaml.Node {
 	}
 	return nil
 }
+
+// Texts returns the scalars of the sequence at a path of keys, or nil.
+func Texts(node *yaml.Node, path ...string) (texts []string) {
+	for _, item := range Items(Get(node, path...)) {
+		texts = append(texts, Text(item))
+	}
+	return texts
+}

@@ -26,8 +26,9 @@ type Additions struct {
 
 // Check is one named check.
 type Check struct {
-	Name string
-	Run  func(context.Context, *State) []Finding
+	Name  string
+	Needs string // the check without which it is skipped, if any: github, layout or workflows
+	Run   func(context.Context, *State) []Finding
 }
 
 // State holds what earlier checks have learned. A nil field is one whose check failed.
@@ -38,6 +39,11 @@ type State struct {
 	Repo     target.Repo
 	Pins     []pin.Pin // those that the keys select
 	Contract *measure.Contract
+}
+
+// Lacks reports whether what a check should have learned is missing.
+func (s *State) Lacks(check string) bool {
+	return map[string]bool{"github": s.GitHub == nil, "layout": s.Repo == nil, "workflows": s.Contract == nil}[check]
 }
 
 // ReadSecret reads a secret's file, and adds it to Secrets.

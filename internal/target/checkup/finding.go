@@ -38,7 +38,7 @@ func (f Finding) String() string {
 }
 
 // Found returns a finding with no fix yet.
-func Found(status Status, format string, args ...any) Finding {
+func (status Status) Found(format string, args ...any) Finding {
 	return Finding{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
@@ -78,7 +78,7 @@ func OrOK(problems []Finding, ok Finding) []Finding {
 }
 
 // Needs is the result of a check that an earlier failure keeps from running.
-func Needs(check string) []Finding { return Only(Found(Skipped, "needs the %s check to pass", check)) }
+func Needs(check string) []Finding { return Only(Skipped.Found("needs the %s check to pass", check)) }
 
 // GitHubFailure is the finding for a call that should have worked.
 func GitHubFailure(err error, permission string) Finding {

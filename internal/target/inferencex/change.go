@@ -39,11 +39,7 @@ func (r *Repo) NewJointChange(moves []pin.Move) (pin.Change, error) {
 }
 
 func movedKeys(c pin.Change) []string {
-	keys := make([]string, len(c.Moves))
-	for i, move := range c.Moves {
-		keys[i] = move.Key
-	}
-	return keys
+	return lists.Map(c.Moves, func(move pin.Move) string { return move.Key })
 }
 
 // smokedKeys are the moved keys that the sweep will run.
@@ -56,11 +52,7 @@ const maxSentence = 120
 
 // Description returns the changelog entry's sentences: one for each pair of images.
 func Description(c pin.Change) []string {
-	var sentences []string
-	for _, move := range c.Moves {
-		sentences = append(sentences, sentence(move))
-	}
-	return lists.Distinct(sentences)
+	return lists.Distinct(lists.Map(c.Moves, sentence))
 }
 
 // sentence is the fullest account of a move that fits. Without From it names

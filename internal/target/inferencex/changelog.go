@@ -2,6 +2,7 @@ package inferencex
 
 import (
 	"bytes"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,13 +23,10 @@ type logEntry struct {
 }
 
 func readLogEntry(node *yaml.Node) logEntry {
-	texts := func(name string) (list []string) {
-		for _, item := range yamledit.Items(yamledit.Get(node, name)) {
-			list = append(list, yamledit.Text(item))
-		}
-		return list
+	return logEntry{
+		keys: yamledit.Texts(node, "config-keys"), scenarios: yamledit.Texts(node, "scenario-type"),
+		description: yamledit.Texts(node, "description"), link: yamledit.Text(node, "pr-link"),
 	}
-	return logEntry{texts("config-keys"), texts("scenario-type"), texts("description"), yamledit.Text(node, "pr-link")}
 }
 
 // render writes the entry in the one form that the merge script accepts.
@@ -87,7 +85,8 @@ func (r *Repo) AppendEntry(c pin.Change, prURL string) ([]byte, error) {
 	}
 	var last logEntry
 	for _, node := range yamledit.Items(root) {
-		if last = readLogEntry(node); last.holds(added) {
+		last = readLogEntry(node)
+		if last.holds(added) {
 			return bytes.Clone(data), nil
 		}
 	}
@@ -180,7 +179,7 @@ func (r *Repo) amend(earlier, added logEntry, c pin.Change) logEntry {
 	if earlier.scenarios == nil {
 		added.scenarios = nil
 	}
-	added.keys, added.description = sortedSet(slices.Concat(earlier.keys, added.keys)), lists.Distinct(sentences)
+	added.keys, added.description = lists.SortedSet(slices.Concat(earlier.keys, added.keys)), lists.Distinct(sentences)
 	return added
 }
 
@@ -207,4 +206,34 @@ func (r *Repo) LinkedURL() (string, error) {
 		_, err = f.parse() // broken YAML is the likelier cause
 	}
 	return best, err
+}
+
+// Record is a changelog entry that names some key.
+type Record struct {
+	Line        int
+	Link        string
+	description []string
+}
+
+// Records returns the changelog's entries that name a key, oldest first.
+func (r *Repo) Records(key string) ([]Record, error) {
+	_, root, err := r.appendableChangelog()
+	names := func(pattern string) bool {
+		matches, _ := path.Match(pattern, key)
+		return matches || pattern == key
+	}
+	var records []Record
+	for _, node := range yamledit.Items(root) {
+		if e := readLogEntry(node); slices.ContainsFunc(e.keys, names) {
+			records = append(records, Record{node.Line, e.link, e.description})
+		}
+	}
+	return records, err
+}
+
+// UndoneBy reports whether a move leads back to an image that the entry says was left.
+func (r Record) UndoneBy(move pin.Move) bool {
+	away := pin.Move{From: move.To, To: move.From, Engine: move.Engine}
+	fromAnywhere := pin.Move{To: move.From, Engine: move.Engine}
+	return sentence(away) != sentence(fromAnywhere) && slices.Contains(r.description, sentence(away))
 }

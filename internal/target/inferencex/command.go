@@ -54,7 +54,7 @@ func (r *Repo) dispatch(c command) (measure.Dispatch, error) {
 }
 
 func (r *Repo) spell(c command) (string, error) {
-	var files, concs []string
+	var files []string
 	for _, key := range c.keys {
 		e := r.byKey[key]
 		file := strings.TrimPrefix(e.File, r.layout.project)
@@ -64,9 +64,7 @@ func (r *Repo) spell(c command) (string, error) {
 		}
 		files = append(files, file)
 	}
-	for _, conc := range c.Concs {
-		concs = append(concs, strconv.Itoa(conc))
-	}
+
 	flag := func(name string, values []string) []string {
 		if len(values) == 0 {
 			return nil
@@ -79,7 +77,7 @@ func (r *Repo) spell(c command) (string, error) {
 		flag("--config-keys", c.keys),
 		flag("--scenario-type", c.Scenarios),
 		flag("--seq-lens", c.SeqLens),
-		flag("--conc", concs),
+		flag("--conc", lists.Map(c.Concs, strconv.Itoa)),
 		[]string{string(c.mode)},
 	), " "), nil
 }
@@ -115,7 +113,7 @@ func covering(targets []target, points []measure.Point, m mode) command {
 			c.SeqLens = append(c.SeqLens, seqLen(t.Identity))
 		}
 	}
-	c.keys, c.Concs, c.SeqLens = sortedSet(c.keys), sortedSet(c.Concs), sortedSet(c.SeqLens)
+	c.keys, c.Concs, c.SeqLens = lists.SortedSet(c.keys), lists.SortedSet(c.Concs), lists.SortedSet(c.SeqLens)
 	loose := c
 	loose.SeqLens = nil
 	if slices.Contains(c.SeqLens, "") || len(c.among(points)) == len(loose.among(points)) {

@@ -2,6 +2,8 @@ package inferencex
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -75,4 +77,60 @@ func anyValueMatches(node *yaml.Node, pattern *regexp.Regexp) bool {
 		}
 	}
 	return pattern.MatchString(node.Value)
+}
+
+// evalFloors returns the scores under which the repository's eval jobs fail, by
+// TASK or MODEL/TASK. It is nil where the repository states none.
+func (r *Repo) evalFloors() (map[string]float64, error) {
+	path := "utils/evals/thresholds.yaml"
+	if r.layout.e2e {
+		path = r.layout.project + "infx/evals/thresholds.yaml"
+	}
+	root, err := r.files.yaml(path)
+	if absent(err) {
+		return nil, nil
+	}
+	if yamledit.Get(root, "default") == nil {
+		return nil, err
+	}
+	floors := map[string]float64{}
+	read := reader{file: path, key: "thresholds"}
+	add := func(prefix string, tasks *yaml.Node) {
+		for task, node := range yamledit.Pairs(tasks) {
+			var floor float64
+			err := node.Decode(&floor)
+			if isShare := floor >= 0 && floor <= 1; err != nil || !isShare {
+				read.fail(node, "%s must be a number from 0 to 1, without quotes", task.Value)
+			}
+			floors[strings.ToLower(prefix+task.Value)] = floor
+		}
+	}
+	add("", yamledit.Get(root, "default"))
+	for model, tasks := range yamledit.Pairs(yamledit.Get(root, "models")) {
+		add(model.Value+"/", tasks)
+	}
+	return floors, read.err
+}
+
+// CheckTriggers says why a dispatch with these inputs, or a label, would start no run.
+func (r *Repo) CheckTriggers(c measure.Contract, inputs []string) error {
+	smoke, err := r.workflow(c.SmokeWorkflow)
+	if err != nil {
+		return err
+	}
+	for name, declared := range yamledit.Pairs(yamledit.Get(smoke, "on", "workflow_dispatch", "inputs")) {
+		if yamledit.Text(declared, "required") == "true" && yamledit.Get(declared, "default") == nil && !slices.Contains(inputs, name.Value) {
+			return input.At(workflowFolder+c.SmokeWorkflow, name.Line, "requires the input %q, which a smoke run does not send; give it a default", name.Value)
+		}
+	}
+	sweep, err := r.workflow(c.SweepWorkflow)
+	if err != nil {
+		return err
+	}
+	isLabeled := func(node *yaml.Node) bool { return node != nil && node.Value == "labeled" }
+	types := yamledit.Get(sweep, "on", "pull_request", "types")
+	if !isLabeled(types) && !slices.ContainsFunc(yamledit.Items(types), isLabeled) {
+		return input.At(workflowFolder+c.SweepWorkflow, 0, "does not run when a label is added, so no sweep can be started; add labeled to on.pull_request.types")
+	}
+	return nil
 }

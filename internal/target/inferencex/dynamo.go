@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -39,13 +40,9 @@ func (r *Repo) DynamoPins(key string) ([]DynamoPin, error) {
 		if err != nil && !input.IsError(err) {
 			return nil, err
 		}
-		for _, next := range found {
-			if !slices.ContainsFunc(pins, func(p DynamoPin) bool { return p.Version == next.Version }) {
-				pins = append(pins, next)
-			}
-		}
+		pins = append(pins, found...)
 	}
-	return pins, nil
+	return lists.DistinctBy(pins, func(p DynamoPin) string { return p.Version }), nil
 }
 
 func (r *Repo) dynamoPinsOf(ref recipeRef) (pins []DynamoPin, err error) {

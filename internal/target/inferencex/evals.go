@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -79,11 +80,7 @@ func fixedPicks(rows []Row) []int {
 	for _, group := range groupRows(rows, func(row Row) (deployment, bool) {
 		return row.serving(), eligible(row) && !row.base.Multinode
 	}) {
-		var concs []int
-		for _, i := range group {
-			concs = append(concs, rows[i].highestConc())
-		}
-		concs = sortedSet(concs)
+		concs := lists.SortedSet(lists.Map(group, func(i int) int { return rows[i].highestConc() }))
 		for _, i := range group {
 			if conc := rows[i].highestConc(); conc == concs[len(concs)/2] || conc == concs[len(concs)-1] {
 				picks = append(picks, i)
@@ -154,7 +151,7 @@ func dropColliding(evals []Row) []Row {
 		model, runner, suite string
 	}
 	offloads := func(i int) bool { return evals[i].base.KVOffloading == "dram" }
-	kept := map[int]bool{}
+	var kept []int
 	for _, group := range groupRows(evals, func(row Row) (stored, bool) {
 		e := row.Eval()
 		e.KVOffloading, e.KVBackend, e.Router, e.KVTransfer = "", "", "", ""
@@ -164,40 +161,30 @@ func dropColliding(evals []Row) []Row {
 		return stored{e.Identity, row.base.Model, e.Runner, e.Suite}, true
 	}) {
 		plain := slices.IndexFunc(group, func(i int) bool { return !offloads(i) })
-		kept[group[max(plain, 0)]] = true
+		kept = append(kept, group[max(plain, 0)])
 	}
-	unique := []Row{}
-	for i, row := range evals {
-		if kept[i] {
-			unique = append(unique, row)
-		}
-	}
-	return unique
+	return rowsAt(evals, kept)
+}
+
+// rowsAt returns the rows with some indexes, in row order.
+func rowsAt(rows []Row, indexes []int) []Row {
+	return lists.Map(lists.SortedSet(indexes), func(i int) Row { return rows[i] })
 }
 
 // groupRows returns the indexes of the rows that keyOf accepts, by their key.
 // Groups and their members are in row order.
 func groupRows[K comparable](rows []Row, keyOf func(Row) (K, bool)) [][]int {
-	var groups [][]int
-	positions := map[K]int{}
+	var accepted []int
+	keys := make([]K, len(rows))
 	for i, row := range rows {
-		key, accepted := keyOf(row)
-		if !accepted {
-			continue
+		if key, accepts := keyOf(row); accepts {
+			keys[i] = key
+			accepted = append(accepted, i)
 		}
-		if _, seen := positions[key]; !seen {
-			positions[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[positions[key]] = append(groups[positions[key]], i)
 	}
-	return groups
+	return lists.GroupBy(accepted, func(i int) K { return keys[i] })
 }
 
 func byHighestConc(rows []Row) func(a, b int) int {
 	return func(a, b int) int { return cmp.Compare(rows[a].highestConc(), rows[b].highestConc()) }
-}
-
-func sortedSet[T cmp.Ordered](values []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
 }

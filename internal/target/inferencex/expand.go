@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -77,11 +78,7 @@ func spread(template Row, concs []int) []Row {
 	if id.Multinode && !id.Agentic && len(concs) > 0 {
 		return []Row{template.at(concs...).named()}
 	}
-	rows := make([]Row, len(concs))
-	for i, conc := range concs {
-		rows[i] = template.at(conc).named()
-	}
-	return rows
+	return lists.Map(concs, func(conc int) Row { return template.at(conc).named() })
 }
 
 func (x expansion) concs(node *yaml.Node) []int {

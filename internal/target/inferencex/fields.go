@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // maxCount bounds every size and concurrency, so that their products fit an int.
@@ -102,11 +103,7 @@ func plainValue(node *yaml.Node) any {
 		}
 		return object
 	case node.Kind == yaml.SequenceNode:
-		list := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			list[i] = plainValue(item)
-		}
-		return list
+		return lists.Map(node.Content, plainValue)
 	case node.Style == 0 && slices.Contains(trueWords, node.Value):
 		return true
 	case node.Style == 0 && slices.Contains(falseWords, node.Value):

@@ -21,7 +21,7 @@ func (r runners) launchers(label string) []string {
 	if launchers == nil {
 		return []string{strings.TrimPrefix(label, clusterPrefix)}
 	}
-	return sortedSet(launchers)
+	return lists.SortedSet(launchers)
 }
 
 // clusters returns the labels of the clusters that a label can reach.

@@ -2,6 +2,7 @@ package inferencex
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/files/input"
@@ -53,4 +54,10 @@ func Detect(fsys fs.FS) bool {
 	}
 	_, err = fs.Stat(fsys, l.configs+"/runners.yaml")
 	return err == nil
+}
+
+// IsMasterConfig reports whether a path is that of a master config, in any layout.
+func IsMasterConfig(path string) bool {
+	return strings.HasSuffix(path, "-master.yaml") &&
+		slices.ContainsFunc(layouts, func(l layout) bool { return strings.HasPrefix(path, l.configs+"/") })
 }

@@ -86,16 +86,13 @@ func (r *Repo) Matrix(keys []string, f Filter) (Matrix, error) {
 // smoke keeps the lowest concurrency of each shape, and of each shape's evals
 // the lowest of each suite.
 func (m Matrix) smoke() Matrix {
-	throughput := make([]Row, len(m.Throughput))
-	for i, row := range m.Throughput {
-		throughput[i] = row.at(slices.Min(row.concs))
-	}
-	evals := make([]Row, len(m.Evals))
-	for i, row := range m.Evals {
-		if evals[i] = row; row.base.Multinode {
-			evals[i] = row.at(row.highestConc()).with(map[string]any{"eval-all-concs": false})
+	throughput := lists.Map(m.Throughput, func(row Row) Row { return row.at(slices.Min(row.concs)) })
+	evals := lists.Map(m.Evals, func(row Row) Row {
+		if !row.base.Multinode {
+			return row
 		}
-	}
+		return row.at(row.highestConc()).with(map[string]any{"eval-all-concs": false})
+	})
 	return Matrix{lowestOfEachShape(throughput), lowestOfEachShape(evals)}
 }
 
@@ -104,20 +101,12 @@ func lowestOfEachShape(rows []Row) []Row {
 	for _, group := range groupRows(rows, func(row Row) (string, bool) { return row.shape(), true }) {
 		kept = append(kept, slices.MinFunc(group, byHighestConc(rows)))
 	}
-	slices.Sort(kept)
-	lowest := make([]Row, len(kept))
-	for i, index := range kept {
-		lowest[i] = rows[index]
-	}
-	return lowest
+	return rowsAt(rows, kept)
 }
 
 // Selection returns what the matrix measures.
 func (m Matrix) Selection() measure.Selection {
-	var s measure.Selection
-	for _, row := range m.Throughput {
-		s.Points = append(s.Points, row.Points()...)
-	}
+	s := measure.Selection{Points: lists.FlatMap(m.Throughput, Row.Points)}
 	for _, row := range m.Evals {
 		s.Evals = append(s.Evals, row.Eval())
 	}

@@ -74,11 +74,7 @@ func (r *Repo) recipesOf(e *entry, it item) []recipeRef {
 
 // recipes returns every recipe that an entry uses, once each.
 func (r *Repo) recipes(e *entry) []recipeRef {
-	var refs []recipeRef
-	for _, it := range e.items(e.reader()) {
-		refs = append(refs, r.recipesOf(e, it)...)
-	}
-	return lists.Distinct(refs)
+	return lists.Distinct(lists.FlatMap(e.items(e.reader()), func(it item) []recipeRef { return r.recipesOf(e, it) }))
 }
 
 // readRecipe returns nil for a recipe that this repository does not hold.

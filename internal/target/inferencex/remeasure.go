@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 )
 
@@ -81,25 +82,17 @@ func (r *Repo) runsHolding(wanted measure.Selection, all []measure.Point, m mode
 	return append(first, second...), err
 }
 
-// command returns the tightest command that admits the selection, of all points.
+// commandFor returns the tightest command that admits the selection, of all points.
 func commandFor(s measure.Selection, all []measure.Point, m mode) command {
-	var targets []target
-	for _, p := range s.Points {
-		targets = append(targets, target{p.Key, p.Identity})
-	}
-	for _, e := range s.Evals {
-		targets = append(targets, target{e.Key, e.Identity})
-	}
+	targets := slices.Concat(
+		lists.Map(s.Points, func(p measure.Point) target { return target{p.Key, p.Identity} }),
+		lists.Map(s.Evals, func(e measure.Eval) target { return target{e.Key, e.Identity} }))
 	return covering(targets, all, m)
 }
 
 func includes(s, other measure.Selection) bool {
-	hashes := func(points []measure.Point) (list []string) {
-		for _, p := range points {
-			list = append(list, p.Hash)
-		}
-		return list
-	}
+	hash := func(p measure.Point) string { return p.Hash }
 	lacks := func(e measure.Eval) bool { return !slices.ContainsFunc(s.Evals, e.Same) }
-	return containsAll(hashes(s.Points), hashes(other.Points)) && !slices.ContainsFunc(other.Evals, lacks)
+	return containsAll(lists.Map(s.Points, hash), lists.Map(other.Points, hash)) &&
+		!slices.ContainsFunc(other.Evals, lacks)
 }

@@ -62,10 +62,8 @@ func (r *Repo) ownSmoke(c pin.Change) (measure.Dispatch, error) {
 	if err != nil {
 		return measure.Dispatch{}, err
 	}
-	for _, row := range lowest.Throughput {
-		cmd.Concs = append(cmd.Concs, row.concs...)
-	}
-	cmd.Concs, cmd.mode = sortedSet(cmd.Concs), throughputOnly
+	cmd.Concs = lists.SortedSet(lists.FlatMap(lowest.Throughput, func(row Row) []int { return row.concs }))
+	cmd.mode = throughputOnly
 	return r.dispatch(cmd)
 }
 
@@ -92,16 +90,11 @@ func cheapestStart(points []measure.Point) command {
 		command command
 		hours   float64
 	}
-	var images []string
-	options := map[string][]target{}
-	for _, p := range points {
-		images = append(images, p.Image)
-		options[p.Image] = append(options[p.Image], target{p.Key, p.Identity})
-	}
 	beam := []choice{{}}
-	for _, image := range lists.Distinct(images) {
+	for _, onImage := range lists.GroupBy(points, func(p measure.Point) string { return p.Image }) {
+		options := lists.Map(onImage, func(p measure.Point) target { return target{p.Key, p.Identity} })
 		var next []choice
-		for _, option := range cheapestAlone(lists.Distinct(options[image])) {
+		for _, option := range cheapestAlone(lists.Distinct(options)) {
 			for _, partial := range beam {
 				targets := append(slices.Clone(partial.targets), option)
 				cmd := covering(targets, points, throughputOnly)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/checkup"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
@@ -22,8 +23,11 @@ func (Target) Checkup() checkup.Additions {
 		NoPinsFix:    "add a config key to a master file",
 		WrongRepoFix: wrongRepoFix,
 		After: map[string][]checkup.Check{
-			"layout":     {{Name: "workflows", Run: checkWorkflows}},
-			"labels":     {{Name: "priority", Run: checkPriority}, {Name: "incumbent", Run: checkIncumbent}},
+			"layout": {{Name: "workflows", Needs: "layout", Run: checkWorkflows}},
+			"labels": {
+				{Name: "priority", Needs: "workflows", Run: checkPriority},
+				{Name: "incumbent", Needs: "layout", Run: checkIncumbent},
+			},
 			"registries": {{Name: "dashboard", Run: checkDashboard}, {Name: "scheduler", Run: checkScheduler}},
 		},
 	}
@@ -32,9 +36,6 @@ func (Target) Checkup() checkup.Additions {
 const wrongRepoFix = "check that repo names InferenceX or a fork of it"
 
 func checkWorkflows(ctx context.Context, s *checkup.State) []checkup.Finding {
-	if s.Repo == nil {
-		return checkup.Needs("layout")
-	}
 	contract, err := s.Repo.Contract()
 	if err != nil {
 		return checkup.Only(s.FileFailure(err, wrongRepoFix))
@@ -48,15 +49,15 @@ func checkWorkflows(ctx context.Context, s *checkup.State) []checkup.Finding {
 	for _, workflow := range []string{contract.SmokeWorkflow, contract.SweepWorkflow} {
 		switch state, err := s.GitHub.WorkflowState(ctx, workflow); {
 		case github.Status(err) == http.StatusNotFound:
-			problems = append(problems, checkup.Found(checkup.Failed, "GitHub Actions does not know %s", workflow).
+			problems = append(problems, checkup.Failed.Found("GitHub Actions does not know %s", workflow).
 				WithFix("turn Actions on in the repository's Actions tab (a fork starts with them off), and let the token or App read Actions"))
 		case err != nil:
 			problems = append(problems, checkup.GitHubFailure(err, "Actions"))
 		case state != "active":
-			problems = append(problems, checkup.Found(checkup.Failed, "%s is %s", workflow, state).WithFix("gh workflow enable %s --repo %s", workflow, s.GitHub.Repo()))
+			problems = append(problems, checkup.Failed.Found("%s is %s", workflow, state).WithFix("gh workflow enable %s --repo %s", workflow, s.GitHub.Repo()))
 		}
 	}
-	return checkup.OrOK(problems, checkup.Found(checkup.OK, "%s takes %s; a label starts %s", contract.SmokeWorkflow, strings.Join(inputs, ", "), contract.SweepWorkflow))
+	return checkup.OrOK(problems, checkup.OK.Found("%s takes %s; a label starts %s", contract.SmokeWorkflow, strings.Join(inputs, ", "), contract.SweepWorkflow))
 }
 
 func checkDashboard(ctx context.Context, s *checkup.State) []checkup.Finding {
@@ -64,9 +65,9 @@ func checkDashboard(ctx context.Context, s *checkup.State) []checkup.Finding {
 	if err != nil {
 		return checkup.Only(checkup.Failure(err, "check the network and dashboard.url, which ends in /api/v1"))
 	}
-	findings := checkup.Only(checkup.Found(checkup.OK, "models with published results: %d", len(published)))
+	findings := checkup.Only(checkup.OK.Found("models with published results: %d", len(published)))
 	if missing := unknownNames(s.Pins, published, func(pinned pin.Pin) string { return pinned.ModelPrefix }); missing != nil {
-		findings = append(findings, checkup.Found(checkup.Warning, "nothing is published for %s, so those bumps have no baseline to compare with", checkup.FirstFew(missing)).
+		findings = append(findings, checkup.Warning.Found("nothing is published for %s, so those bumps have no baseline to compare with", checkup.FirstFew(missing)).
 			WithFix("check that dashboard.url publishes this repository's results, or leave those keys out"))
 	}
 	return findings
@@ -74,7 +75,7 @@ func checkDashboard(ctx context.Context, s *checkup.State) []checkup.Finding {
 
 func checkScheduler(ctx context.Context, s *checkup.State) []checkup.Finding {
 	if s.Settings.Scheduler.URL == "" {
-		return checkup.Only(checkup.Found(checkup.Skipped, "scheduler.url is not set, so runs start without a look at the clusters' load"))
+		return checkup.Only(checkup.Skipped.Found("scheduler.url is not set, so runs start without a look at the clusters' load"))
 	}
 	token, err := s.ReadSecret("scheduler.token-file", s.Settings.Scheduler.TokenFile)
 	if err != nil {
@@ -85,9 +86,9 @@ func checkScheduler(ctx context.Context, s *checkup.State) []checkup.Finding {
 		return checkup.Only(checkup.Failure(err, "check the network, the clock and scheduler.url, or ask who runs the scheduler; no run starts without its status"))
 	}
 	known := slices.Sorted(maps.Keys(status.Clusters))
-	findings := checkup.Only(checkup.Found(checkup.OK, "clusters: %d", len(known)))
+	findings := checkup.Only(checkup.OK.Found("clusters: %d", len(known)))
 	if missing := unknownNames(s.Pins, known, clusterOf); missing != nil {
-		findings = append(findings, checkup.Found(checkup.Warning, "it says nothing of the clusters %s", checkup.FirstFew(missing)).
+		findings = append(findings, checkup.Warning.Found("it says nothing of the clusters %s", checkup.FirstFew(missing)).
 			WithFix("check that scheduler.url is this repository's scheduler, or leave those clusters' keys out"))
 	}
 	return findings
@@ -108,6 +109,5 @@ func unknownNames(pins []pin.Pin, known []string, nameOf func(pin.Pin) string) (
 			missing = append(missing, name)
 		}
 	}
-	slices.Sort(missing)
-	return slices.Compact(missing)
+	return lists.SortedSet(missing)
 }

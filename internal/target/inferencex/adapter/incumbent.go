@@ -28,9 +28,6 @@ const quietAfter = 7 * 24 * time.Hour
 var incumbentBranch = regexp.MustCompile(`^` + klaudBranch + `[0-9a-f]{16}-[0-9a-f]{16}$`)
 
 func checkPriority(_ context.Context, s *checkup.State) []checkup.Finding {
-	if s.Contract == nil {
-		return checkup.Needs("workflows")
-	}
 	return judgePriority(s.GitHub.Login, s.Settings, s.Contract.SmokeInputs)
 }
 
@@ -40,21 +37,18 @@ func judgePriority(login string, settings config.Config, smokeInputs []string) [
 		otherwise = "keep scheduler.url, by which no run starts while people's jobs wait"
 	}
 	if !slices.Contains(smokeInputs, klaudInput) {
-		return checkup.Only(checkup.Found(checkup.Warning, "the smoke workflow has no %s input, so this repository has no low queue priority and runs compete with people's jobs", klaudInput).
+		return checkup.Only(checkup.Warning.Found("the smoke workflow has no %s input, so this repository has no low queue priority and runs compete with people's jobs", klaudInput).
 			WithFix("%s", otherwise))
 	}
 	if !(Target{}).HasLowPriority(login, settings.Bot.BranchPrefix) {
-		return checkup.Only(checkup.Found(checkup.Warning, "sweeps will compete with people's jobs: only those of %s on %s* get the low queue priority, and these are of %s on %s*",
+		return checkup.Only(checkup.Warning.Found("sweeps will compete with people's jobs: only those of %s on %s* get the low queue priority, and these are of %s on %s*",
 			klaudLogin, klaudBranch, login, settings.Bot.BranchPrefix).
 			WithFix("once the incumbent is off, use %s's token and bot.branch-prefix: %s, or else %s", klaudLogin, klaudBranch, otherwise))
 	}
-	return checkup.Only(checkup.Found(checkup.OK, "smoke runs and sweeps get the lowest queue priority"))
+	return checkup.Only(checkup.OK.Found("smoke runs and sweeps get the lowest queue priority"))
 }
 
 func checkIncumbent(ctx context.Context, s *checkup.State) []checkup.Finding {
-	if s.Repo == nil {
-		return checkup.Needs("layout")
-	}
 	pulls, err := s.GitHub.OpenPulls(ctx)
 	if err != nil {
 		return checkup.Only(checkup.GitHubFailure(err, "Pull requests"))
@@ -81,11 +75,11 @@ func judgeIncumbent(login string, bot config.Bot, activeWorkflows []string, open
 	const retire = "disable its workflows and close its pull requests"
 	switch {
 	case len(signs) == 0:
-		return checkup.Found(checkup.OK, "no sign of Klaud Cold: no enabled workflow named for it, and no open pull request of the last 7 days")
+		return checkup.OK.Found("no sign of Klaud Cold: no enabled workflow named for it, and no open pull request of the last 7 days")
 	case (Target{}).HasLowPriority(login, bot.BranchPrefix) || strings.HasPrefix(bot.RunPrefix, klaudRun):
-		return checkup.Found(checkup.Warning, "Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", checkup.FirstFew(signs)).
+		return checkup.Warning.Found("Klaud Cold seems live (%s), and this agent has its names: it may close our pull requests and cancel our smoke runs", checkup.FirstFew(signs)).
 			WithFix("%s, or leave bot.branch-prefix and bot.run-prefix at their defaults", retire)
 	}
-	return checkup.Found(checkup.Warning, "Klaud Cold seems live (%s); we wait for its pull requests, but it ignores ours, so a family may be swept twice", checkup.FirstFew(signs)).
+	return checkup.Warning.Found("Klaud Cold seems live (%s); we wait for its pull requests, but it ignores ours, so a family may be swept twice", checkup.FirstFew(signs)).
 		WithFix("keep keys to a few families while both run, or %s", retire)
 }

@@ -134,16 +134,8 @@ func addedEntries(file string, was, now []byte) ([]*yaml.Node, error) {
 
 func marksOf(entry *yaml.Node) []string {
 	return []string{
-		fmt.Sprint(yamledit.Text(entry, "pr-link"), texts(entry, "config-keys")),
-		fmt.Sprint(texts(entry, "description"), texts(entry, "config-keys")),
-		fmt.Sprint(yamledit.Text(entry, "pr-link"), texts(entry, "description")),
+		fmt.Sprint(yamledit.Text(entry, "pr-link"), yamledit.Texts(entry, "config-keys")),
+		fmt.Sprint(yamledit.Texts(entry, "description"), yamledit.Texts(entry, "config-keys")),
+		fmt.Sprint(yamledit.Text(entry, "pr-link"), yamledit.Texts(entry, "description")),
 	}
-}
-
-func texts(entry *yaml.Node, field string) []string {
-	var list []string
-	for _, item := range yamledit.Items(yamledit.Get(entry, field)) {
-		list = append(list, yamledit.Text(item))
-	}
-	return list
 }

@@ -35,6 +35,8 @@ type review struct {
 	moves      []move
 	change     pin.Change // the moves, with every usable key of their families
 	findings   []Finding
+
+	movedKeys, movedFamilies map[string]bool
 }
 
 func newReview(b Bump) (*review, error) {
@@ -46,13 +48,20 @@ func newReview(b Bump) (*review, error) {
 	if err != nil {
 		return nil, fmt.Errorf("in the base revision: %w", err)
 	}
-	r := &review{Bump: b, base: base, head: head}
+	r := &review{Bump: b, base: base, head: head, movedKeys: map[string]bool{}, movedFamilies: map[string]bool{}}
 	for _, pinned := range head.Pins() {
 		if old, existed := base.Pin(pinned.Key); existed && pinned.Problem == "" && old.Image != pinned.Image {
 			r.moves = append(r.moves, move{pinned, old.Image})
+			r.movedKeys[pinned.Key], r.movedFamilies[pinned.Family] = true, true
+			r.change.Moves = append(r.change.Moves, pin.Move{Key: pinned.Key, From: old.Image, To: pinned.Image})
 		}
 	}
-	r.change, err = r.wholeChange()
+	for _, pinned := range head.Pins() {
+		if pinned.Problem == "" && r.movedFamilies[pinned.Family] {
+			r.change.Keys = append(r.change.Keys, pinned.Key)
+		}
+	}
+	r.change.Unswept, err = head.EvalOnlyKeys(r.change)
 	return r, err
 }
 

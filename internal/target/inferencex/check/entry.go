@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
@@ -30,7 +31,8 @@ var (
 func (r *review) checkEntries(entries []*yaml.Node, end place) {
 	if len(entries) == 0 {
 		if len(r.moves) > 0 {
-			r.fail(end, "the bump adds no changelog entry, so no sweep will run", "append an entry that names "+r.movedKeys())
+			keys := strings.Join(lists.Map(r.moves, func(m move) string { return m.Key }), ", ")
+			r.fail(end, "the bump adds no changelog entry, so no sweep will run", "append an entry that names "+keys)
 		}
 		return
 	}
@@ -46,30 +48,18 @@ func (r *review) checkEntries(entries []*yaml.Node, end place) {
 		}
 	}
 	at := r.fieldPlace(entries[len(entries)-1], "config-keys")
-	moved, families := map[string]bool{}, map[string]bool{}
-	for _, m := range r.moves {
-		moved[m.Key], families[m.Family] = true, true
-	}
 	for _, pinned := range r.head.Pins() {
 		switch why, named := obstacles[pinned.Key]; {
 		case slices.Contains(r.change.Unswept, pinned.Key): // another key measures its points
-		case moved[pinned.Key] && !named:
+		case r.movedKeys[pinned.Key] && !named:
 			r.fail(at, pinned.Key+" is bumped but missing from the entry, so it will not be swept", "add it to config-keys")
-		case moved[pinned.Key] && why != "":
+		case r.movedKeys[pinned.Key] && why != "":
 			r.fail(at, fmt.Sprintf("%s is bumped, but %s keeps its throughput out of the sweep", pinned.Key, why), "remove "+why+" from the entry")
-		case families[pinned.Family] && !named:
+		case r.movedFamilies[pinned.Family] && !named:
 			r.warn(at, pinned.Key+" is of a bumped family but missing from the entry, and a sweep replaces the family's whole curve",
 				"add it to config-keys")
 		}
 	}
-}
-
-func (r *review) movedKeys() string {
-	var keys []string
-	for _, m := range r.moves {
-		keys = append(keys, m.Key)
-	}
-	return strings.Join(keys, ", ")
 }
 
 // obstacle returns the field that keeps an entry from sweeping a key, or "".
@@ -84,7 +74,7 @@ func obstacle(entry *yaml.Node, pinned pin.Pin) string {
 	if pinned.Agentic {
 		scenario = "agentic-coding"
 	}
-	if listed := texts(entry, "scenario-type"); listed != nil && !slices.Contains(listed, scenario) {
+	if listed := yamledit.Texts(entry, "scenario-type"); listed != nil && !slices.Contains(listed, scenario) {
 		return "scenario-type"
 	}
 	return ""

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // checkLaunchFiles warns where a bump adapts the launch of one key to the new
@@ -79,7 +81,7 @@ func (r *review) firstAdapted(m move, files []string) (string, error) {
 
 // linesWithout returns the lines that name none of some images, without their endings.
 func linesWithout(data []byte, images []string) []string {
-	images = slices.Compact(slices.Sorted(slices.Values(images)))
+	images = lists.SortedSet(images)
 	var lines []string
 	for raw := range bytes.Lines(data) {
 		line := strings.TrimRight(string(raw), "\r\n")

@@ -5,24 +5,9 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
-	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/registry"
 )
-
-// wholeChange is the bump as one change, with every usable key of the families that it moves.
-func (r *review) wholeChange() (change pin.Change, err error) {
-	for _, m := range r.moves {
-		change.Moves = append(change.Moves, pin.Move{Key: m.Key, From: m.from, To: m.Image})
-	}
-	for _, pinned := range r.head.Pins() {
-		if pinned.Problem == "" && slices.ContainsFunc(r.moves, func(m move) bool { return m.Family == pinned.Family }) {
-			change.Keys = append(change.Keys, pinned.Key)
-		}
-	}
-	change.Unswept, err = r.head.EvalOnlyKeys(change)
-	return change, err
-}
 
 // checkHolds warns of what sign-off would reject. Blocked keys are checkPins's to report.
 func (r *review) checkHolds() error {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/registry"
@@ -56,11 +57,9 @@ func split(s measure.Selection) (first, rest measure.Selection) {
 func (c *Client) baselineOf(ctx context.Context, published measure.Selection) (results.Baseline, error) {
 	prefix := published.Points[0].ModelPrefix
 	s := search{client: c, family: published, model: cmp.Or(c.models[prefix], prefix)}
-	for _, p := range published.Points {
-		if curve := results.CurveOf(p.Identity); !slices.Contains(s.curves, curve) {
-			s.curves = append(s.curves, curve)
-		}
-	}
+	s.curves = lists.Distinct(lists.Map(published.Points, func(p measure.Point) results.Curve {
+		return results.CurveOf(p.Identity)
+	}))
 	baseline, err := s.run(ctx)
 	if hasStatus(err, http.StatusBadRequest) {
 		return results.Baseline{}, input.Errorf("%v for the model %q; set dashboard.models.%s to its name on the dashboard", err, s.model, prefix)
@@ -175,23 +174,15 @@ func (s *search) readHistory(ctx context.Context) ([]results.Source, error) {
 // dates returns the days of the current curves, then those on which a point
 // was last measured on a pinned image, should another image be drawn today.
 func (s *search) dates(lines []line) []string {
-	var dates []string
-	for _, l := range lines {
-		dates = append(dates, l.Date)
-	}
-	onPins := slices.DeleteFunc(slices.Clone(s.found.History), func(row results.Sample) bool { return !s.pinned(row) })
+	dates := lists.Map(lines, func(l line) string { return l.Date })
+	onPins := lists.Filter(s.found.History, s.pinned)
 	for _, p := range results.NewBaseline(s.family, results.Published{Earlier: onPins}).Points {
 		if _, err := time.Parse(time.DateOnly, p.Date); err == nil {
 			dates = append(dates, p.Date)
 		}
 	}
-	var unique []string
-	for _, date := range dates {
-		if !slices.Contains(unique, date) && len(unique) < maxSnapshots {
-			unique = append(unique, date)
-		}
-	}
-	return unique
+	dates = lists.Distinct(dates)
+	return dates[:min(len(dates), maxSnapshots)]
 }
 
 func (s *search) readSnapshot(ctx context.Context, date string, lines []line) error {

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/network"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
@@ -185,16 +186,10 @@ func (c *Client) rows(ctx context.Context, r request, wanted func(results.Curve)
 	found := false
 	err = artifacts.Parse(r.route, body, func(rows results.Rows) {
 		found = true
-		for _, s := range rows.Samples {
-			if wanted(results.CurveOf(s.Identity)) {
-				kept.Samples = append(kept.Samples, s)
-			}
-		}
-		for _, s := range rows.Scores {
-			if wanted(results.CurveOf(s.Identity)) {
-				kept.Scores = append(kept.Scores, s)
-			}
-		}
+		kept.Add(results.Rows{
+			Samples: lists.Filter(rows.Samples, func(s results.Sample) bool { return wanted(results.CurveOf(s.Identity)) }),
+			Scores:  lists.Filter(rows.Scores, func(s results.Score) bool { return wanted(results.CurveOf(s.Identity)) }),
+		})
 	})
 	if err != nil {
 		// The cause is not wrapped: a bad reply is an outage to wait out, not the user's bad input.
@@ -220,4 +215,10 @@ func (c *Client) scores(ctx context.Context, r request) ([]results.Score, error)
 		last.scores, last.read = rows.Scores, time.Now()
 	}
 	return last.scores, nil
+}
+
+// Models returns the prefixes of the models that have published results, sorted.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	lines, err := c.latestImages(ctx)
+	return lists.SortedSet(lists.Map(lines, func(l line) string { return l.Model })), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
@@ -41,11 +42,7 @@ func Find(repo *inferencex.Repo, change pin.Change) ([]preflight.Hold, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, hold := range slices.Concat(blocked, patched, retired[pinned.ModelPrefix]) {
-			if !slices.Contains(holds, hold) {
-				holds = append(holds, hold)
-			}
-		}
+		holds = lists.Distinct(slices.Concat(holds, blocked, patched, retired[pinned.ModelPrefix]))
 	}
 	broken, err := BrokenPins(repo, change)
 	return append(holds, broken...), err

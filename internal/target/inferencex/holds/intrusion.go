@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // intrusion is a step of a launch file that changes what the image holds.
@@ -164,11 +165,7 @@ func (w *stepWalker) walk(root syntax.Node, function string, backends []string) 
 }
 
 func (w *stepWalker) texts(words []*syntax.Word) []string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = launch.Unquote(w.data, word)
-	}
-	return texts
+	return lists.Map(words, func(word *syntax.Word) string { return launch.Unquote(w.data, word) })
 }
 
 func (w *stepWalker) inEngine(text string) bool {

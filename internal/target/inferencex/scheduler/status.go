@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -103,7 +104,7 @@ func (s snapshot) status(now time.Time) (Status, error) {
 		} else if !isCount(j.NodeCount) {
 			return Status{}, fmt.Errorf("the scheduler's job %.80q has an impossible node count", j.Name)
 		}
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(j.ClusterIDs))) {
+		for _, id := range lists.SortedSet(j.ClusterIDs) {
 			if cluster, known := clusters[clusterID(id)]; known {
 				clusters[clusterID(id)] = cluster.behind(j, now)
 			}

@@ -1,5 +1,7 @@
 package results
 
+import "maps"
+
 // Preset names a set of defaults for the gate's limits on speed.
 type Preset string
 
@@ -36,5 +38,31 @@ func (p Policy) Resolve(isSet func(key string) bool) Policy {
 	if isSet("noise.latency-floor") {
 		setDefault("noise.tpot-floor", &p.Noise.TPOTFloor, off)
 	}
+	return p
+}
+
+// WithRepositoryFloors returns the policy with a repository's own eval floors in
+// place of the default ones. A floor that was set to another value than its
+// default stays. Nil floors change nothing.
+func (p Policy) WithRepositoryFloors(floors map[string]float64) Policy {
+	if floors == nil {
+		return p
+	}
+	defaults := DefaultPolicy().Gate
+	merged := maps.Clone(floors)
+	if p.Gate.EvalFloor != defaults.EvalFloor {
+		// That setting is for the tasks that have no floor of their own by default.
+		maps.DeleteFunc(merged, func(name string, _ float64) bool {
+			_, hasDefault := defaults.EvalFloors[name]
+			return !hasDefault
+		})
+	}
+	configured := maps.Clone(p.Gate.EvalFloors)
+	maps.DeleteFunc(configured, func(name string, floor float64) bool {
+		usual, hasDefault := defaults.EvalFloors[name]
+		return hasDefault && floor == usual
+	})
+	maps.Copy(merged, configured)
+	p.Gate.EvalFloors = merged
 	return p
 }
