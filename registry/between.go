@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Build is one image of a line.
@@ -60,18 +60,16 @@ func (s *span) list(highDigest string) ([]Build, error) {
 	if len(tags) > maxUndated {
 		return nil, fmt.Errorf("over %d builds lie between %s and %s", maxUndated, s.pin, s.high.name)
 	}
-	inside, err := s.readAll(tags)
+	inside, err := readAll(tags, s.read)
 	if err != nil {
 		return nil, err
 	}
 	if inside, err = s.inOrder(inside); err != nil {
 		return nil, err
 	}
-	builds := make([]Build, len(inside))
-	for i, c := range inside {
-		builds[i] = Build{Ref: s.query.Pin.withTag(c.row.repo, c.name).WithDigest(c.digest), Built: s.date(c.tag)}
-	}
-	return builds, nil
+	return lists.Map(inside, func(c candidate) Build {
+		return Build{Ref: s.query.Pin.withTag(c.row.repo, c.name).WithDigest(c.digest), Built: s.date(c.tag)}
+	}), nil
 }
 
 // placeEnds dates the ends whose tags do not. It reports false for a candidate
@@ -108,27 +106,6 @@ func (s *span) mayFollowPin(t tag) bool {
 		return compareRank(t, s.pin) > 0
 	}
 	return t.built.IsZero() || t.built.After(s.floor)
-}
-
-// readAll keeps the tags whose images lie inside the span.
-func (s *span) readAll(tags []tag) ([]candidate, error) {
-	all := make([]candidate, len(tags))
-	errs := make([]error, len(tags))
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for i, t := range tags {
-		group.Go(func() error {
-			all[i], errs[i] = s.read(t)
-			return nil
-		})
-	}
-	_ = group.Wait() // the first error by name is reported, so that reruns agree
-	for _, err := range errs {
-		if err != nil && !isGone(err) {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(all, func(c candidate) bool { return c.digest == "" }), nil
 }
 
 // read returns a zero candidate for a tag that is outside the span.

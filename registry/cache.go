@@ -2,7 +2,7 @@ package registry
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -23,8 +23,7 @@ type cache struct {
 }
 
 func digestOf(document []byte) string {
-	sum := sha256.Sum256(document)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(document))
 }
 
 func (c *cache) path(digest string) string {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // hub reads one repository in Docker Hub's own API, which tells a tag's
@@ -30,7 +32,7 @@ func (s *scan) hub(repo repository) *hub {
 	return s.hubs.must(repo, func() *hub {
 		namespace, name, _ := strings.Cut(repo.path, "/")
 		h := &hub{
-			client: &http.Client{Transport: s.newRetryTransport()},
+			client: &http.Client{Transport: &retryTransport{client: s.Client}},
 			url:    "https://hub.docker.com/v2/namespaces/" + namespace + "/repositories/" + name + "/tags",
 		}
 		// One page, newest first, holds most candidates. Older tags are asked for singly.
@@ -59,9 +61,6 @@ func (s *scan) askHub(at address, digest string) (archs []string, pushed time.Ti
 	if t.Name != at.id || t.Digest != "" && t.Digest != digest {
 		return nil, time.Time{}
 	}
-	images := make([]child, len(t.Images))
-	for i, p := range t.Images {
-		images[i].Platform = p
-	}
+	images := lists.Map(t.Images, func(p platform) child { return child{Platform: p} })
 	return architectures(images), plausibleTime(t.Pushed)
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Channel says which line of tags a pin follows.
@@ -221,13 +223,9 @@ func (t table) classify(ref Ref) (tag, bool) {
 
 // follow returns the rows in which a pin on the row own looks for successors.
 func (t table) follow(own *row, channel Channel) table {
-	var rows table
-	for _, r := range t {
-		if r.Product == own.Product && r.Channel == channel && (!r.Former || r.repo == own.repo) {
-			rows = append(rows, r)
-		}
-	}
-	return rows
+	return lists.Filter(t, func(r *row) bool {
+		return r.Product == own.Product && r.Channel == channel && (!r.Former || r.repo == own.repo)
+	})
 }
 
 // about returns a row of the repository, or an empty one.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Real indexes hold a handful, and each may cost a request.
@@ -217,6 +219,5 @@ func architectures(images []child) []string {
 			archs = append(archs, image.Platform.Architecture)
 		}
 	}
-	slices.Sort(archs)
-	return slices.Compact(archs)
+	return lists.SortedSet(archs)
 }

@@ -4,8 +4,7 @@ import "sync"
 
 // memo computes each key's value once, however many goroutines ask.
 type memo[K comparable, V any] struct {
-	mu    sync.Mutex
-	calls map[K]*call[V]
+	calls sync.Map // *call[V] by K
 }
 
 // call is waited for on a channel, not with sync.Once: a goroutine that waits
@@ -17,16 +16,8 @@ type call[V any] struct {
 }
 
 func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	c, started := m.calls[key]
-	if !started {
-		if m.calls == nil {
-			m.calls = map[K]*call[V]{}
-		}
-		c = &call[V]{done: make(chan struct{})}
-		m.calls[key] = c
-	}
-	m.mu.Unlock()
+	stored, started := m.calls.LoadOrStore(key, &call[V]{done: make(chan struct{})})
+	c := stored.(*call[V])
 	if !started {
 		c.value, c.err = compute()
 		close(c.done)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -151,27 +153,16 @@ func (r *search) walkRanked(tags []*tag, w *walk) error {
 // walkUndated reads the build times of all tags, except those pushed before a
 // usable one was even built.
 func (r *search) walkUndated(tags []tag, w *walk) error {
-	all := make([]candidate, len(tags))
-	errs := make([]error, len(tags))
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for i, t := range tags {
-		group.Go(func() error {
-			all[i].tag = t
-			all[i].build, errs[i] = r.build(t)
-			if errs[i] == nil && all[i].pushed.IsZero() {
-				_, errs[i] = r.created(all[i].build)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the first error by name is reported, so that reruns agree
-	for _, err := range errs {
-		if err != nil && !isGone(err) {
-			return err
+	all, err := readAll(tags, func(t tag) (candidate, error) {
+		b, err := r.build(t)
+		if err == nil && b.pushed.IsZero() {
+			_, err = r.created(b)
 		}
+		return candidate{t, b}, err
+	})
+	if err != nil {
+		return err
 	}
-	all = slices.DeleteFunc(all, func(c candidate) bool { return c.digest == "" }) // pruned since the listing
 	slices.SortStableFunc(all, func(a, b candidate) int { return b.pushed.Compare(a.pushed) })
 
 	var newest time.Time
@@ -195,6 +186,25 @@ func (r *search) walkUndated(tags []tag, w *walk) error {
 		}
 	}
 	return nil
+}
+
+// readAll reads tags side by side. It leaves out those for which read finds no digest, such as pruned ones.
+func readAll(tags []tag, read func(tag) (candidate, error)) ([]candidate, error) {
+	all := make([]candidate, len(tags))
+	errs := make([]error, len(tags))
+	var group errgroup.Group
+	group.SetLimit(maxInFlight)
+	for i, t := range tags {
+		group.Go(func() error {
+			all[i], errs[i] = read(t)
+			return nil
+		})
+	}
+	_ = group.Wait() // the first error by name is reported, so that reruns agree
+	if err, failed := lists.Find(errs, func(err error) bool { return err != nil && !isGone(err) }); failed {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(c candidate) bool { return c.digest == "" }), nil
 }
 
 // consider files a candidate as usable or passed over. One built after now is neither.

@@ -35,7 +35,7 @@ func (s *scan) session(repo repository) (*session, error) {
 		sess := &session{name: host.Repo(at.path), login: s.login(host)}
 		scopes := []string{sess.name.Scope(transport.PullScope)}
 		authorised, err := sess.login.authorise(func(auth authn.Authenticator) (http.RoundTripper, error) {
-			return transport.NewWithContext(s.ctx, host, auth, s.newRetryTransport(), scopes)
+			return transport.NewWithContext(s.ctx, host, auth, &retryTransport{client: s.Client}, scopes)
 		})
 		if err != nil {
 			return nil, sess.explain(err)

@@ -23,9 +23,7 @@ const (
 	maxWait           = 30 * time.Second // over all attempts at one request
 )
 
-var (
-	errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB", maxBodyBytes>>20)
-)
+var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB", maxBodyBytes>>20)
 
 // deliveryError is a request that got no usable answer, retries included.
 type deliveryError struct {
@@ -46,8 +44,6 @@ type retryTransport struct {
 	// more requests. Docker Hub goes on answering HEAD once it refuses GET.
 	givenUp sync.Map
 }
-
-func (c *Client) newRetryTransport() *retryTransport { return &retryTransport{client: c} }
 
 func (c *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if mirror := c.client.mirror; mirror != nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Warning is something about a pin that a person should know.
@@ -113,12 +115,11 @@ func (r *search) warnOfEnd(f field) {
 		}
 		living = append(living, t.flavour.String())
 	}
-	slices.Sort(living)
 	end := "has no builds left"
 	if len(own) > 0 {
 		end = "ended with " + own[0].name
 	}
-	r.warn(FlavourEnded, "the %s flavour %s; choose another by hand: %s", r.pin.flavour, end, strings.Join(slices.Compact(living), ", "))
+	r.warn(FlavourEnded, "the %s flavour %s; choose another by hand: %s", r.pin.flavour, end, strings.Join(lists.SortedSet(living), ", "))
 }
 
 // newestFirst dates tags roughly, and leaves out those that cannot be read or were built after now.

@@ -86,7 +86,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if a.effects, err = a.newActivities(); err != nil {
 		return err
 	}
-	temporal, err := a.reserveTemporal()
+	connectTemporal, err := a.reserveTemporal()
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	address, err := temporal.connect(ctx)
+	address, err := connectTemporal(ctx)
 	if err != nil {
 		return err
 	}

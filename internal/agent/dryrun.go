@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -72,12 +72,8 @@ func dryRunLines(fleet bump.Overview) (lines []dryRunLine) {
 }
 
 func newImages(change pin.Change) string {
-	var images []string
-	for _, move := range change.Moves {
-		images = append(images, move.To)
-	}
-	slices.Sort(images)
-	return strings.Join(slices.Compact(images), " ")
+	images := lists.Map(change.Moves, func(move pin.Move) string { return move.To })
+	return strings.Join(lists.SortedSet(images), " ")
 }
 
 func withDetail(pairs []any, detail string) []any {

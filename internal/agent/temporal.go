@@ -31,30 +31,22 @@ type EmbeddedServer interface {
 	UI(address, namespace string) (http.Handler, error)
 }
 
-// reservedTemporal is a Temporal that has been checked and locked, but not yet created or dialled.
-type reservedTemporal struct {
-	connect func(context.Context) (address string, err error)
-}
+// connector creates or dials a Temporal that has been checked and locked.
+type connector func(context.Context) (address string, err error)
 
-func (a *Agent) reserveTemporal() (reservedTemporal, error) {
-	settings := a.options.Config
+func (a *Agent) reserveTemporal() (connector, error) {
 	if a.options.DryRun {
-		return reservedTemporal{connect: a.startTemporary}, nil
+		return a.startTemporary, nil
 	}
-	if settings.Temporal.Address != "" {
-		return reservedTemporal{connect: func(ctx context.Context) (string, error) { return a.connect(ctx, a.secrets.cluster) }}, nil
+	if a.options.Config.Temporal.Address != "" {
+		return func(ctx context.Context) (string, error) { return a.connect(ctx, a.secrets.cluster) }, nil
 	}
 	path, err := statePath(a.options)
 	if err != nil {
-		return reservedTemporal{}, err
+		return nil, err
 	}
 	a.state, err = a.openState(path)
-	if err != nil {
-		return reservedTemporal{}, err
-	}
-	return reservedTemporal{
-		connect: func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, a.state) },
-	}, nil
+	return func(ctx context.Context) (string, error) { return a.startEmbedded(ctx, a.state) }, err
 }
 
 func statePath(options Options) (string, error) {
@@ -159,4 +151,38 @@ func dial(ctx context.Context, profile envconfig.ClientConfigProfile, log *slog.
 		return nil, input.Errorf("Temporal at %s has no namespace %q; create it, or correct temporal.namespace", profile.Address, profile.Namespace)
 	}
 	return nil, fmt.Errorf("cannot use namespace %q of Temporal at %s: %w", profile.Namespace, profile.Address, err)
+}
+
+// sdkLog passes on the SDK's warnings and errors, but not the complaints that
+// stopping the agent causes.
+type sdkLog struct {
+	log     *slog.Logger
+	running context.Context
+}
+
+func (sdkLog) Debug(string, ...any) {}
+func (sdkLog) Info(string, ...any)  {}
+
+func (l sdkLog) Warn(message string, pairs ...any)  { l.write(slog.LevelWarn, message, pairs) }
+func (l sdkLog) Error(message string, pairs ...any) { l.write(slog.LevelError, message, pairs) }
+
+func (l sdkLog) write(level slog.Level, message string, pairs []any) {
+	if l.running.Err() != nil {
+		return
+	}
+	var kept []any
+	for i := 0; i+1 < len(pairs); i += 2 {
+		// The SDK also complains of a heartbeat that arrives after its activity or its workflow has ended.
+		if err, ok := pairs[i+1].(error); ok {
+			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err.Error() == context.Canceled.Error() {
+				return
+			}
+		}
+		switch pairs[i] {
+		case "Namespace", "TaskQueue", "WorkerID", "RunID", "WorkflowType": // the same on every line, or in the workflow's ID
+		default:
+			kept = append(kept, pairs[i], pairs[i+1])
+		}
+	}
+	l.log.Log(l.running, level, message, kept...)
 }

@@ -111,7 +111,7 @@ func (a *app) sendVerb(cmd *cobra.Command, fill func(*api.Request, []string)) *c
 		if _, err := client.Ask(cmd.Context(), request); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(a.stdout, terminalSafe(english.Taken(request)))
+		_, err = fmt.Fprintln(a.stdout, input.Printable(english.Taken(request)))
 		return err
 	}
 	return cmd

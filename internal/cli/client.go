@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/agent/secret"
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
 
@@ -34,20 +36,6 @@ func (a *app) client(cmd *cobra.Command) (*api.Client, error) {
 	return api.NewClient(settings.Listen, token)
 }
 
-// terminalSafe keeps text from a tag, a log or a title from driving the terminal.
-func terminalSafe(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.IsGraphic(r):
-			return r
-		default:
-			return -1
-		}
-	}, text)
-}
-
 // textTable collects aligned rows of inert cells.
 type textTable struct {
 	text  strings.Builder
@@ -61,10 +49,7 @@ func newTextTable() *textTable {
 }
 
 func (s *textTable) row(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = terminalSafe(cell)
-	}
-	fmt.Fprintln(s.table, strings.Join(cells, "\t"))
+	fmt.Fprintln(s.table, strings.Join(lists.Map(cells, input.Printable), "\t"))
 }
 
 func (s *textTable) heading(title string) {
@@ -81,13 +66,32 @@ func (s *textTable) String() string {
 	return trimmed.String()
 }
 
-// printJSONOrTable prints a value as JSON, or as the text that render makes of it.
-func (a *app) printJSONOrTable(asJSON bool, value any, render func(*textTable)) error {
+// reader asks the agent for a value, and says how to write that as text.
+type reader func(ctx context.Context, client *api.Client, args []string) (value any, write func(*textTable), err error)
+
+// printAnswer makes cmd print what it reads from the agent, as text or with --json.
+func (a *app) printAnswer(cmd *cobra.Command, read reader) *cobra.Command {
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := a.client(cmd)
+		if err != nil {
+			return err
+		}
+		value, write, err := read(cmd.Context(), client, args)
+		if err != nil {
+			return err
+		}
+		return a.printJSONOrTable(*asJSON, value, write)
+	}
+	return cmd
+}
+
+func (a *app) printJSONOrTable(asJSON bool, value any, write func(*textTable)) error {
 	if asJSON {
 		return a.printJSON(value)
 	}
-	s := newTextTable()
-	render(s)
-	_, err := fmt.Fprint(a.stdout, s)
+	text := newTextTable()
+	write(text)
+	_, err := fmt.Fprint(a.stdout, text)
 	return err
 }

@@ -73,7 +73,7 @@ func TestQueueShowAndMemory(t *testing.T) {
 		`#102 +qwen3.5-fp8-h200-sglang +validated, unchanged, conflicts +39.7 GPU h +3 h +nvidia`,
 		`#105 .* parked .* Parked until the full sweep ends`, `- +glm5-fp8-b200-sglang +queued +~34 GPU h`)
 	term.run("show 101", 0, `Asked for by +on-call`, `repair: rename --cuda-graph-max-bs to`, `First bad +\S+nightly-c0ffee1`,
-		`Output throughput +\+10.1% +better than noise`, `smoke run +did not pass image-bug`, `maintainer asked: Sync`)
+		`Output throughput +\+10.3% +better than noise`, `smoke run +did not pass image-bug`, `maintainer asked: Sync`)
 	term.run("show 108", 0, `! c192 TP8 DPA: no result`)
 	term.run("show 103", 0, `! c1 TP8: over the limit on throughput loss`)
 	term.run("show "+apitest.Queued, 0, `State +queued: Waiting for an active bump`)

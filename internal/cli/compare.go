@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/target/inferencex/artifacts"
@@ -64,12 +65,9 @@ func (a *app) compare(cmd *cobra.Command, baselinePath, resultsPath string, asJS
 }
 
 func (a *app) warnOfUnmatched(points []results.PointResult) {
-	unmatched := 0
-	for _, p := range points {
-		if p.NoDelta.Reason == results.NoBaseline || p.NoDelta.Reason == results.Ambiguous {
-			unmatched++
-		}
-	}
+	unmatched := len(lists.Filter(points, func(p results.PointResult) bool {
+		return p.NoDelta.Reason == results.NoBaseline || p.NoDelta.Reason == results.Ambiguous
+	}))
 	if unmatched > 0 {
 		a.printError(fmt.Sprintf("warning: no single baseline row for %d of %d points; "+
 			"rows match by model, hardware, framework, precision, workload, topology and concurrency", unmatched, len(points)))

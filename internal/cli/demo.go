@@ -72,8 +72,8 @@ func (a *app) demo(ctx context.Context, scenario string, stay bool) (err error) 
 		return err
 	}
 	settings.Timing.Doubt = time.Second // no service fails here, so a doubt would only be a wait
-	story.level = &slog.LevelVar{} // the agent's, apart from the audience's
-	if demoWatcher.many() {        // the agent's own account of thirty bumps is too long to follow
+	story.level = &slog.LevelVar{}      // the agent's, apart from the watcher's
+	if demoWatcher.many() {             // the agent's own account of thirty bumps is too long to follow
 		story.level.Set(slog.LevelWarn)
 	}
 	agentCtx, stop := context.WithCancel(ctx)
@@ -136,21 +136,23 @@ func (a *app) printEnds(families []*watchedFamily) error {
 
 // printPull prints a pull request as a maintainer reads it through the API.
 func (a *app) printPull(ctx context.Context, client *github.Client, number int) error {
-	page, err := client.Page(ctx, number)
-	if err != nil {
+	pull, errPull := client.Pull(ctx, number)
+	diff, errDiff := client.Diff(ctx, number)
+	comments, errComments := client.Comments(ctx, number)
+	if err := cmp.Or(errPull, errDiff, errComments); err != nil {
 		return err
 	}
 	state := "ready for review"
-	if !page.Open {
+	if !pull.Open {
 		state = "closed"
-	} else if page.Draft {
+	} else if pull.Draft {
 		state = "draft"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n# %s\n\n#%d · %s · `%s`\n\n%s\n\n```diff\n%s```\n", page.Title, number, state, page.Branch, page.Body, page.Diff)
-	for _, comment := range page.Comments {
+	fmt.Fprintf(&text, "\n# %s\n\n#%d · %s · `%s`\n\n%s\n\n```diff\n%s```\n", pull.Title, number, state, pull.Branch, pull.Body, diff)
+	for _, comment := range comments {
 		fmt.Fprintf(&text, "\n---\n\n**%s** commented:\n\n%s\n", comment.Author, comment.Body)
 	}
-	_, err = fmt.Fprintln(a.stdout, text.String())
+	_, err := fmt.Fprintln(a.stdout, text.String())
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/agent/control"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox"
 )
 
@@ -33,7 +34,7 @@ type demoWatcher struct {
 type watchedFamily struct {
 	sandbox.RightEnd
 	bump      bump.Summary
-	closed    bool   // by the audience
+	closed    bool   // by the watcher, as the maintainer
 	mergeable bool   // once the default branch has stopped moving
 	fault     string // how its end is wrong
 }
@@ -43,11 +44,8 @@ func (f *watchedFamily) over() bool {
 }
 
 func newDemoWatcher(world *sandbox.World, log *slog.Logger) *demoWatcher {
-	a := &demoWatcher{world: world, log: log}
-	for _, end := range world.RightEnds() {
-		a.families = append(a.families, &watchedFamily{RightEnd: end})
-	}
-	return a
+	watch := func(end sandbox.RightEnd) *watchedFamily { return &watchedFamily{RightEnd: end} }
+	return &demoWatcher{world: world, log: log, families: lists.Map(world.RightEnds(), watch)}
 }
 
 func (a *demoWatcher) many() bool { return len(a.families) > 1 }

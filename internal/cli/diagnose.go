@@ -107,9 +107,9 @@ func (d logDiagnosis) text() string {
 	for _, line := range d.Lines {
 		text.WriteString("  | " + line + "\n")
 	}
-	text.WriteString("Next: " + terminalSafe(d.Advice) + "\n")
+	text.WriteString("Next: " + input.Printable(d.Advice) + "\n")
 	for _, edit := range d.Edits {
-		text.WriteString("Edit: " + terminalSafe(edit.Sentence()) + "\n")
+		text.WriteString("Edit: " + input.Printable(edit.Sentence()) + "\n")
 	}
 	return text.String()
 }

@@ -113,3 +113,24 @@ func cost(b api.Bump) string {
 	}
 	return words.Hours(b.GPUHours) + " GPU h"
 }
+
+func (a *app) memoryCommand() *cobra.Command {
+	return a.printAnswer(&cobra.Command{
+		Use:   "memory",
+		Short: "List what the fleet has learnt: bad and good images, repairs and cluster faults",
+		Long:  "List the lessons that the running agent acts on. Each expires by itself, and\n`nightbump forget` clears one by the ID in the first column.",
+		Example: `  nightbump memory
+  nightbump memory --json | jq '.lessons[] | select(.kind == "bad-image") | .image'`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, client *api.Client, _ []string) (any, func(*textTable), error) {
+		memory, err := client.Memory(ctx)
+		return memory, func(s *textTable) {
+			if len(memory.Lessons) == 0 {
+				s.row(english.Say("memory.empty"))
+			}
+			for _, lesson := range memory.Lessons {
+				s.row(lesson.ID, lesson.Kind, "expires "+english.When(lesson.Expires, time.Now()), english.Lesson(lesson), lesson.Image)
+			}
+		}, err
+	})
+}

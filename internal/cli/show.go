@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -14,8 +15,8 @@ import (
 )
 
 func (a *app) showCommand() *cobra.Command {
-	var asJSON, asDiff bool
-	cmd := &cobra.Command{
+	var asDiff bool
+	cmd := a.printAnswer(&cobra.Command{
 		Use:   "show PR",
 		Short: "Show one bump: its edit, results, runs and timeline",
 		Long:  "Show one bump of the running agent. " + byFamily,
@@ -23,30 +24,18 @@ func (a *app) showCommand() *cobra.Command {
   nightbump show 1234 --diff
   nightbump show dsv4-fp4-mi355x-vllm-agentic --json`,
 		Args: oneBump,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := a.client(cmd)
-			if err != nil {
-				return err
+	}, func(ctx context.Context, client *api.Client, args []string) (any, func(*textTable), error) {
+		if !asDiff {
+			detail, err := client.Bump(ctx, args[0])
+			return detail, func(s *textTable) { writeDetail(s, detail) }, err
+		}
+		diff, err := client.Diff(ctx, args[0])
+		return diff, func(s *textTable) {
+			for line := range strings.Lines(diff.Diff) {
+				s.row(line)
 			}
-			if asDiff {
-				diff, err := client.Diff(cmd.Context(), args[0])
-				if err != nil {
-					return err
-				}
-				return a.printJSONOrTable(asJSON, diff, func(s *textTable) {
-					for line := range strings.Lines(diff.Diff) {
-						s.row(line)
-					}
-				})
-			}
-			detail, err := client.Bump(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return a.printJSONOrTable(asJSON, detail, func(s *textTable) { writeDetail(s, detail) })
-		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+		}, err
+	})
 	cmd.Flags().BoolVar(&asDiff, "diff", false, "print its pull request's diff instead")
 	return cmd
 }

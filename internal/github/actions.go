@@ -5,13 +5,13 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 func runOf(run *gh.WorkflowRun) resource.Run {
@@ -44,22 +44,11 @@ func (c *Client) Run(ctx context.Context, id int64) (resource.Run, error) {
 // search index that can be days stale.
 func (c *Client) RunsSince(ctx context.Context, workflow string, since time.Time, keep func(resource.Run) bool) ([]resource.Run, error) {
 	since = c.onEitherClock(since)
-	var runs []resource.Run
-	for run, err := range pages(ctx, c, c.path("actions/workflows/%s/runs", url.PathEscape(workflow)), func(page gh.WorkflowRuns) []resource.Run {
-		return each(runOf)(page.WorkflowRuns)
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		if run.Created.Before(since) {
-			break
-		}
-		// A run created between two pages pushes another onto both.
-		if keep(run) && !slices.ContainsFunc(runs, func(seen resource.Run) bool { return seen.ID == run.ID }) {
-			runs = append(runs, run)
-		}
-	}
-	return runs, nil
+	path := c.path("actions/workflows/%s/runs", url.PathEscape(workflow))
+	listing := pages(ctx, c, path, func(page gh.WorkflowRuns) []resource.Run { return lists.Map(page.WorkflowRuns, runOf) })
+	runs, err := collectWhile(listing, func(run resource.Run) bool { return !run.Created.Before(since) })
+	// A run created between two pages pushes another onto both.
+	return lists.DistinctBy(lists.Filter(runs, keep), func(run resource.Run) int64 { return run.ID }), err
 }
 
 // Dispatch starts a workflow from the default branch, and returns the run's ID

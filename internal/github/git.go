@@ -15,6 +15,7 @@ import (
 	gh "github.com/google/go-github/v62/github"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Head returns the commit that a branch is at, or "" when there is no such branch.
@@ -25,12 +26,8 @@ func (c *Client) Head(ctx context.Context, branch string) (string, error) {
 	}
 	// A 404 may be passing, so another route must agree.
 	branches, err := c.branchesStarting(ctx, branch)
-	for _, listed := range branches {
-		if listed.name == branch {
-			return listed.sha, nil
-		}
-	}
-	return "", err
+	listed, _ := lists.Find(branches, func(listed branchTip) bool { return listed.name == branch })
+	return listed.sha, err
 }
 
 // IsAncestor reports whether a commit is in the history of another, or is that commit.
@@ -191,4 +188,33 @@ func (c *Client) DeleteBranch(ctx context.Context, branch string) error {
 
 func reference(branch, sha string) *gh.Reference {
 	return &gh.Reference{Ref: new("refs/heads/" + branch), Object: &gh.GitObject{SHA: &sha}}
+}
+
+// Rules returns the types of the ruleset rules on a branch, such as "deletion". The branch need not exist.
+func (c *Client) Rules(ctx context.Context, branch string) ([]string, error) {
+	// go-github's own type refuses any rule that is newer than it.
+	type rule struct{ Type string }
+	path := c.path("rules/branches/%s", escapeRef(branch))
+	return collect(pages(ctx, c, path, each(func(r rule) string { return r.Type })))
+}
+
+// BlockingBranch returns a branch whose name is a folder of a prefix, or "". Git can make no branch below it.
+func (c *Client) BlockingBranch(ctx context.Context, prefix string) (string, error) {
+	top, _, nested := strings.Cut(prefix, "/")
+	if !nested {
+		return "", nil
+	}
+	branches, err := c.branchesStarting(ctx, top)
+	blocking, _ := lists.Find(branches, func(b branchTip) bool { return strings.HasPrefix(prefix, b.name+"/") })
+	return blocking.name, err
+}
+
+type branchTip struct{ name, sha string }
+
+func (c *Client) branchesStarting(ctx context.Context, prefix string) ([]branchTip, error) {
+	path := c.path("git/matching-refs/heads/%s", escapeRef(prefix))
+	branches, _, err := read(ctx, c, path, each(func(ref *gh.Reference) branchTip {
+		return branchTip{strings.TrimPrefix(ref.GetRef(), "refs/heads/"), ref.GetObject().GetSHA()}
+	}))
+	return branches, err
 }

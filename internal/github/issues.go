@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	gh "github.com/google/go-github/v62/github"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Issue is an issue that is no pull request.
@@ -55,18 +57,13 @@ func (c *Client) Reopened(ctx context.Context, number int) (by string, err error
 // accountEvent is something that an account did.
 type accountEvent struct{ kind, login string }
 
-func (c *Client) lastActor(ctx context.Context, number int, kind string) (actor string, _ error) {
-	for event, err := range pages(ctx, c, c.path("issues/%d/events", number), each(func(event *gh.IssueEvent) accountEvent {
+func (c *Client) lastActor(ctx context.Context, number int, kind string) (string, error) {
+	events, err := collect(pages(ctx, c, c.path("issues/%d/events", number), each(func(event *gh.IssueEvent) accountEvent {
 		return accountEvent{event.GetEvent(), event.GetActor().GetLogin()}
-	})) {
-		if err != nil {
-			return "", err
-		}
-		if event.kind == kind {
-			actor = event.login
-		}
-	}
-	return actor, nil
+	})))
+	slices.Reverse(events)
+	last, _ := lists.Find(events, func(event accountEvent) bool { return event.kind == kind })
+	return last.login, err
 }
 
 // Labels lists the names of the repository's labels.

@@ -2,15 +2,18 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v62/github"
 
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 func pullOf(pr *gh.PullRequest) resource.Pull {
@@ -78,33 +81,20 @@ func (c *Client) PullsFrom(ctx context.Context, branch string) ([]resource.Pull,
 func (c *Client) ClosedPulls(ctx context.Context, since time.Time) ([]resource.Pull, error) {
 	since = c.onEitherClock(since)
 	own := map[int]resource.Pull{} // one that is updated between two pages pushes another onto both
-	for pull, err := range pages(ctx, c, c.path("pulls?state=closed&sort=updated&direction=desc"), each(pullOf)) {
-		if err != nil {
-			return nil, err
-		}
-		if pull.Updated.Before(since) {
-			break
-		}
+	listing := pages(ctx, c, c.path("pulls?state=closed&sort=updated&direction=desc"), each(pullOf))
+	pulls, err := collectWhile(listing, func(pull resource.Pull) bool { return !pull.Updated.Before(since) })
+	for _, pull := range pulls {
 		if pull.Author == c.Login && !pull.Closed.Before(since) {
 			own[pull.Number] = clonePull(pull)
 		}
 	}
-	return slices.SortedFunc(maps.Values(own), func(a, b resource.Pull) int { return b.Number - a.Number }), nil
+	return slices.SortedFunc(maps.Values(own), func(a, b resource.Pull) int { return b.Number - a.Number }), err
 }
 
-func collectPulls(listing iter.Seq2[resource.Pull, error]) (pulls []resource.Pull, _ error) {
-	// One that is opened between two pages pushes another onto both.
-	seen := map[int]bool{}
-	for pull, err := range listing {
-		if err != nil {
-			return nil, err
-		}
-		if !seen[pull.Number] {
-			seen[pull.Number] = true
-			pulls = append(pulls, clonePull(pull))
-		}
-	}
-	return pulls, nil
+func collectPulls(listing iter.Seq2[resource.Pull, error]) ([]resource.Pull, error) {
+	pulls, err := collect(listing)
+	// A pull request that is opened between two pages pushes another onto both.
+	return lists.Map(lists.DistinctBy(pulls, func(pull resource.Pull) int { return pull.Number }), clonePull), err
 }
 
 // CreateDraft opens a draft pull request into the default branch.
@@ -153,4 +143,14 @@ func (c *Client) PullFiles(ctx context.Context, number int) ([]ChangedFile, erro
 	return collect(pages(ctx, c, c.path("pulls/%d/files", number), each(func(file *gh.CommitFile) ChangedFile {
 		return ChangedFile{Path: file.GetFilename(), Patch: file.GetPatch()}
 	})))
+}
+
+// Diff returns a pull request's change as a unified diff.
+func (c *Client) Diff(ctx context.Context, number int) (string, error) {
+	files, err := c.PullFiles(ctx, number)
+	var diff strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&diff, "--- a/%[1]s\n+++ b/%[1]s\n%s\n", file.Path, strings.TrimSuffix(file.Patch, "\n"))
+	}
+	return diff.String(), err
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -115,21 +117,22 @@ func pagesOf[Wire, T any](ctx context.Context, c *Client, path string, size int,
 
 // each makes the converter of a page from that of an item.
 func each[Wire, T any](convert func(Wire) T) func([]Wire) []T {
-	return func(wire []Wire) []T {
-		items := make([]T, len(wire))
-		for i, item := range wire {
-			items[i] = convert(item)
-		}
-		return items
-	}
+	return func(wire []Wire) []T { return lists.Map(wire, convert) }
 }
 
 // collect reads a whole listing.
 func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
-	var all []T
+	return collectWhile(items, func(T) bool { return true })
+}
+
+// collectWhile reads a listing up to the first item that is not wanted, and asks for no page after that.
+func collectWhile[T any](items iter.Seq2[T, error], wanted func(T) bool) (all []T, _ error) {
 	for item, err := range items {
 		if err != nil {
 			return nil, err
+		}
+		if !wanted(item) {
+			break
 		}
 		all = append(all, item)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -111,10 +112,7 @@ func (v *validator) signature(key string, entry signatureEntry, base *Signatures
 	}
 	if sig.disabled {
 		if entry.Match == nil && base.named(sig.name) == nil {
-			var names []string
-			for _, known := range base.list {
-				names = append(names, known.name)
-			}
+			names := lists.Map(base.list, func(known *signature) string { return known.name })
 			v.fail(key, "there is no built-in signature %q to disable%s", sig.name, input.Suggest(sig.name, names))
 		}
 		return sig

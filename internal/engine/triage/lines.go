@@ -85,7 +85,8 @@ func cutTimestamp(line []byte) (rest []byte, found bool) {
 func appendWithoutColours(into, line []byte) []byte {
 	for {
 		text, rest, found := bytes.Cut(line, []byte{escape, '['})
-		if into = append(into, text...); !found {
+		into = append(into, text...)
+		if !found {
 			return into
 		}
 		for len(rest) > 0 && rest[0] >= '0' && rest[0] <= '?' {

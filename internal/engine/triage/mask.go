@@ -3,7 +3,8 @@ package triage
 import (
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/nightbump/nightbump/internal/files/input"
 )
 
 const (
@@ -42,15 +43,7 @@ func Mask(text string) string {
 // quote makes a line fit for a report, keeping the part around an offset. It
 // masks before it cuts, as half a secret has no shape.
 func quote(line []byte, at int) string {
-	text := Mask(strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case !unicode.IsPrint(r):
-			return -1
-		}
-		return r
-	}, string(line)))
+	text := Mask(input.Printable(string(line)))
 	text = strings.TrimSpace(strings.TrimPrefix(text, "##[error]"))
 	// Masking may have moved the offset forward by as much as it removed.
 	at -= max(len(line)-len(text), 0)

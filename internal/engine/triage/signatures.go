@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 //go:embed signatures.yaml
@@ -86,8 +87,6 @@ func load(file string, data []byte) (*Signatures, error) {
 }
 
 func (s *Signatures) named(name string) *signature {
-	if i := slices.IndexFunc(s.list, func(sig *signature) bool { return sig.name == name }); i >= 0 {
-		return s.list[i]
-	}
-	return nil
+	found, _ := lists.Find(s.list, func(sig *signature) bool { return sig.name == name })
+	return found
 }

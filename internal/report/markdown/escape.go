@@ -13,6 +13,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -35,16 +38,7 @@ var (
 // neutralize returns one line that no workflow takes for a mention, a marker, a
 // command or a sign-off.
 func neutralize(text string) string {
-	text = strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case !unicode.IsGraphic(r): // controls, and the marks that reverse the direction of text
-			return -1
-		}
-		return r
-	}, terminalCode.ReplaceAllString(text, ""))
-	text = Truncate(text, maxInline)
+	text = Truncate(input.Printable(terminalCode.ReplaceAllString(text, "")), maxInline)
 	text = atSign.ReplaceAllStringFunc(text, func(at string) string {
 		if at == "@" {
 			return at + joiner
@@ -101,11 +95,8 @@ func Name(text string) string { return neutralize(notInName.ReplaceAllString(tex
 
 // Block returns the last lines of a log as a code block, or nothing for none.
 func Block(lines []string) string {
-	var safe []string
-	for _, line := range lines[max(len(lines)-maxLogLines, 0):] {
-		safe = append(safe, strings.TrimRight(neutralize(line), " "))
-	}
-	text := strings.Join(safe, "\n")
+	inert := func(line string) string { return strings.TrimRight(neutralize(line), " ") }
+	text := strings.Join(lists.Map(lines[max(len(lines)-maxLogLines, 0):], inert), "\n")
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
@@ -132,4 +123,21 @@ func Link(label, address string) string {
 		return label
 	}
 	return "[" + label + "](" + strings.ReplaceAll(address, "/reuse-sweep-run", "/%72euse-sweep-run") + ")"
+}
+
+var (
+	// A commit's message is searched for directives in brackets, references and trailers.
+	directiveMarks = strings.NewReplacer("[", "(", "]", ")", "#", "", "@", "", "<", "", ">", "", "`", "'", "*", "")
+	webAddress     = regexp.MustCompile(`(?i)(https?://|www\.)\S*`)
+	issueOrTrailer = regexp.MustCompile(`(?i)\bgh-\d|skip-checks`)
+)
+
+// Plain returns one line for a commit's message, where there are no code spans:
+// it skips no workflow, closes or refers to no issue, and mentions nobody.
+func Plain(text string) string {
+	// The first pass removes what could hide a word from the patterns.
+	text = directiveMarks.Replace(strings.ReplaceAll(neutralize(text), joiner, ""))
+	text = issueOrTrailer.ReplaceAllStringFunc(text, func(word string) string { return strings.ReplaceAll(word, "-", " ") })
+	text = webAddress.ReplaceAllString(text, "(link)")
+	return neutralize(strings.Join(strings.Fields(text), " "))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
@@ -20,11 +21,7 @@ func (l Language) List(words []string) string { return strings.Join(words, l.Say
 
 // Owners names a team without its organisation, which is the repository's. A person keeps their @.
 func (l Language) Owners(owners []string) string {
-	names := make([]string, len(owners))
-	for i, owner := range owners {
-		names[i] = owner[strings.IndexByte(owner, '/')+1:]
-	}
-	return l.List(names)
+	return l.List(lists.Map(owners, func(owner string) string { return owner[strings.IndexByte(owner, '/')+1:] }))
 }
 
 func (l Language) stage(stage string) string { return l.Name("stage", cmp.Or(stage, "any")) }
@@ -89,10 +86,7 @@ func (l Language) Edit(e launch.Edit) string {
 
 // Lesson says what the fleet has learnt.
 func (l Language) Lesson(m api.Lesson) string {
-	edits := make([]string, len(m.Edits))
-	for i, edit := range m.Edits {
-		edits[i] = l.Edit(edit)
-	}
+	edits := lists.Map(m.Edits, l.Edit)
 	where := cmp.Or(m.Hardware, m.Runner)
 	if m.ModelOnly {
 		where = m.Model + "/" + where

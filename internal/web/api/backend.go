@@ -48,17 +48,6 @@ func Find(overview bump.Overview, name string) (bump.Entry, error) {
 	return bump.Entry{}, &bump.Refusal{NotFound: true, Message: "no bump is of the family " + strconv.Quote(family) + input.Suggest(family, families)}
 }
 
-// list is never nil, so that an empty one is [] in JSON.
-func list[From, To any](values []From, convert func(From) To) []To {
-	converted := make([]To, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
-}
-
-func orEmpty[T any](values []T) []T { return append([]T{}, values...) }
-
 func orNull[T comparable](value T) *T {
 	var zero T
 	if value == zero {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -49,7 +50,7 @@ type Commands struct {
 
 // NewCommands puts the latest first.
 func NewCommands(o bump.Overview) Commands {
-	commands := list(o.Commands, newCommand)
+	commands := lists.Map(o.Commands, newCommand)
 	slices.Reverse(commands)
 	return Commands{commands}
 }

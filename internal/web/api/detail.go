@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/registry"
@@ -125,35 +126,35 @@ func ReadDetail(ctx context.Context, backend Backend, entry bump.Entry) (Detail,
 func newDetail(entry bump.Entry, d bump.Detail) Detail {
 	detail := Detail{
 		Bump: newBump(entry), AskedBy: d.Bump.AskedBy,
-		Timeline: list(d.Timeline, func(e bump.Event) Event {
+		Timeline: lists.Map(d.Timeline, func(e bump.Event) Event {
 			return Event{e.At, string(e.Kind), string(e.Stage), e.RunURL, e.Conclusion, newWait(e.Wait), e.Actor, e.Detail}
 		}),
 		Edit: Edit{
-			Files: orEmpty(d.Bump.Files), Stack: stackChanges(d.Bump.Images),
-			Repairs: list(d.Bump.Repairs, func(r bump.Repair) Repair {
-				return Repair{string(r.Source), orEmpty(r.Edits), orEmpty(r.Files), string(r.Class), r.Summary}
+			Files: lists.NeverNil(d.Bump.Files), Stack: stackChanges(d.Bump.Images),
+			Repairs: lists.Map(d.Bump.Repairs, func(r bump.Repair) Repair {
+				return Repair{string(r.Source), lists.NeverNil(r.Edits), lists.NeverNil(r.Files), string(r.Class), r.Summary}
 			}),
-			Overridden: orEmpty(d.Bump.Overridden),
+			Overridden: lists.NeverNil(d.Bump.Overridden),
 		},
-		Runs: list(d.Runs, func(r bump.RunRecord) Run {
+		Runs: lists.Map(d.Runs, func(r bump.RunRecord) Run {
 			return Run{r.ID, r.Attempt, r.URL, string(r.Stage), r.Commit, r.Image, r.Conclusion, r.Passed, r.Class, rounded(r.GPUHours), r.Ended}
 		}),
 	}
 	if p := d.Bump.Preflight; p != nil {
-		detail.Edit.Preflight = &preflight.Report{Findings: orEmpty(p.Findings), Unchecked: p.Unchecked}
+		detail.Edit.Preflight = &preflight.Report{Findings: lists.NeverNil(p.Findings), Unchecked: p.Unchecked}
 	}
 	if c := d.Bump.Culprit; c != nil {
 		detail.Culprit = &Culprit{
 			FirstBad: c.FirstBad, LastGood: c.LastGood, Found: c.Found, Probes: c.Probes, Between: c.Between, Point: c.Point,
 			Commits: commitsBetween(c.LastGoodImage, c.FirstBadImage), RunURL: c.RunURL,
-			Class: string(c.Diagnosis.Class), Lines: orEmpty(c.Diagnosis.Lines),
+			Class: string(c.Diagnosis.Class), Lines: lists.NeverNil(c.Diagnosis.Lines),
 		}
 	}
 	if a := d.Assessment; a != nil {
-		bands := list(a.Trends, func(t results.Trend) Band {
+		bands := lists.Map(a.Trends, func(t results.Trend) Band {
 			return Band{t.Metric.String(), rounded(t.Band.Low * 100), rounded(t.Band.High * 100)}
 		})
-		detail.Results = &Results{report.NewSummary(*a), a.Run.URL, a.Run.Sweep, a.Complete, orEmpty(a.Problems), bands}
+		detail.Results = &Results{report.NewSummary(*a), a.Run.URL, a.Run.Sweep, a.Complete, lists.NeverNil(a.Problems), bands}
 	}
 	return detail
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/plan"
 )
 
@@ -22,9 +23,9 @@ type Pin struct {
 
 // NewPins keeps the order of the files.
 func NewPins(o bump.Overview) Pins {
-	return Pins{list(o.Pins, func(p bump.PinView) Pin {
-		p.Warnings = orEmpty(p.Warnings)
-		return Pin{p.Pin, p.Hardware, orEmpty(p.Owners)}
+	return Pins{lists.Map(o.Pins, func(p bump.PinView) Pin {
+		p.Warnings = lists.NeverNil(p.Warnings)
+		return Pin{p.Pin, p.Hardware, lists.NeverNil(p.Owners)}
 	})}
 }
 
@@ -53,11 +54,11 @@ type Lesson struct {
 
 // NewMemory keeps the fleet's order.
 func NewMemory(o bump.Overview) Memory {
-	return Memory{list(o.Memory, func(m bump.Memory) Lesson {
+	return Memory{lists.Map(o.Memory, func(m bump.Memory) Lesson {
 		return Lesson{
 			ID: m.ID, Kind: string(m.Kind), Image: m.Image, Digest: m.Digest,
 			Hardware: m.Hardware, Runner: m.Runner, Model: m.ModelPrefix, ModelOnly: m.ModelOnly,
-			Cause: m.Cause, Edits: orEmpty(m.Edits), Family: m.Family, PR: orNull(m.PR), At: m.At, Expires: m.Expires,
+			Cause: m.Cause, Edits: lists.NeverNil(m.Edits), Family: m.Family, PR: orNull(m.PR), At: m.At, Expires: m.Expires,
 		}
 	})}
 }

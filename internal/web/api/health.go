@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/agent/health"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Health is how the process that answers stands. It needs no answer from the fleet.
@@ -23,7 +24,7 @@ type Problem struct {
 // NewHealth converts a report.
 func NewHealth(report health.Report) Health {
 	convert := func(p health.Problem) Problem { return Problem{string(p.Kind), p.Since, p.Detail} }
-	return Health{Problems: list(report.Problems, convert), LastPoll: report.LastPoll}
+	return Health{Problems: lists.Map(report.Problems, convert), LastPoll: report.LastPoll}
 }
 
 func getHealth(backend Backend, _ *http.Request) (any, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -96,7 +97,7 @@ type Wait struct {
 // NewQueue orders the bumps by section, and within one as the fleet does.
 func NewQueue(o bump.Overview) Queue {
 	q := Queue{
-		Bumps: list(o.Bumps, newBump), Problems: []Problem{},
+		Bumps: lists.Map(o.Bumps, newBump), Problems: []Problem{},
 		Repo: o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
 		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
 	}
@@ -110,29 +111,23 @@ func NewQueue(o bump.Overview) Queue {
 
 func newBump(e bump.Entry) Bump {
 	b := Bump{
-		PR: orNull(e.PR), Keys: orEmpty(e.Change.Keys), State: string(e.State), Outcome: orNull(string(e.Outcome)),
+		PR: orNull(e.PR), Keys: lists.NeverNil(e.Change.Keys), State: string(e.State), Outcome: orNull(string(e.Outcome)),
 		Family: e.Change.Family, Section: bump.SectionOf(e.Summary), Stage: string(e.Stage), Wait: newWait(e.Wait),
 		Reason: string(e.Reason), Detail: e.Detail,
 		Title: e.Title, URL: e.URL, RunURL: e.RunURL, Verdict: string(e.Verdict), Mergeable: e.Mergeable,
-		Moves:  list(e.Change.Moves, func(m pin.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
-		Owners: orEmpty(e.Owners), Hardware: orEmpty(e.Hardware), Engines: []string{},
+		Moves:  lists.Map(e.Change.Moves, func(m pin.Move) Move { return Move{m.Key, m.From, m.To, m.Digest} }),
+		Owners: lists.NeverNil(e.Owners), Hardware: lists.NeverNil(e.Hardware),
 		Repairs: e.Repairs, GPUHours: rounded(e.GPUHours()), Estimate: rounded(e.Estimate),
 		DaysBehind: e.DaysBehind, Expired: e.Expired, Priority: e.Priority,
-		Started: e.Started, Since: e.Since, Updated: e.Updated, Allows: []string{},
+		Started: e.Started, Since: e.Since, Updated: e.Updated,
 	}
 	if e.Throughput != nil {
 		b.Throughput = new(rounded(*e.Throughput * 100))
 	}
-	for _, move := range e.Change.Moves {
-		if move.Engine != "" && !slices.Contains(b.Engines, move.Engine) {
-			b.Engines = append(b.Engines, move.Engine)
-		}
-	}
-	for _, verb := range []bump.Verb{bump.BumpNow, bump.Accept, bump.Adopt, bump.Sync, bump.Retry, bump.Stop} {
-		if e.Allows(verb) {
-			b.Allows = append(b.Allows, string(verb))
-		}
-	}
+	engines := lists.Distinct(lists.Map(e.Change.Moves, func(m pin.Move) string { return m.Engine }))
+	b.Engines = lists.Filter(engines, func(engine string) bool { return engine != "" })
+	verbs := []bump.Verb{bump.BumpNow, bump.Accept, bump.Adopt, bump.Sync, bump.Retry, bump.Stop}
+	b.Allows = lists.Map(lists.Filter(verbs, e.Allows), func(verb bump.Verb) string { return string(verb) })
 	return b
 }
 
