@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -101,9 +103,7 @@ func staleFamilies(s scenario, count int) []family {
 	}
 	families[0].scenario = s
 	taken := []string{"qwen3.5-fp8-h200-sglang", "kimik3-fp4-b200-vllm-agentic"} // the built-in keys that are not stale
-	for _, f := range families {
-		taken = append(taken, f.name())
-	}
+	taken = append(taken, lists.Map(families, family.name)...)
 	for _, f := range possibleFamilies() {
 		if len(families) < count && !slices.Contains(taken, f.name()) {
 			f.line, f.scenario = f.sharedLine(), s

@@ -2,11 +2,11 @@ package sandbox
 
 import (
 	"bytes"
-	"slices"
 	"text/template"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
@@ -122,12 +122,7 @@ func (p population) catalogue(pins []images.Build) []images.Build {
 	if p.families != nil {
 		builds = append(builds, decoys(p.now)...)
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(builds, func(b images.Build) bool {
-		repeated := seen[b.Name()]
-		seen[b.Name()] = true
-		return repeated
-	})
+	return lists.DistinctBy(builds, images.Build.Name)
 }
 
 // successors gives each line of a checkout one newer image or, where the

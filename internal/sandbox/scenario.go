@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/cluster"
 )
@@ -70,13 +71,7 @@ func (s scenario) traits(nth int, speedup float64) bench.Traits {
 }
 
 // Scenarios returns the names of the scenarios, the default first.
-func Scenarios() []string {
-	names := make([]string, len(scenarios))
-	for i, s := range scenarios {
-		names[i] = s.name
-	}
-	return names
-}
+func Scenarios() []string { return lists.Map(scenarios, func(s scenario) string { return s.name }) }
 
 func findScenario(name string) (scenario, error) {
 	names := Scenarios()

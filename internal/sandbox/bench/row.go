@@ -4,11 +4,13 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -107,7 +109,8 @@ func ParseRow(data []byte) (Row, error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return Row{}, err
 	}
-	if _, r.Multinode = r.Fields["prefill"]; !r.Multinode {
+	_, r.Multinode = r.Fields["prefill"]
+	if !r.Multinode {
 		if err := json.Unmarshal(data, &r.Prefill); err != nil {
 			return Row{}, err
 		}
@@ -116,9 +119,7 @@ func ParseRow(data []byte) (Row, error) {
 	if len(r.Concs) == 0 || r.Prefill.gpus() <= 0 {
 		return Row{}, fmt.Errorf("row %q has no concurrency or no GPU", r.Name)
 	}
-	if r.EvalConc == 0 {
-		r.EvalConc = r.Concs[0]
-	}
+	r.EvalConc = cmp.Or(r.EvalConc, r.Concs[0])
 	return r, nil
 }
 
@@ -152,12 +153,7 @@ func (r Row) Arch() string {
 func (r Row) GPUs() int { return r.Prefill.gpus() + r.Decode.gpus() }
 
 // decodeGPUs is how many GPUs produce the output tokens.
-func (r Row) decodeGPUs() int {
-	if r.Decode.gpus() == 0 {
-		return r.GPUs()
-	}
-	return r.Decode.gpus()
-}
+func (r Row) decodeGPUs() int { return cmp.Or(r.Decode.gpus(), r.GPUs()) }
 
 // Hash returns the SHA-256 of the row without some fields, written as Python
 // writes compact JSON with sorted keys.
@@ -178,6 +174,50 @@ func (r Row) Hash(without ...string) string {
 			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
 		}
 	}
-	sum := sha256.Sum256(ascii)
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(ascii))
+}
+
+// Client is what a multi-node row's recipe tells the benchmark client. The
+// client obeys the recipe, even where the matrix says otherwise.
+type Client struct {
+	Concs []int             // nil where the client takes the row's
+	Env   map[string]string // benchmark.env
+}
+
+// MeasuredConcs returns the concurrencies at which a throughput job writes a result.
+func (r Row) MeasuredConcs() []int {
+	if r.Client.Concs != nil {
+		return r.Client.Concs
+	}
+	return r.Concs
+}
+
+// AsReported returns the row as its results describe it. The AgentX client
+// knows a deployment only from its environment, where the recipe has the last word.
+func (r Row) AsReported() Row {
+	env := r.Client.Env
+	if !r.Agentic() || r.EvalOnly {
+		return r
+	}
+	if env["KV_OFFLOADING"] == "none" {
+		r.Offloading, r.Backend = "none", nil
+	}
+	if env["IS_MULTINODE"] == "" || isOn(env["IS_MULTINODE"]) {
+		return r
+	}
+	size := func(name string) int {
+		value, _ := strconv.Atoi(env[name]) // an unset size is 1
+		return max(value, 1)
+	}
+	r.Multinode = false
+	r.Decode = Worker{}
+	r.Prefill = Worker{
+		Count: 1, TP: size("TP"), PP: size("PP_SIZE"), DCP: size("DCP_SIZE"), PCP: size("PCP_SIZE"), EP: size("EP_SIZE"),
+		DPAttention: isOn(env["DP_ATTENTION"]),
+	}
+	return r
+}
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
@@ -40,7 +41,7 @@ func parseCommand(text string, e2e bool) (command, error) {
 	}
 	var c command
 	var concs []string
-	lists := map[string]*[]string{
+	listFlags := map[string]*[]string{
 		"--config-files": &c.files, "--config-keys": &c.keys, "--conc": &concs,
 		"--seq-lens": &c.filter.SeqLens, "--scenario-type": &c.filter.Scenarios,
 	}
@@ -54,15 +55,16 @@ func parseCommand(text string, e2e bool) (command, error) {
 		switch {
 		case switches[rest[0]] != nil:
 			*switches[flag] = true
-		case lists[flag] == nil:
+		case listFlags[flag] == nil:
 			return command{}, fmt.Errorf("unrecognized arguments: %s", rest[0])
 		case hasAttached:
-			*lists[flag] = []string{attached}
+			*listFlags[flag] = []string{attached}
 		default:
 			for count < len(rest) && !strings.HasPrefix(rest[count], "-") {
 				count++
 			}
-			if *lists[flag] = rest[1:count]; count == 1 { // a repeated flag replaces its values
+			*listFlags[flag] = rest[1:count] // a repeated flag replaces its values
+			if count == 1 {
 				return command{}, fmt.Errorf("argument %s: expected at least one argument", flag)
 			}
 		}
@@ -137,17 +139,14 @@ func (t *Tree) expandKeys(patterns, files []string) ([]string, error) {
 		available = append(available, byFile[path.Clean(file)]...)
 	}
 	for _, pattern := range patterns {
-		found := false
-		for _, key := range available {
-			if matches, _ := path.Match(pattern, key); matches {
-				if found = true; !slices.Contains(keys, key) {
-					keys = append(keys, key)
-				}
-			}
-		}
-		if !found {
+		matched := lists.Filter(available, func(key string) bool {
+			matches, _ := path.Match(pattern, key)
+			return matches
+		})
+		if len(matched) == 0 {
 			return nil, fmt.Errorf("config key '%s' not found in %s", pattern, strings.Join(files, ", "))
 		}
+		keys = append(keys, matched...)
 	}
-	return keys, nil
+	return lists.Distinct(keys), nil
 }

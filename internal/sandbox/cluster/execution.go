@@ -53,23 +53,18 @@ func (x *execution) runMatrix(name string, jobs []gpuJob) hub.Conclusion {
 // runGroups runs the named matrices side by side, and returns the jobs of those
 // that were not skipped. A failure in one leaves the others running.
 func (x *execution) runGroups(names []string, jobs []gpuJob, byLength bool) []gpuJob {
-	var (
-		matrices sync.WaitGroup
-		mu       sync.Mutex
-		started  []gpuJob
-	)
-	for _, name := range names {
+	var matrices sync.WaitGroup
+	started := make([][]gpuJob, len(names))
+	for i, name := range names {
 		members := slices.DeleteFunc(slices.Clone(jobs), func(j gpuJob) bool { return group(j.row, byLength) != name })
 		matrices.Go(func() {
 			if x.runMatrix(name, members) != hub.Skipped {
-				mu.Lock()
-				defer mu.Unlock()
-				started = append(started, members...)
+				started[i] = members
 			}
 		})
 	}
 	matrices.Wait()
-	return started
+	return slices.Concat(started...)
 }
 
 func isEval(j gpuJob) bool       { return j.row.EvalOnly }

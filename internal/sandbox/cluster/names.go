@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
 
@@ -41,13 +42,7 @@ func bucket(row bench.Row) string {
 	return fmt.Sprintf("%dk%dk", row.ISL/1024, row.OSL/1024)
 }
 
-func joinConcs(row bench.Row) string {
-	var concs []string
-	for _, conc := range row.Concs {
-		concs = append(concs, strconv.Itoa(conc))
-	}
-	return strings.Join(concs, "x")
-}
+func joinConcs(row bench.Row) string { return strings.Join(lists.Map(row.Concs, strconv.Itoa), "x") }
 
 func topology(w bench.Worker) string {
 	text := fmt.Sprintf("TP%d", w.TP)

@@ -13,6 +13,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
 
@@ -82,17 +83,15 @@ func schema(url.Values) (any, error) {
 }
 
 func (h *History) latestImages(url.Values) (any, error) {
-	rows, seen := []bench.Record{}, map[string]bool{}
+	rows := []bench.Record{}
 	for _, p := range h.points {
 		row, published := workload(p.row).With(bench.Record{"date": h.dates[repeats-1]}), p.row.Published()
 		for _, field := range []string{"model", "hardware", "framework", "precision", "spec_method", "disagg"} {
 			row[field] = published[field]
 		}
-		if key := fmt.Sprint(row); !seen[key] {
-			seen[key], rows = true, append(rows, row)
-		}
+		rows = append(rows, row)
 	}
-	return rows, nil
+	return lists.DistinctBy(rows, func(row bench.Record) string { return fmt.Sprint(row) }), nil
 }
 
 func (h *History) selectBenchmarks(query url.Values, keep func(row *bench.Row, repeat int) bool) (any, error) {

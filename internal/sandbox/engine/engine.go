@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
 
@@ -39,20 +40,14 @@ func All() Engines { return Engines{vllm(), sglang()} }
 
 // Serving returns the engine behind a framework such as dynamo-sglang, or nil.
 func (all Engines) Serving(framework string) *Engine {
-	at := slices.IndexFunc(all, func(e *Engine) bool { return strings.Contains(framework, e.Name) })
-	if at < 0 {
-		return nil
-	}
-	return all[at]
+	found, _ := lists.Find(all, func(e *Engine) bool { return strings.Contains(framework, e.Name) })
+	return found
 }
 
 // At returns the engine that a GitHub repository holds, or nil.
 func (all Engines) At(repository string) *Engine {
-	at := slices.IndexFunc(all, func(e *Engine) bool { return strings.EqualFold(repository, e.Repository) })
-	if at < 0 {
-		return nil
-	}
-	return all[at]
+	found, _ := lists.Find(all, func(e *Engine) bool { return strings.EqualFold(repository, e.Repository) })
+	return found
 }
 
 // Learn adds the flags of a launch that is known to work on a pinned build.

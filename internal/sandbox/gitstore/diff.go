@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // ErrConflict says that two commits cannot be merged.
@@ -47,8 +49,7 @@ func paths(trees ...map[string]Entry) []string {
 	for _, tree := range trees {
 		names = slices.AppendSeq(names, maps.Keys(tree))
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.SortedSet(names)
 }
 
 // Patch is the difference in one file.

@@ -135,13 +135,13 @@ func (a *Attempt) execute(ahead []*Attempt) {
 	}
 	var err error
 	if sleep(a.cancelled, a.hub.Timing.Queue) {
-		a.locked(func() {
+		a.hub.locked(func() {
 			a.started = time.Now()
 			a.announce("in_progress")
 		})
 		err = a.hub.Workflows[a.run.file].Run(a)
 	}
-	a.locked(func() {
+	a.hub.locked(func() {
 		a.ended, a.conclusion = time.Now(), conclude(a.jobs)
 		if a.cancelled.Err() != nil {
 			a.conclusion = Cancelled
@@ -152,8 +152,6 @@ func (a *Attempt) execute(ahead []*Attempt) {
 	})
 }
 
-func (a *Attempt) locked(do func()) { a.hub.locked(do) }
-
 func (a *Attempt) announce(action string) {
 	a.hub.announce("workflow_run", a.actor, func(v view) object {
 		return object{"action": action, "workflow_run": v.attempt(a, time.Now())}
@@ -163,7 +161,7 @@ func (a *Attempt) announce(action string) {
 // Checkout returns the commit that actions/checkout would fetch for ref: a
 // branch, a tag or a whole SHA.
 func (a *Attempt) Checkout(ref string) (sha string, err error) {
-	a.locked(func() {
+	a.hub.locked(func() {
 		sha = a.hub.lookUp(ref)
 		if sha == "" {
 			sha, err = ref, a.hub.requireObject("commit", ref)

@@ -83,7 +83,7 @@ func (h *Hub) handle(pattern string, next handler) {
 
 func (h *Hub) serve(pattern string, answer func(*call) []byte) {
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		c := &call{Request: r, view: h.viewFrom("http://" + r.Host), status: http.StatusOK, reply: w.Header()}
+		c := &call{Request: r, view: view{h, "http://" + r.Host}, status: http.StatusOK, reply: w.Header()}
 		var err error
 		c.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, largestRequest))
 		if err != nil {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 type comment struct {
@@ -43,17 +45,13 @@ func (c *call) commentBody() (string, error) {
 func (h *Hub) listComments(c *call, p *pull) (any, error) {
 	since, err := c.instant("since")
 	comments := slices.DeleteFunc(slices.Clone(p.comments), func(m *comment) bool { return m.updated.Before(since) })
-	return each(page(c, comments), c.comment), err
+	return lists.Map(page(c, comments), c.comment), err
 }
 
 // listAllComments ignores direction unless sort is given too, as GitHub does.
 func (h *Hub) listAllComments(c *call) (any, error) {
 	since, err := c.instant("since")
-	var comments []*comment
-	for _, p := range h.pulls {
-		comments = append(comments, p.comments...)
-	}
-	comments = slices.DeleteFunc(comments, func(m *comment) bool { return m.updated.Before(since) })
+	comments := slices.DeleteFunc(h.allComments(), func(m *comment) bool { return m.updated.Before(since) })
 	slices.SortFunc(comments, func(a, b *comment) int { return cmp.Compare(a.id, b.id) })
 	if c.query("sort") == "updated" {
 		slices.SortStableFunc(comments, func(a, b *comment) int { return a.updated.Compare(b.updated) })
@@ -61,7 +59,7 @@ func (h *Hub) listAllComments(c *call) (any, error) {
 	if c.query("sort") != "" && c.query("direction") == "desc" {
 		slices.Reverse(comments)
 	}
-	return each(page(c, comments), c.comment), err
+	return lists.Map(page(c, comments), c.comment), err
 }
 
 func (h *Hub) createComment(c *call, p *pull) (any, error) {
@@ -76,11 +74,7 @@ func (h *Hub) createComment(c *call, p *pull) (any, error) {
 	return c.created(c.comment(m))
 }
 
-func (h *Hub) editComment(c *call) (any, error) {
-	m, err := h.findComment(c)
-	if err != nil {
-		return nil, err
-	}
+func (h *Hub) editComment(c *call, m *comment) (any, error) {
 	body, err := c.commentBody()
 	if err != nil {
 		return nil, err
@@ -90,24 +84,25 @@ func (h *Hub) editComment(c *call) (any, error) {
 	return c.comment(m), nil
 }
 
-func (h *Hub) deleteComment(c *call) (any, error) {
-	m, err := h.findComment(c)
-	if err != nil {
-		return nil, err
-	}
+func (h *Hub) deleteComment(c *call, m *comment) (any, error) {
 	m.pull.comments = slices.DeleteFunc(m.pull.comments, func(other *comment) bool { return other == m })
 	h.commentEvent(c.user, m, "deleted")
 	return c.noContent()
 }
 
-// findComment finds anyone's comment: write access is enough to change it.
-func (h *Hub) findComment(c *call) (*comment, error) {
-	for _, p := range h.pulls {
-		if at := slices.IndexFunc(p.comments, func(m *comment) bool { return m.id == c.number("id") }); at >= 0 {
-			return p.comments[at], nil
+// onComment finds anyone's comment: write access is enough to change it.
+func (h *Hub) onComment(next func(*call, *comment) (any, error)) handler {
+	return func(c *call) (any, error) {
+		m, found := lists.Find(h.allComments(), func(m *comment) bool { return m.id == c.number("id") })
+		if !found {
+			return nil, errNotFound
 		}
+		return next(c, m)
 	}
-	return nil, errNotFound
+}
+
+func (h *Hub) allComments() []*comment {
+	return lists.FlatMap(h.pulls, func(p *pull) []*comment { return p.comments })
 }
 
 func (h *Hub) commentEvent(by *user, m *comment, action string) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -32,12 +33,8 @@ func (v view) commit(c gitstore.Commit) object {
 
 // userOf returns the user whose address a signature has, or nil.
 func (h *Hub) userOf(s gitstore.Signature) *user {
-	for _, u := range h.users {
-		if u.wrote(s.Email) {
-			return u
-		}
-	}
-	return nil
+	author, _ := lists.Find(h.users, func(u *user) bool { return u.wrote(s.Email) })
+	return author
 }
 
 // history returns the commits that head reaches and base does not, newest first.
@@ -117,7 +114,7 @@ func (h *Hub) listCommits(c *call) (any, error) {
 		return date.Before(since) || !until.IsZero() && date.After(until) ||
 			!isBy(c.query("author"), commit.Author) || !isBy(c.query("committer"), commit.Committer)
 	})
-	return each(page(c, commits), c.commit), nil
+	return lists.Map(page(c, commits), c.commit), nil
 }
 
 func (h *Hub) getCommit(c *call) (any, error) {
@@ -167,7 +164,7 @@ func (h *Hub) compare(c *call) (any, error) {
 		"url": c.api("/compare/%s", span), "html_url": html, "permalink_url": html, "diff_url": html + ".diff", "patch_url": html + ".patch",
 		"base_commit": c.commit(base), "merge_base_commit": c.commit(fork),
 		"status": standing(len(ahead), len(behind)), "ahead_by": len(ahead), "behind_by": len(behind), "total_commits": len(ahead),
-		"commits": each(listed, c.commit), "files": files,
+		"commits": lists.Map(listed, c.commit), "files": files,
 	}, nil
 }
 

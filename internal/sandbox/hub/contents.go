@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -30,7 +31,7 @@ func (h *Hub) getContents(c *call) (any, error) {
 	switch {
 	case name == "." || at >= 0 && entries[at].Kind == "tree":
 		inside := capped(children(entries, name), longestDirectory)
-		return each(inside, func(e gitstore.Entry) object { return c.content(commit.SHA, e) }), nil
+		return lists.Map(inside, func(e gitstore.Entry) object { return c.content(commit.SHA, e) }), nil
 	case at < 0:
 		return nil, errNotFound
 	}

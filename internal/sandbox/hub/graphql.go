@@ -1,10 +1,13 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // The two mutations that REST lacks are all the GraphQL there is, so they are
@@ -30,10 +33,7 @@ func parseMutation(query string, variables object) (mutation, error) {
 		return mutation{}, fmt.Errorf("only markPullRequestReadyForReview and convertPullRequestToDraft are served, each with an input and a selection")
 	}
 	declarations, inputVariable, idVariable, selection := m[1], m[4], m[5], m[7]
-	parsed := mutation{name: m[3], alias: m[2], node: m[6]}
-	if parsed.alias == "" {
-		parsed.alias = parsed.name
-	}
+	parsed := mutation{name: m[3], alias: cmp.Or(m[2], m[3]), node: m[6]}
 	variable, kind := idVariable, "ID"
 	if inputVariable != "" {
 		variable, kind = inputVariable, strings.ToUpper(parsed.name[:1])+parsed.name[1:]+"Input"
@@ -89,11 +89,10 @@ func (h *Hub) graphQL(c *call) (any, error) {
 	if err := h.noticePushes(); err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(h.pulls, func(p *pull) bool { return nodeID("PR", p.id) == m.node })
-	if at < 0 {
+	p, found := lists.Find(h.pulls, func(p *pull) bool { return nodeID("PR", p.id) == m.node })
+	if !found {
 		return failure("NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%s'", m.node))
 	}
-	p := h.pulls[at]
 	if !p.open() {
 		return failure("UNPROCESSABLE", "Pull request is closed.")
 	}
@@ -116,7 +115,8 @@ func (h *Hub) setDraft(by *user, p *pull, draft bool) error {
 	if p.draft == draft {
 		return nil
 	}
-	if p.draft = draft; draft {
+	p.draft = draft
+	if draft {
 		h.record(by, p, "convert_to_draft", nil)
 		return h.pullEvent(by, p, "converted_to_draft", "")
 	}

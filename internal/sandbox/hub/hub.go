@@ -121,9 +121,7 @@ func New(c Config) (*Hub, error) {
 
 // Close stops all runs and deliveries, and waits for them.
 func (h *Hub) Close() error {
-	h.mu.Lock()
-	h.stop()
-	h.mu.Unlock()
+	h.locked(h.stop)
 	h.workers.Wait()
 	return nil
 }
@@ -134,9 +132,7 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.mux.ServeHTT
 // watchPushes notices a push even while nobody is asking anything.
 func (h *Hub) watchPushes() {
 	for sleep(h.closing, 200*time.Millisecond) {
-		h.mu.Lock()
-		_ = h.noticePushes() // the next request meets the same error, and reports it
-		h.mu.Unlock()
+		h.locked(func() { _ = h.noticePushes() }) // the next request meets the same error, and reports it
 	}
 }
 
@@ -165,10 +161,8 @@ func (h *Hub) owner() string {
 
 // sleep reports whether d passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const longestLabel = 50
@@ -17,7 +19,7 @@ const longestLabel = 50
 func (v view) conversation(p *pull) object {
 	return object{
 		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.number, "state": p.state(), "draft": p.draft, "locked": false,
-		"title": p.title, "body": orNull(p.body), "labels": each(p.labels, v.label), "assignee": nil, "milestone": nil,
+		"title": p.title, "body": orNull(p.body), "labels": lists.Map(p.labels, v.label), "assignee": nil, "milestone": nil,
 		"user": v.account(p.author), "author_association": v.association(p.author),
 		"html_url": v.webPage(p), "comments_url": v.api("/issues/%d/comments", p.number),
 		"created_at": v.stamp(p.created), "updated_at": v.stamp(p.updated), "closed_at": v.stamp(p.closed),
@@ -84,7 +86,7 @@ func (h *Hub) listIssues(c *call) (any, error) {
 		}
 		return !p.updated.Before(since) && strings.EqualFold(p.author.Login, cmp.Or(c.query("creator"), p.author.Login))
 	})
-	return each(pulls, c.issue), err
+	return lists.Map(pulls, c.issue), err
 }
 
 type issueEvent struct {
@@ -101,7 +103,7 @@ func (h *Hub) record(by *user, p *pull, name string, more object) {
 }
 
 func (h *Hub) listEvents(c *call, p *pull) (any, error) {
-	return each(page(c, p.events), func(e issueEvent) object {
+	return lists.Map(page(c, p.events), func(e issueEvent) object {
 		return with(object{
 			"id": e.id, "node_id": nodeID("E", e.id), "url": c.api("/issues/events/%d", e.id),
 			"event": e.name, "actor": c.account(e.actor), "created_at": c.stamp(e.at),
@@ -124,7 +126,7 @@ func (v view) label(name string) object {
 	}
 }
 
-func (h *Hub) listRepoLabels(c *call) (any, error) { return each(page(c, h.labels), c.label), nil }
+func (h *Hub) listRepoLabels(c *call) (any, error) { return lists.Map(page(c, h.labels), c.label), nil }
 
 func (h *Hub) getLabel(c *call) (any, error) {
 	at := indexFold(h.labels, c.PathValue("name"))
@@ -135,7 +137,7 @@ func (h *Hub) getLabel(c *call) (any, error) {
 }
 
 func (h *Hub) listLabels(c *call, p *pull) (any, error) {
-	return each(page(c, p.labels), c.label), nil
+	return lists.Map(page(c, p.labels), c.label), nil
 }
 
 func (h *Hub) addLabels(c *call, p *pull) (any, error) {
@@ -166,7 +168,7 @@ func (h *Hub) addLabels(c *call, p *pull) (any, error) {
 			return nil, err
 		}
 	}
-	return each(p.labels, c.label), nil
+	return lists.Map(p.labels, c.label), nil
 }
 
 func (h *Hub) removeLabel(c *call, p *pull) (any, error) {
@@ -176,7 +178,7 @@ func (h *Hub) removeLabel(c *call, p *pull) (any, error) {
 	}
 	name := p.labels[at]
 	p.labels = slices.Delete(p.labels, at, at+1)
-	return each(p.labels, c.label), h.labelEvent(c.user, p, "unlabeled", name)
+	return lists.Map(p.labels, c.label), h.labelEvent(c.user, p, "unlabeled", name)
 }
 
 func (h *Hub) labelEvent(by *user, p *pull, action, name string) error {

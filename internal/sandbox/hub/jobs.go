@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Matrix is a set of jobs that start together.
@@ -77,7 +79,7 @@ type job struct {
 
 // Skip lists jobs whose conditions were not met.
 func (a *Attempt) Skip(names ...string) {
-	a.locked(func() {
+	a.hub.locked(func() {
 		for _, name := range names {
 			now := time.Now()
 			a.jobs = append(a.jobs, &job{Job: Job{Name: name}, id: a.hub.nextID(), attempt: a, started: now, ended: now, conclusion: Skipped})
@@ -112,7 +114,7 @@ func (a *Attempt) Run(m Matrix) Conclusion {
 		a.finish(running, results)
 	}
 	var conclusion Conclusion
-	a.locked(func() {
+	a.hub.locked(func() {
 		for _, j := range running {
 			if j.ended.IsZero() {
 				j.end(Cancelled, []string{cancelledLine})
@@ -140,7 +142,7 @@ func released(ctx context.Context, held <-chan struct{}) bool {
 // startJobs lists a matrix's jobs. One that passed before a partial rerun is
 // listed again under a new ID, with its old times, and does not run.
 func (a *Attempt) startJobs(m Matrix) (all, running []*job) {
-	a.locked(func() {
+	a.hub.locked(func() {
 		stale := m.Always && a.executed
 		for i, spec := range m.Jobs {
 			j := &job{Job: spec, key: jobKey{spec.Name, i}, started: time.Now()}
@@ -159,7 +161,7 @@ func (a *Attempt) startJobs(m Matrix) (all, running []*job) {
 }
 
 func (a *Attempt) finish(jobs []*job, results map[*job]Result) (conclusion Conclusion) {
-	a.locked(func() {
+	a.hub.locked(func() {
 		for _, j := range jobs {
 			if !j.ended.IsZero() {
 				continue
@@ -256,7 +258,7 @@ func (h *Hub) listJobs(c *call, a *Attempt) (any, error) {
 	if most := h.traps.LargestJobPage; most > 0 && len(listed) > most {
 		return nil, refuse(http.StatusBadGateway, "Server Error")
 	}
-	return object{"total_count": len(jobs), "jobs": each(listed, c.job)}, nil
+	return object{"total_count": len(jobs), "jobs": lists.Map(listed, c.job)}, nil
 }
 
 // listAnnotations takes a job's ID, which is its check run's too.
@@ -275,24 +277,17 @@ func (h *Hub) listAnnotations(c *call) (any, error) {
 }
 
 func (r *run) allJobs() []*job {
-	var jobs []*job
-	for _, a := range r.attempts {
-		jobs = append(jobs, a.jobs...)
-	}
-	return jobs
+	return lists.FlatMap(r.attempts, func(a *Attempt) []*job { return a.jobs })
 }
 
 // Running returns the jobs that are running now, in all runs.
-func (h *Hub) Running() []Job {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var jobs []Job
-	for _, r := range h.runs {
-		for _, j := range r.latest().jobs {
-			if j.ended.IsZero() && !j.queued {
-				jobs = append(jobs, j.Job)
-			}
-		}
-	}
+func (h *Hub) Running() (jobs []Job) {
+	h.locked(func() { jobs = lists.Map(h.unendedJobs(false), func(j *job) Job { return j.Job }) })
 	return jobs
+}
+
+// unendedJobs returns either the jobs that wait for a runner, or those that have one.
+func (h *Hub) unendedJobs(queued bool) []*job {
+	latest := lists.FlatMap(h.runs, func(r *run) []*job { return r.latest().jobs })
+	return lists.Filter(latest, func(j *job) bool { return j.ended.IsZero() && j.queued == queued })
 }

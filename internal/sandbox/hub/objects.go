@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -91,7 +92,7 @@ func (v view) tree(sha string, recursive bool) (object, error) {
 	if !recursive {
 		entries = children(entries, ".")
 	}
-	list := each(entries, func(e gitstore.Entry) object {
+	list := lists.Map(entries, func(e gitstore.Entry) object {
 		o := object{"path": e.Path, "mode": e.Mode, "type": e.Kind, "sha": e.SHA, "url": v.api("/git/%ss/%s", e.Kind, e.SHA)}
 		if e.Kind == "blob" {
 			o["size"] = e.Size
@@ -259,7 +260,7 @@ func (v view) gitCommit(c gitstore.Commit) object {
 		"sha": c.SHA, "node_id": nodeID("C", c.SHA), "url": v.api("/git/commits/%s", c.SHA), "html_url": v.web("/commit/%s", c.SHA),
 		"author": c.Author, "committer": c.Committer, "message": strings.TrimRight(c.Message, "\n"),
 		"tree": object{"sha": c.Tree, "url": v.api("/git/trees/%s", c.Tree)},
-		"parents": each(c.Parents, func(sha string) object {
+		"parents": lists.Map(c.Parents, func(sha string) object {
 			return object{"sha": sha, "url": v.api("/git/commits/%s", sha), "html_url": v.web("/commit/%s", sha)}
 		}),
 		"verification": object{"verified": signed, "reason": reason, "signature": nil, "payload": nil, "verified_at": nil},

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -111,7 +112,7 @@ func (h *Hub) listPulls(c *call) (any, error) {
 	pulls, err := h.selectPulls(c, func(p *pull) bool {
 		return !p.plain() && (!qualified || strings.EqualFold(owner, h.owner()) && branch == p.head) && p.base == cmp.Or(c.query("base"), p.base)
 	})
-	return each(pulls, c.simplePull), err
+	return lists.Map(pulls, c.simplePull), err
 }
 
 // selectPulls applies the parameters that the lists of issues and pulls share.
@@ -238,7 +239,7 @@ func (h *Hub) listPullFiles(c *call, p *pull) (any, error) {
 func (h *Hub) listPullCommits(c *call, p *pull) (any, error) {
 	commits, err := h.history(p.baseSHA, p.headSHA)
 	slices.Reverse(commits)
-	return each(page(c, capped(commits, mostCommitsListed)), c.commit), err
+	return lists.Map(page(c, capped(commits, mostCommitsListed)), c.commit), err
 }
 
 // simplePull is a pull request as lists show it: without merged and mergeable.

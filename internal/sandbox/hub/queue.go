@@ -19,7 +19,7 @@ func (a *Attempt) awaitRunners(ctx context.Context, jobs []*job) []*job {
 	jobs = slices.Clone(jobs)
 	for {
 		waiting := false
-		a.locked(func() {
+		a.hub.locked(func() {
 			for _, j := range jobs {
 				switch {
 				case !j.queued || !j.ended.IsZero():
@@ -48,13 +48,9 @@ func (j *job) endQueued(annotation string) {
 // ExpireQueuedJobs ends every queued job as GitHub does after 24 hours, and returns their number.
 func (h *Hub) ExpireQueuedJobs() (expired int) {
 	h.locked(func() {
-		for _, r := range h.runs {
-			for _, j := range r.latest().jobs {
-				if j.queued && j.ended.IsZero() {
-					j.endQueued(queueExpiredNote)
-					expired++
-				}
-			}
+		for _, j := range h.unendedJobs(true) {
+			j.endQueued(queueExpiredNote)
+			expired++
 		}
 	})
 	return expired

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -63,7 +64,7 @@ func (h *Hub) listRefs(c *call) (any, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(h.refs)), func(name string) bool {
 		return !strings.HasPrefix(name, "refs/"+c.PathValue("ref"))
 	})
-	return each(names, c.ref), nil
+	return lists.Map(names, c.ref), nil
 }
 
 func (h *Hub) createRef(c *call) (any, error) {

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // openToAll is the writes that need no write access.
@@ -11,7 +13,7 @@ var openToAll = []string{"POST /issues", "POST /issues/{number}/comments"}
 
 func (h *Hub) route() {
 	h.handle("GET /user", h.getUser)
-	h.handle("GET /users/{login}", h.getNamedUser)
+	h.handle("GET /users/{login}", h.onUser(h.getNamedUser))
 	h.serve("GET /repos/{owner}/{repo}/tarball/{ref...}", h.answerTarball)
 	h.handleAsApp("GET /app", h.getApp)
 	h.handleAsApp("GET /repos/{owner}/{repo}/installation", h.onRepo(h.getInstallation))
@@ -23,7 +25,7 @@ func (h *Hub) route() {
 
 	for pattern, handler := range map[string]handler{
 		"GET ":                                  h.getRepo,
-		"GET /collaborators/{login}/permission": h.getPermission,
+		"GET /collaborators/{login}/permission": h.onUser(h.getPermission),
 		"GET /rules/branches/{branch...}":       h.listRules,
 
 		"GET /git/ref/{ref...}":           h.getRef,
@@ -67,8 +69,8 @@ func (h *Hub) route() {
 		"GET /issues/{number}/events":              h.onIssue(h.listEvents),
 		"GET /issues/{number}/comments":            h.onIssue(h.listComments),
 		"POST /issues/{number}/comments":           h.onIssue(h.createComment),
-		"PATCH /issues/comments/{id}":              h.editComment,
-		"DELETE /issues/comments/{id}":             h.deleteComment,
+		"PATCH /issues/comments/{id}":              h.onComment(h.editComment),
+		"DELETE /issues/comments/{id}":             h.onComment(h.deleteComment),
 		"GET /issues/{number}/labels":              h.onIssue(h.listLabels),
 		"POST /issues/{number}/labels":             h.onIssue(h.addLabels),
 		"DELETE /issues/{number}/labels/{name...}": h.onIssue(h.removeLabel),
@@ -136,6 +138,16 @@ func (h *Hub) onIssue(next func(*call, *pull) (any, error)) handler {
 			return nil, errNotFound
 		}
 		return next(c, h.pulls[number-1])
+	}
+}
+
+func (h *Hub) onUser(next func(*call, *user) (any, error)) handler {
+	return func(c *call) (any, error) {
+		u, found := lists.Find(h.users, func(u *user) bool { return strings.EqualFold(u.Login, c.PathValue("login")) })
+		if !found {
+			return nil, refuse(http.StatusNotFound, "%s is not a user", c.PathValue("login"))
+		}
+		return next(c, u)
 	}
 }
 

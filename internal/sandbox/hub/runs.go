@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -42,7 +44,7 @@ func (v view) attempt(a *Attempt, at time.Time) object {
 			"author": r.commit.Author, "committer": r.commit.Committer,
 		},
 		"repository": home, "head_repository": home,
-		"pull_requests": each(pulls, func(p *pull) object {
+		"pull_requests": lists.Map(pulls, func(p *pull) object {
 			return object{
 				"id": p.id, "number": p.number, "url": v.api("/pulls/%d", p.number),
 				"head": object{"ref": p.head, "sha": p.headSHA, "repo": repo}, "base": object{"ref": p.base, "sha": p.baseSHA, "repo": repo},
@@ -96,7 +98,7 @@ func (h *Hub) listRuns(c *call) (any, error) {
 	}
 	return object{
 		"total_count":   len(found),
-		"workflow_runs": each(page(c, found), func(a *Attempt) object { return c.attempt(a, asOf) }),
+		"workflow_runs": lists.Map(page(c, found), func(a *Attempt) object { return c.attempt(a, asOf) }),
 	}, nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -53,7 +55,7 @@ func (a *Attempt) upload(u Upload) {
 // Download returns the run's newest artifact of each name with a prefix, by name.
 func (a *Attempt) Download(prefix string) []Upload {
 	newest := map[string]Upload{}
-	a.locked(func() {
+	a.hub.locked(func() {
 		for _, f := range a.run.artifacts {
 			if strings.HasPrefix(f.Name, prefix) && !f.expired() {
 				newest[f.Name] = f.Upload
@@ -97,27 +99,18 @@ func (h *Hub) listArtifacts(c *call, a *Attempt) (any, error) {
 	if c.query("direction") != "asc" {
 		slices.Reverse(artifacts)
 	}
-	return object{"total_count": len(artifacts), "artifacts": each(page(c, artifacts), c.artifact)}, nil
+	return object{"total_count": len(artifacts), "artifacts": lists.Map(page(c, artifacts), c.artifact)}, nil
 }
 
 func (h *Hub) findArtifact(id int64) *artifact {
-	for _, r := range slices.Backward(h.runs) {
-		if at := slices.IndexFunc(r.artifacts, func(f *artifact) bool { return f.id == id }); at >= 0 {
-			return r.artifacts[at]
-		}
-	}
-	return nil
+	all := lists.FlatMap(h.runs, func(r *run) []*artifact { return r.artifacts })
+	found, _ := lists.Find(all, func(f *artifact) bool { return f.id == id })
+	return found
 }
 
 func (h *Hub) findJob(id int64) *job {
-	for _, r := range slices.Backward(h.runs) {
-		for _, j := range r.allJobs() {
-			if j.id == id {
-				return j
-			}
-		}
-	}
-	return nil
+	found, _ := lists.Find(lists.FlatMap(h.runs, (*run).allJobs), func(j *job) bool { return j.id == id })
+	return found
 }
 
 func (h *Hub) redirectToArtifact(c *call) (any, error) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -146,16 +147,11 @@ func (h *Hub) trigger(by *user, p *pull, action, label string) error {
 	if err := errors.Join(err, errChanges, errCommit); err != nil {
 		return err
 	}
-	var changed []string
-	for _, change := range changes {
-		changed = append(changed, change.Path)
-	}
+	changed := lists.Map(changes, func(change gitstore.Change) string { return change.Path })
 	snapshot := &PullRequest{
 		Number: p.number, Title: p.title, Author: p.author.Login, Branch: p.head, Draft: p.draft,
 		Labels: slices.Clone(p.labels), Base: base, Merged: merged,
-	}
-	for _, m := range p.comments {
-		snapshot.Comments = append(snapshot.Comments, m.body)
+		Comments: lists.Map(p.comments, func(m *comment) string { return m.body }),
 	}
 	for _, file := range h.workflowFiles() {
 		d, err := h.definition(merged, file)

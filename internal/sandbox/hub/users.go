@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/gitstore"
 )
 
@@ -60,21 +61,8 @@ func (h *Hub) authenticate(token string) *user {
 	if time.Now().Before(h.tokens[token]) {
 		return h.bot
 	}
-	for _, u := range h.users {
-		if token != "" && u.Token == token {
-			return u
-		}
-	}
-	return nil
-}
-
-func (h *Hub) findUser(c *call) (*user, error) {
-	for _, u := range h.users {
-		if strings.EqualFold(u.Login, c.PathValue("login")) {
-			return u, nil
-		}
-	}
-	return nil, refuse(http.StatusNotFound, "%s is not a user", c.PathValue("login"))
+	holder, _ := lists.Find(h.users, func(u *user) bool { return token != "" && u.Token == token })
+	return holder
 }
 
 func (h *Hub) getUser(c *call) (any, error) {
@@ -84,13 +72,7 @@ func (h *Hub) getUser(c *call) (any, error) {
 	return c.profile(c.user), nil
 }
 
-func (h *Hub) getNamedUser(c *call) (any, error) {
-	u, err := h.findUser(c)
-	if err != nil {
-		return nil, err
-	}
-	return c.profile(u), nil
-}
+func (h *Hub) getNamedUser(c *call, u *user) (any, error) { return c.profile(u), nil }
 
 func (v view) profile(u *user) object {
 	return with(v.accountFields(u), object{
@@ -100,11 +82,7 @@ func (v view) profile(u *user) object {
 	})
 }
 
-func (h *Hub) getPermission(c *call) (any, error) {
-	u, err := h.findUser(c)
-	if err != nil {
-		return nil, err
-	}
+func (h *Hub) getPermission(c *call, u *user) (any, error) {
 	return object{"permission": u.role(), "role_name": u.role(), "user": with(c.accountFields(u), object{"role_name": u.role()})}, nil
 }
 

@@ -23,8 +23,6 @@ type view struct {
 	origin string
 }
 
-func (h *Hub) viewFrom(origin string) view { return view{hub: h, origin: origin} }
-
 func (v view) api(format string, args ...any) string {
 	return v.origin + "/repos/" + v.hub.Repo + fmt.Sprintf(format, args...)
 }
@@ -109,15 +107,6 @@ func links(base, names string) object {
 func with(o, more object) object {
 	maps.Copy(o, more)
 	return o
-}
-
-// each renders a list, which is never null.
-func each[T any](items []T, render func(T) object) []object {
-	list := make([]object, len(items))
-	for i, item := range items {
-		list[i] = render(item)
-	}
-	return list
 }
 
 // stamp renders a time as GitHub does, to the second; the zero time is null.

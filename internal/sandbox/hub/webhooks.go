@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 type hook struct {
@@ -50,7 +52,9 @@ func (k *hook) render() object {
 	return object{"id": k.ID, "type": "Repository", "name": "web", "active": k.Active, "events": k.Events, "config": shown}
 }
 
-func (h *Hub) listHooks(c *call) (any, error) { return each(page(c, h.hooks), (*hook).render), nil }
+func (h *Hub) listHooks(c *call) (any, error) {
+	return lists.Map(page(c, h.hooks), (*hook).render), nil
+}
 
 func (h *Hub) createHook(c *call) (any, error) {
 	k := &hook{Active: true, Events: []string{"push"}}
@@ -87,14 +91,14 @@ func (h *Hub) deleteHook(c *call) (any, error) {
 func (h *Hub) announce(event string, sender *user, payload func(view) object) {
 	for _, k := range h.hooks {
 		if k.Active && (slices.Contains(k.Events, event) || slices.Contains(k.Events, "*")) {
-			h.deliver(k, event, sender, payload(h.viewFrom(h.URL)))
+			h.deliver(k, event, sender, payload(view{h, h.URL}))
 		}
 	}
 }
 
 // deliver tries once, and keeps no order among deliveries.
 func (h *Hub) deliver(k *hook, event string, sender *user, payload object) {
-	v := h.viewFrom(h.URL)
+	v := view{h, h.URL}
 	body, err := json.Marshal(with(payload, object{"repository": v.renderOnce("repository", v.repository), "sender": v.account(sender)}))
 	if err != nil {
 		return

@@ -3,7 +3,6 @@ package images
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
@@ -28,10 +27,7 @@ type Build struct {
 }
 
 // Commit makes up the engine commit that a name stands for.
-func Commit(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:20])
-}
+func Commit(name string) string { return fmt.Sprintf("%.20x", sha256.Sum256([]byte(name))) }
 
 // Name returns the build's reference.
 func (b Build) Name() string { return b.Repository + ":" + b.Tag }
@@ -160,4 +156,24 @@ func (b Build) stack() (env []string, labels map[string]string, steps []string) 
 		env = append(env, "TRT_LLM_GIT_COMMIT="+commit, "TRT_LLM_VERSION="+version)
 	}
 	return env, labels, steps
+}
+
+const shortestSHA = 7
+
+// nightlyInTag tells a nightly that is named after a release from the release.
+var nightlyInTag = regexp.MustCompile(`-20\d{6}$`)
+
+// commit returns the engine commit that the image was built from.
+func (b Build) commit() string { return (firstGroup(commitInTag, b.Tag) + Commit(b.Tag))[:40] }
+
+// engine returns the name of the engine that the repository is a build of, or "".
+func (b Build) engine() string {
+	switch {
+	case strings.HasPrefix(b.Repository, "vllm/"):
+		return "vllm"
+	case strings.HasPrefix(b.Repository, "lmsysorg/"), b.Repository == "rocm/sgl-dev":
+		return "sglang"
+	default:
+		return ""
+	}
 }

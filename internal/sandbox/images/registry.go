@@ -199,3 +199,17 @@ func (r *Registry) Pull(image, arch string) (bench.Traits, error) {
 	traits, _ := stored.(bench.Traits) // an image pushed from outside behaves like the pins
 	return traits, nil
 }
+
+// Revision finds a git tag or commit of an engine among all that was ever
+// published, and returns the whole SHA and how its builds behave.
+func (r *Registry) Revision(engine, rev string) (sha string, traits bench.Traits, found bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, b := range r.published {
+		tagged := rev != "v" && rev == "v"+firstGroup(versionInTag, b.Tag) && !nightlyInTag.MatchString(b.Tag)
+		if b.engine() == engine && (tagged || len(rev) >= shortestSHA && strings.HasPrefix(b.commit(), rev)) {
+			return b.commit(), b.Traits, true
+		}
+	}
+	return "", bench.Traits{}, false
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 )
 
@@ -90,11 +91,9 @@ func Successors(pins []Build, now time.Time, traits bench.Traits) []Build {
 			"{date}", built.Format(dateForm), "{minute}", built.Format(clockForm),
 		).Replace(s.tag.ReplaceAllString(pin.Tag, s.next))
 		next := Build{Repository: cmp.Or(s.movesTo, pin.Repository), Tag: tag, Created: built, NewStack: true, Traits: traits}
-		if !slices.Contains(successors, next) {
-			successors = append(successors, next)
-		}
+		successors = append(successors, next)
 	}
-	return successors
+	return lists.Distinct(successors)
 }
 
 // nextVersion returns the minor release after all that are pinned from some repositories.

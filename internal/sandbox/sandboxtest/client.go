@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Object is a request's body.
@@ -52,11 +54,7 @@ func (j JSON) Number(path string) float64 {
 // List returns an array's elements.
 func (j JSON) List() []JSON {
 	values, _ := j.Value.([]any)
-	list := make([]JSON, len(values))
-	for i, value := range values {
-		list[i] = JSON{value}
-	}
-	return list
+	return lists.Map(values, func(value any) JSON { return JSON{value} })
 }
 
 // Each returns Text(path) of each element of an array.
@@ -239,11 +237,7 @@ func (c Client) Download(target string) []byte {
 // Artifacts returns the files, as JSON, of a run's artifacts whose names have a prefix.
 func (c Client) Artifacts(run, prefix string) []JSON {
 	c.TB.Helper()
-	var files []JSON
-	for _, content := range c.ArtifactFiles(run, prefix) {
-		files = append(files, Decode(content))
-	}
-	return files
+	return lists.Map(c.ArtifactFiles(run, prefix), Decode)
 }
 
 // ArtifactFiles is Artifacts for files that are not JSON.
