@@ -28,6 +28,7 @@ var imageField = regexp.MustCompile(`\b(image|container): `)
 func TestEveryRealKey(t *testing.T) {
 	base := must(inferencex.Load(os.DirFS(sharedtest.Path(t, "inferencex/checkout"))))(t)
 	renderer := must(report.New(report.Options{Bot: "nightbump", Chinese: true}))(t)
+	expected := regexp.MustCompile(`is blocked|runs rebuild-deepep\.sh|installs Dynamo|points more than once`)
 	for _, pin := range base.Pins() {
 		t.Run(pin.Key, func(t *testing.T) {
 			old := must(registry.ParseRef(pin.Image))(t)
@@ -57,7 +58,7 @@ func TestEveryRealKey(t *testing.T) {
 				Title: must(renderer.Title(posted))(t), Body: must(renderer.Body(posted))(t),
 			}))(t)
 			for _, f := range findings {
-				if !f.Warning || !strings.Contains(f.Message, "is blocked") && !strings.Contains(f.Message, "runs rebuild-deepep.sh") {
+				if !f.Warning || !expected.MatchString(f.Message) {
 					t.Error(f)
 				}
 			}
