@@ -13,7 +13,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/nightbump/nightbump/internal/files/yamledit"
 	"github.com/nightbump/nightbump/internal/sandbox/bench"
 	"github.com/nightbump/nightbump/internal/sandbox/engine"
 )
@@ -67,51 +66,37 @@ func (t *Tree) readRecipe(row bench.Row) (engine.Args, error) {
 		return nil, nil
 	}
 	name := parseRecipeName(text)
-	recipe, err := t.parseRecipe(name.path)
+	data, err := fs.ReadFile(t.files, t.root+name.path)
 	if errors.Is(err, fs.ErrNotExist) && !local {
 		return nil, nil // it comes with srt-slurm
 	} else if err != nil {
 		return nil, err
 	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return nil, fmt.Errorf("%s: %w", name.path, err)
+	}
+	if len(document.Content) == 0 {
+		return nil, fmt.Errorf("%s is empty", name.path)
+	}
 	for _, field := range []string{"model.container", "identity.container.image"} {
-		image := name.lookUp(recipe, field)
+		image := name.lookUp(document.Content[0], field)
 		isAlias := !strings.Contains(image, ":") // the launcher maps it to the master's image
 		if !isAlias && normal(image) != normal(row.Image) {
 			return nil, fmt.Errorf("%s: %s is %s, but the master config's image is %s", name.path, field, image, row.Image)
 		}
 	}
-	return name.args(recipe), nil
-}
-
-// parseRecipe lets the last of a repeated key count, as Python does. Real recipes repeat keys.
-func (t *Tree) parseRecipe(path string) (*yaml.Node, error) {
-	data, err := fs.ReadFile(t.files, t.root+path)
-	if err != nil {
-		return nil, err
-	}
-	recipe, err := yamledit.ParseLastWins(path, data)
-	if recipe == nil && err == nil {
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	return recipe, err
-}
-
-// layers returns the parts of a recipe that make the selected variant, each overriding those before it.
-func (n recipeName) layers(recipe *yaml.Node) []*yaml.Node {
-	return []*yaml.Node{recipe, yamledit.Get(recipe, "base"), yamledit.Get(recipe, n.variant)}
+	return name.args(document.Content[0]), nil
 }
 
 // args returns the flags of all roles in the selected variant, merged over the base.
 func (n recipeName) args(recipe *yaml.Node) engine.Args {
 	args := engine.Args{}
-	for _, layer := range n.layers(recipe) {
-		roles := map[string]*yaml.Node{}
-		for name, role := range yamledit.Pairs(yamledit.Get(layer, "roles")) {
-			roles[name.Value] = role
-		}
+	for _, layer := range []*yaml.Node{recipe, child(recipe, "base"), child(recipe, n.variant)} {
+		roles := children(child(layer, "roles"))
 		for _, role := range slices.Sorted(maps.Keys(roles)) {
-			for key, node := range yamledit.Pairs(yamledit.Get(roles[role], "args")) {
-				switch name, value := strings.ReplaceAll(key.Value, "_", "-"), n.pick(node); {
+			for key, node := range children(child(roles[role], "args")) {
+				switch name, value := strings.ReplaceAll(key, "_", "-"), n.pick(node); {
 				case value.Tag == "!!null", value.Tag == "!!bool" && strings.EqualFold(value.Value, "false"):
 					delete(args, name)
 				case value.Tag == "!!bool":
@@ -127,17 +112,17 @@ func (n recipeName) args(recipe *yaml.Node) engine.Args {
 
 // pick returns the selected element of a zipped list, and any other value as it is.
 func (n recipeName) pick(value *yaml.Node) *yaml.Node {
-	if items := yamledit.Items(value); len(items) > 0 {
-		value = items[min(n.index, len(items)-1)]
+	if value.Kind == yaml.SequenceNode && len(value.Content) > 0 {
+		value = value.Content[min(n.index, len(value.Content)-1)]
 	}
 	return cmp.Or(value.Alias, value)
 }
 
 // lookUp returns a field of the selected variant, merged over the base.
 func (n recipeName) lookUp(recipe *yaml.Node, field string) string {
-	for _, value := range slices.Backward(n.layers(recipe)) {
+	for _, value := range []*yaml.Node{child(recipe, n.variant), child(recipe, "base"), recipe} {
 		for key := range strings.SplitSeq(field, ".") {
-			value = yamledit.Field(value, key)
+			value = child(value, key)
 		}
 		if value != nil {
 			return n.pick(value).Value
@@ -146,61 +131,32 @@ func (n recipeName) lookUp(recipe *yaml.Node, field string) string {
 	return ""
 }
 
-func normal(image string) string {
-	return strings.TrimPrefix(strings.Replace(image, "#", "/", 1), "docker.io/")
-}
+func child(mapping *yaml.Node, key string) *yaml.Node { return children(mapping)[key] }
 
-// attachClients gives each multi-node row what its recipe tells the benchmark
-// client. A recipe that cannot be read is left for the launch to report.
-func (t *Tree) attachClients(rows []bench.Row) {
-	recipes := map[string]*yaml.Node{}
-	for i, row := range rows {
-		text, _ := recipeOf(row)
-		if !row.Multinode || text == "" {
+// children returns a mapping's values by key. Real recipes repeat keys, and as
+// in Python the last one counts.
+func children(mapping *yaml.Node) map[string]*yaml.Node {
+	values, seen := map[string]*yaml.Node{}, map[*yaml.Node]bool{}
+	for sources := []*yaml.Node{mapping}; len(sources) > 0; sources = sources[1:] {
+		if sources[0] == nil || seen[sources[0]] {
 			continue
 		}
-		name := parseRecipeName(text)
-		if _, read := recipes[name.path]; !read {
-			recipes[name.path], _ = t.parseRecipe(name.path)
+		source := cmp.Or(sources[0].Alias, sources[0])
+		if seen[sources[0]] = true; source.Kind == yaml.SequenceNode {
+			sources = append(sources, source.Content...)
+			continue
 		}
-		rows[i].Client.Env = name.clientEnv(recipes[name.path])
-		// Only the launcher of inferencex-e2e/ writes the row's list into the recipe.
-		if !t.E2E() && !row.Agentic() {
-			rows[i].Client.Concs = name.concurrencies(recipes[name.path])
-		}
-	}
-}
-
-// clientEnv returns benchmark.env of the selected variant, merged over the base.
-func (n recipeName) clientEnv(recipe *yaml.Node) map[string]string {
-	env := map[string]string{}
-	for _, layer := range n.layers(recipe) {
-		for name, node := range yamledit.Pairs(yamledit.Get(layer, "benchmark", "env")) {
-			if value := n.pick(node); value.Tag == "!!null" {
-				delete(env, name.Value)
-			} else {
-				env[name.Value] = value.Value
+		for i := len(source.Content) - 2; i >= 0; i -= 2 {
+			if key, value := source.Content[i].Value, source.Content[i+1]; key == "<<" {
+				sources = append(sources, value)
+			} else if values[key] == nil {
+				values[key] = cmp.Or(value.Alias, value)
 			}
 		}
 	}
-	return env
+	return values
 }
 
-// concurrencies returns benchmark.concurrencies, which is a list or a text such as 8x32.
-func (n recipeName) concurrencies(recipe *yaml.Node) (concs []int) {
-	var stated *yaml.Node
-	for _, layer := range n.layers(recipe) {
-		stated = cmp.Or(yamledit.Field(yamledit.Get(layer, "benchmark"), "concurrencies"), stated)
-	}
-	zipped := yamledit.Get(recipe, n.variant, "benchmark", "concurrencies")
-	if zipped != nil && strings.HasPrefix(n.variant, "zip_") {
-		stated = n.pick(zipped)
-	}
-	words := append(strings.Split(yamledit.Text(stated), "x"), yamledit.Texts(stated)...)
-	for _, word := range words {
-		if conc, err := strconv.Atoi(strings.TrimSpace(word)); err == nil && conc > 0 {
-			concs = append(concs, conc)
-		}
-	}
-	return concs
+func normal(image string) string {
+	return strings.TrimPrefix(strings.Replace(image, "#", "/", 1), "docker.io/")
 }
