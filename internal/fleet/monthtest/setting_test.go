@@ -123,7 +123,7 @@ func (s *setting) price(moves []pin.Move) *spec {
 	}
 	name := strings.Join(keys, " ")
 	if s.specs[name] == nil {
-		change := repotest.Must(s.repo.NewChange(moves))(s.tb)
+		change := repotest.Must(s.repo.NewJointChange(moves))(s.tb)
 		matrix := repotest.Must(s.repo.Matrix(change.Keys, inferencex.Filter{}))(s.tb)
 		p := fleet.Proposal{Change: change, Sweep: matrix.Selection().GPUHours(), Smoke: s.smoke(s.repo, change).GPUHours()}
 		demand := bump.NewRequest(0, bump.Sweep, matrix.Selection())

@@ -77,16 +77,15 @@ func TestNewChange(t *testing.T) {
 	repo := load(t, repotest.Configs())
 	move := pin.Move{Key: foxMTP, From: "a/b:1", To: "a/b:2"}
 	equal(t, pin.Change{Family: fox, Keys: []string{fox, foxMTP}, Moves: []pin.Move{move}},
-		must(repo.NewChange([]pin.Move{move}))(t))
+		must(repo.NewJointChange([]pin.Move{move}))(t))
 	for want, moves := range map[string][]pin.Move{
 		"at least one":     nil,
-		"of one family":    {move, {Key: owl, To: "a/b:2"}},
 		"must move once":   {move, move},
 		"to another image": {{Key: fox, From: "a/b:1", To: "a/b:1"}},
 		fox + ": ":         {{Key: fox, To: "a/b:1\nrunner: other"}},
 		"no config key":    {{Key: "nobody", To: "a/b:2"}},
 	} {
-		_, err := repo.NewChange(moves)
+		_, err := repo.NewJointChange(moves)
 		refused(t, err, want)
 	}
 }

@@ -7,22 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
-// NewChange returns the change that makes moves, which must be of one family.
-func (r *Repo) NewChange(moves []pin.Move) (pin.Change, error) {
-	c, err := r.NewJointChange(moves)
-	if err == nil && c.Family == "" {
-		return pin.Change{}, input.Errorf("the keys of one bump must be of one family; these are of several: %s", strings.Join(movedKeys(c), ", "))
-	}
-	return c, err
-}
-
-// NewJointChange is NewChange for moves of any families. Where there are
-// several, Family is empty and Keys holds the keys of them all.
+// NewJointChange returns the change that makes moves. Where they are of several
+// families, Family is empty and Keys holds the keys of them all.
 func (r *Repo) NewJointChange(moves []pin.Move) (pin.Change, error) {
 	for _, move := range moves {
 		if _, err := r.usable(move.Key); err != nil {

@@ -71,7 +71,7 @@ func TestRealSmokeRunsStartEveryNewImage(t *testing.T) {
 	var narrowed int
 	var smokeHours, sweepHours float64
 	for _, moves := range families {
-		c := must(repo.NewChange(moves))(t)
+		c := must(repo.NewJointChange(moves))(t)
 		smoke, sweep := must(repo.Smoke(c))(t), must(repo.Sweep(c))(t)
 		equal(t, generated(t, repo, smoke.Command), smoke.Expected)
 		for _, move := range moves {

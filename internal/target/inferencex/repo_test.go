@@ -204,7 +204,7 @@ func FuzzMaster(f *testing.F) {
 		for _, pinned := range repo.Pins() {
 			_, _ = repo.Blocked(pinned.Key)
 			_, _ = repo.LaunchFiles(pinned.Key)
-			c, err := repo.NewChange([]pin.Move{{Key: pinned.Key, From: pinned.Image, To: newSGLang}})
+			c, err := repo.NewJointChange([]pin.Move{{Key: pinned.Key, From: pinned.Image, To: newSGLang}})
 			if err != nil {
 				continue
 			}

@@ -88,7 +88,7 @@ func bumpOf(tb testing.TB, files tree, key string) (*inferencex.Repo, pin.Change
 	repo, err := inferencex.Load(files.FS())
 	require.NoError(tb, err)
 	pinned, _ := repo.Pin(key)
-	change, err := repo.NewChange([]pin.Move{{Key: key, From: pinned.Image, To: newImage}})
+	change, err := repo.NewJointChange([]pin.Move{{Key: key, From: pinned.Image, To: newImage}})
 	require.NoError(tb, err)
 	return repo, change
 }
