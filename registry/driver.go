@@ -32,6 +32,12 @@ func (r *search) beyondDriver(c candidate) (string, error) {
 	return r.query.exceededBy(stack(c.name, config)), c.unreadable(err)
 }
 
+// Exceeds says why a driver whose highest CUDA and ROCm are these cannot run
+// the image, or returns "". An empty limit is none.
+func (i Image) Exceeds(maxCUDA, maxROCm string) string {
+	return Query{MaxCUDA: maxCUDA, MaxROCm: maxROCm}.exceededBy(i.Stack)
+}
+
 func (q Query) exceededBy(versions map[string]string) string {
 	for _, limit := range []struct{ name, highest string }{{"CUDA", q.MaxCUDA}, {"ROCm", q.MaxROCm}} {
 		if needed := versions[limit.name]; isAbove(needed, limit.highest) {

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 )
@@ -26,40 +26,44 @@ import (
 const maxBodyBytes = 1 << 20
 
 type checkOptions struct {
-	dir, base, title, bodyFile string
-	pr                         int
-	online, preflight, json    bool
-	settings                   config.Config
+	path, base, title, bodyFile string
+	pr                          int
+	online, preflight, json     bool
+	workTree
 }
 
 func (a *app) checkCommand() *cobra.Command {
 	var o checkOptions
 	cmd := &cobra.Command{
-		Use:   "check --base REV --pr NUMBER [--title TEXT] [--body FILE]",
+		Use:   "check --base REV [--pr NUMBER] [--title TEXT] [--body FILE]",
 		Short: "Find the mistakes in anyone's bump",
 		Long: "Check compares the work tree with its merge base with REV, and prints each mistake with\n" +
 			"its file, line and fix. It exits 1 on an error, and 0 on warnings alone.",
-		Example: "  nightbump check --base origin/main --pr 4321 --title \"$TITLE\" --body body.md --online",
-		Args:    cobra.NoArgs,
+		Example: "  nightbump check --base origin/main --online --preflight\n" +
+			"  nightbump check --base origin/main --pr 4321 --title \"$TITLE\" --body body.md --online",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := validPullRequest(o.pr); err != nil {
+			if o.workTree, err = a.openWorkTree(cmd, o.path); err != nil {
 				return err
 			}
-			if o.settings, err = a.settings(cmd); err != nil {
+			if err := validPullRequest(cmd, o.workTree, o.pr); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("mirror") && !o.online && !o.preflight {
 				return input.Errorf("--mirror has no effect without --online or --preflight")
 			}
-			return a.check(cmd.Context(), o)
+			if o.isGeneric() {
+				return a.checkGeneric(cmd.Context(), o)
+			}
+			return a.checkInferenceX(cmd.Context(), o)
 		},
 	}
-	checkoutFlag(cmd, &o.dir)
+	checkoutFlag(cmd, &o.path)
 	pullRequestFlags(cmd, &o.pr)
 	flags := cmd.Flags()
 	flags.StringVar(&o.base, "base", "", "the git `REV` that the bump merges into, such as origin/main")
-	flags.StringVar(&o.title, "title", "", "check the pull request's title, given as `TEXT`")
-	flags.StringVar(&o.bodyFile, "body", "", "check the pull request's body, read from `FILE`")
+	flags.StringVar(&o.title, "title", "", "in InferenceX, check the pull request's title, given as `TEXT`")
+	flags.StringVar(&o.bodyFile, "body", "", "in InferenceX, check the pull request's body, read from `FILE`")
 	flags.BoolVar(&o.online, "online", false, "also ask the registries about each new image's tag, digest and architecture")
 	preflightFlag(cmd, &o.preflight)
 	flags.BoolVar(&o.json, "json", false, "print the findings as JSON")
@@ -68,7 +72,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, o checkOptions) error {
+func (a *app) checkInferenceX(ctx context.Context, o checkOptions) error {
 	bump, err := readBump(ctx, o)
 	if err != nil {
 		return err
@@ -83,7 +87,7 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		if err != nil {
 			return err
 		}
-		var more []check.Finding
+		var more []finding.Finding
 		more, unanswered = check.Online(ctx, bump, client)
 		findings = append(findings, more...)
 	}
@@ -94,40 +98,42 @@ func (a *app) check(ctx context.Context, o checkOptions) error {
 		}
 		findings = append(findings, more...)
 	}
+	return a.endCheck(findings, o, unanswered)
+}
+
+// endCheck prints the findings. It fails on one that is an error, or with a registry's failure to answer.
+func (a *app) endCheck(findings []finding.Finding, o checkOptions, unanswered error) error {
 	if err := a.printFindings(findings, o, unanswered == nil); err != nil {
 		return err
 	}
-	if unanswered == nil && slices.ContainsFunc(findings, func(f check.Finding) bool { return !f.Warning }) {
+	if unanswered == nil && slices.ContainsFunc(findings, func(f finding.Finding) bool { return !f.Warning }) {
 		return errReported
 	}
 	return unanswered
 }
 
-func (a *app) printFindings(findings []check.Finding, o checkOptions, complete bool) error {
+func (a *app) printFindings(findings []finding.Finding, o checkOptions, complete bool) error {
 	if o.json {
-		return a.printJSON(map[string]any{"findings": append([]check.Finding{}, findings...)})
+		return a.printJSON(map[string]any{"findings": append([]finding.Finding{}, findings...)})
 	}
 	for _, f := range findings {
 		if a.getenv("GITHUB_ACTIONS") == "true" {
 			fmt.Fprintln(a.stdout, f.Annotation())
 		}
-		if f.File == check.BodyFile {
+		if f.File == finding.BodyFile {
 			f.File = filepath.ToSlash(o.bodyFile)
 		}
 		fmt.Fprint(a.stdout, f.Text())
 	}
 	if complete {
-		fmt.Fprintln(a.stderr, check.Summary(findings))
+		fmt.Fprintln(a.stderr, finding.Summary(findings))
 	}
 	return nil
 }
 
 func readBump(ctx context.Context, o checkOptions) (check.Bump, error) {
 	bump := check.Bump{PR: o.pr, Title: o.title}
-	dir, err := checkout.Open(o.dir)
-	if err != nil {
-		return bump, err
-	}
+	dir := o.dir
 	head, err := loadAsCommitted(ctx, dir)
 	if err != nil {
 		return bump, err

@@ -9,49 +9,61 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/registry"
 )
 
 type editOptions struct {
-	dir      string
-	pr       int
-	image    string
-	settings config.Config
+	path      string
+	pr        int
+	image     string
+	preflight bool
+	workTree
 }
 
 func (a *app) editCommand() *cobra.Command {
 	var o editOptions
 	cmd := &cobra.Command{
-		Use:   "edit --key KEY --pr NUMBER [--image REF]",
+		Use:   "edit --key KEY [--pr NUMBER] [--image REF]",
 		Short: "Make a bump's edits in a work tree",
-		Long: "Edit moves keys to a new image, in the master config and in their recipes, and appends\n" +
-			"one changelog entry. No other byte changes, and either every file is written or none.",
-		Example: "  nightbump edit --key dsv4-fp4-mi355x-vllm-agentic-mtp --pr 4321\n" +
+		Long: "Edit moves keys to a new image. In InferenceX it edits the master config and the recipes, and\n" +
+			"appends one changelog entry. Elsewhere it edits the tag and the fields that follow it, repairs the\n" +
+			"flags that the new engine has renamed, and warns of those that it cannot repair.\n" +
+			"No other byte changes, and either every file is written or none.",
+		Example: "  nightbump edit --key 'deploy/values.yaml#image.tag'\n" +
+			"  nightbump edit --key dsv4-fp4-mi355x-vllm-agentic-mtp --pr 4321\n" +
 			"  nightbump edit --key 'dsr1-fp8-h200-sglang*' --pr 4321 --image lmsysorg/sglang:v0.5.19-cu130",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if _, err := registry.ParseRef(o.image); err != nil && cmd.Flags().Changed("image") {
 				return input.Errorf("--image: %v", err)
 			}
-			if err := validPullRequest(o.pr); err != nil {
+			if o.workTree, err = a.openWorkTree(cmd, o.path); err != nil {
 				return err
 			}
-			if o.settings, err = a.settings(cmd); err != nil {
+			if err := validPullRequest(cmd, o.workTree, o.pr); err != nil {
 				return err
+			}
+			if o.preflight && !o.isGeneric() {
+				return input.Errorf("--preflight: edit repairs nothing in InferenceX; run check --preflight after it")
+			}
+			if !cmd.Flags().Changed("preflight") {
+				o.preflight = o.image == "" && o.settings.Repair.Preflight
 			}
 			return a.edit(cmd.Context(), o)
 		},
 	}
-	checkoutFlag(cmd, &o.dir)
+	checkoutFlag(cmd, &o.path)
 	keyFlag(cmd, "move the keys that match `GLOB` (can repeat)")
 	pullRequestFlags(cmd, &o.pr)
 	cmd.Flags().StringVar(&o.image, "image", "", "write `REF` as given, and use no network (default: each key's successor)")
+	cmd.Flags().BoolVar(&o.preflight, "preflight", false,
+		"in a generic repository, repair flags by the engine's source, read through github.url (default: on without --image)")
 	settingFlag(cmd, "channel", "channel", "follow this `LINE` of tags: same, nightly or release")
 	settingFlag(cmd, "mirror", "registry.mirror", "send every registry request to `URL`")
 	settingFlag(cmd, "cache", "registry.cache", "keep what registries said in `DIR`")
@@ -60,15 +72,19 @@ func (a *app) editCommand() *cobra.Command {
 }
 
 func (a *app) edit(ctx context.Context, o editOptions) error {
-	dir, err := checkout.Open(o.dir)
-	if err != nil {
-		return err
-	}
-	unlock, err := dir.Lock(ctx)
+	unlock, err := o.dir.Lock(ctx)
 	defer unlock()
 	if err != nil {
 		return err
 	}
+	if o.isGeneric() {
+		return a.editGeneric(ctx, o)
+	}
+	return a.editInferenceX(ctx, o)
+}
+
+func (a *app) editInferenceX(ctx context.Context, o editOptions) error {
+	dir := o.dir
 	repo, err := inferencex.Load(dir.FS())
 	if err != nil {
 		return err
@@ -105,14 +121,19 @@ func (a *app) edit(ctx context.Context, o editOptions) error {
 		return err
 	}
 	a.warnOfUndoneMoves(ctx, dir, repo, moves, o.pr)
+	return a.writeEdit(dir, files, moves)
+}
+
+// writeEdit replaces the files, and prints what has moved.
+func (a *app) writeEdit(dir checkout.Dir, files map[string][]byte, moves []pin.Move) error {
 	if err := dir.Replace(files); err != nil {
 		return err
 	}
 	for _, move := range moves {
-		fmt.Fprintf(a.stdout, "%s\n  - %s\n  + %s\n", move.Key, move.From, move.To)
+		fmt.Fprintf(a.stdout, "%s\n  - %s\n  + %s\n", finding.Inert(move.Key), move.From, move.To)
 	}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintln(a.stdout, "wrote", file)
+		fmt.Fprintln(a.stdout, "wrote", finding.Inert(file))
 	}
 	return nil
 }
@@ -131,7 +152,7 @@ func editedFiles(repo *inferencex.Repo, moves []pin.Move, prURL string) (map[str
 }
 
 // givenMoves takes every selected key to --image.
-func (a *app) givenMoves(_ context.Context, repo *inferencex.Repo, o editOptions) ([]pin.Move, error) {
+func (a *app) givenMoves(_ context.Context, repo plan.Repo, o editOptions) ([]pin.Move, error) {
 	pins, err := repo.Select(o.settings.Keys)
 	var moves []pin.Move
 	for _, pinned := range pins {
@@ -146,7 +167,7 @@ func (a *app) givenMoves(_ context.Context, repo *inferencex.Repo, o editOptions
 
 // successorMoves takes each selected key to its successor. A blocked key moves
 // only when it is named in full.
-func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editOptions) ([]pin.Move, error) {
+func (a *app) successorMoves(ctx context.Context, repo plan.Repo, o editOptions) ([]pin.Move, error) {
 	client, err := plan.NewClient(o.settings)
 	if err != nil {
 		return nil, err
@@ -162,7 +183,7 @@ func (a *app) successorMoves(ctx context.Context, repo *inferencex.Repo, o editO
 		case pinned.Error != nil:
 			failures = append(failures, fmt.Errorf("%s: %s", pinned.Key, *pinned.Error))
 		case pinned.Candidate == nil:
-			fmt.Fprintf(a.stderr, "%s stays: %s\n", pinned.Key, pinned.Reason)
+			a.note("%s stays: %s", pinned.Key, pinned.Reason)
 		case pinned.Blocked != nil && !slices.Contains(o.settings.Keys, pinned.Key):
 			fmt.Fprintf(a.stderr, "%s stays: %s; name it in full to move it anyway\n", pinned.Key, *pinned.Blocked)
 		default:

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
-	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 )
 
@@ -37,7 +37,7 @@ func (a *app) warnOfCautions(repo *inferencex.Repo, moves []pin.Move) error {
 		return err
 	}
 	warn := func(file string, line int, text string) {
-		fmt.Fprintln(a.stderr, check.Inert(fmt.Sprintf("warning: %s:%d: %s", file, line, text)))
+		fmt.Fprintln(a.stderr, finding.Inert(fmt.Sprintf("warning: %s:%d: %s", file, line, text)))
 	}
 	cautions, err := repo.Cautions(change)
 	if err != nil {

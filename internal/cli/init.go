@@ -18,7 +18,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightbump/nightbump/internal/config"
-	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
@@ -41,19 +40,29 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a short, commented config for a checkout",
-		Long: `Write nightbump.yaml, or the file that --config names, for the repository of an
-InferenceX checkout. It uses no network, writes no secret, and keeps a file that
-exists unless --force is given.`,
-		Example: `  nightbump init --dir ~/src/InferenceX
+		Long: `Write nightbump.yaml, or the file that --config names, for the repository of a
+checkout. In a generic repository, it goes in the checkout, with a scheduled
+GitHub Actions workflow that runs the agent. It uses no network and writes no
+secret. A config that exists is kept unless --force is given, and a workflow always.`,
+		Example: `  nightbump init
+  nightbump init --dir ~/src/InferenceX
   nightbump init --dir ~/src/InferenceX --key 'dsv4-fp4-mi355x-vllm*' --config /etc/nightbump/nightbump.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := newStarter(cmd.Context(), dir, repo, keys)
+			w, err := a.initWorkTree(dir, keys)
 			if err != nil {
 				return err
 			}
-			file := cmp.Or(a.configFile, a.getenv(config.EnvName("config")), config.DefaultFile)
-			if err := s.write(file, force); err != nil {
+			file := cmp.Or(a.configFile, a.getenv(config.EnvName("config")))
+			if w.isGeneric() {
+				return a.initGeneric(cmd.Context(), w, genericInit{path: dir, address: repo, file: file, force: force})
+			}
+			s, err := newStarter(cmd.Context(), w, repo)
+			if err != nil {
+				return err
+			}
+			file = cmp.Or(file, config.DefaultFile)
+			if err := s.write(starterTemplate, file, force); err != nil {
 				return err
 			}
 			next := "nightbump doctor"
@@ -66,37 +75,45 @@ exists unless --force is given.`,
 	}
 	checkoutFlag(cmd, &dir)
 	cmd.Flags().StringVar(&repo, "repo", "", "the repository, as `OWNER/NAME` or its URL (default: from the remote upstream, the changelog or origin)")
-	cmd.Flags().StringArrayVar(&keys, "key", nil, "bump only the config keys that match `GLOB` (repeatable)")
+	cmd.Flags().StringArrayVar(&keys, "key", nil, "bump only the keys that match `GLOB` (repeatable)")
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
 	return cmd
 }
 
-func newStarter(ctx context.Context, path, address string, keys []string) (s starter, err error) {
-	dir, err := checkout.Open(path)
-	if err != nil {
-		return s, err
+// initWorkTree reads no config file, which may be the broken one that is to be replaced.
+func (a *app) initWorkTree(path string, keys []string) (workTree, error) {
+	onlyTarget := func(name string) string {
+		if name == config.EnvName("target") {
+			return a.getenv(name)
+		}
+		return ""
 	}
-	repo, err := inferencex.Load(dir.FS())
+	settings, err := config.Load(os.DevNull, onlyTarget, []config.Flag{{Name: "--key", Key: "keys", Values: keys}})
 	if err != nil {
-		return s, fmt.Errorf("%s: %w", dir, err)
+		return workTree{}, err
+	}
+	return newWorkTree(settings, path)
+}
+
+func newStarter(ctx context.Context, w workTree, address string) (s starter, err error) {
+	repo, err := inferencex.Load(w.dir.FS())
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", w.dir, err)
 	}
 	// The token will go to this host, so it is one that the user named, never one from the repository's files.
-	named := []string{address, dir.WebURL(ctx, "upstream"), dir.WebURL(ctx, "origin")}
+	named := []string{address, w.dir.WebURL(ctx, "upstream"), w.dir.WebURL(ctx, "origin")}
 	if address == "" {
-		if address, err = repositoryURL(ctx, config.Config{}, dir, repo); err != nil {
+		if address, err = repositoryURL(ctx, config.Config{}, w.dir, repo); err != nil {
 			return s, err
 		}
 	}
-	name, ok := github.RepoOf(address)
-	if !ok {
+	s.Config = w.settings
+	var known bool
+	if s.Repo, known = github.RepoOf(address); !known {
 		return s, input.Errorf("cannot tell the repository from --repo, the remotes or the changelog's links; pass --repo OWNER/NAME")
 	}
 	if site := siteOf(address); site != "" && slices.ContainsFunc(named, func(other string) bool { return siteOf(other) == site }) {
 		s.Enterprise = site
-	}
-	flags := []config.Flag{{Name: "--repo", Key: "repo", Values: []string{name}}, {Name: "--key", Key: "keys", Values: keys}}
-	if s.Config, err = config.Load(os.DevNull, func(string) string { return "" }, flags); err != nil {
-		return s, err
 	}
 	if _, err := repo.Select(s.Keys); err != nil {
 		return s, err
@@ -135,9 +152,9 @@ func cheapestFamily(repo *inferencex.Repo) (cheapest []string) {
 	return cheapest
 }
 
-func (s starter) write(file string, force bool) error {
+func (s starter) write(source, file string, force bool) error {
 	var text strings.Builder
-	layout := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(starterTemplate))
+	layout := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(source))
 	if err := layout.Execute(&text, s); err != nil {
 		return err
 	}

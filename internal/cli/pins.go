@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nightbump/nightbump/internal/files/checkout"
+	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/target/generic"
 	"github.com/nightbump/nightbump/internal/target/generic/scan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
 // pinList is the JSON of pins.
@@ -26,12 +24,6 @@ type listedPin struct {
 	Line  int     `json:"line"`
 	Image string  `json:"image"`
 	Left  *string `json:"left"`
-}
-
-type listedProblem struct {
-	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Message string `json:"message"`
 }
 
 func (l *pinList) add(p listedPin, left string) {
@@ -50,16 +42,14 @@ func (a *app) pinsCommand() *cobra.Command {
 		Use:   "pins [--dir DIR] [--json]",
 		Short: "List the engine images that a folder pins",
 		Long: "Pins lists each place where a folder pins an engine image, and says why any is left alone.\n" +
-			"It needs no network, config or git. A file that cannot be parsed is named on standard error.",
+			"It needs no network or git, and uses a config if there is one.\n" +
+			"A file that cannot be parsed is named on standard error.",
 		Example: "  nightbump pins\n  nightbump pins --dir deploy --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := listPins(cmd.Context(), dir)
+			list, err := a.listPins(cmd, dir)
 			if err != nil {
 				return err
-			}
-			for _, problem := range list.Problems {
-				a.printError((&input.Error{File: problem.File, Line: problem.Line, Message: problem.Message}).Error())
 			}
 			if asJSON {
 				return a.printJSON(list)
@@ -73,34 +63,32 @@ func (a *app) pinsCommand() *cobra.Command {
 	return cmd
 }
 
-func listPins(ctx context.Context, path string) (pinList, error) {
-	list := pinList{Pins: []listedPin{}, Problems: []listedProblem{}}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return list, input.At(path, 0, "no such folder; --dir takes the folder to look in")
+func (a *app) listPins(cmd *cobra.Command, path string) (pinList, error) {
+	settings, err := a.settings(cmd)
+	if err != nil && a.configFile != "" {
+		return pinList{}, err
+	} else if err != nil {
+		a.printError(fmt.Sprintf("going on without the config: %v", err))
+		settings = config.Default()
 	}
-	dir, err := checkout.Open(path)
+	w, err := newWorkTree(settings, path)
 	if err != nil {
-		return list, err
+		return pinList{}, err
 	}
-	if inferencex.Detect(dir.FS()) {
-		repo, err := inferencex.Load(dir.FS())
-		if err != nil {
-			return list, err
-		}
-		for _, p := range repo.Pins() {
-			list.add(listedPin{Key: p.Key, File: p.File, Line: p.Line, Image: scan.Pulled(p.Image)}, p.Problem)
-		}
-		return list, nil
-	}
-	found, err := scan.Scan(ctx, os.DirFS(path), scan.Options{Mentions: true})
+	repo, err := a.load(cmd.Context(), w)
 	if err != nil {
-		return list, err
+		return pinList{}, err
 	}
-	for _, p := range found.Pins {
-		list.add(listedPin{Key: p.Key, File: p.File, Line: p.Line, Image: p.Image}, p.Left)
-	}
-	for _, problem := range found.Problems {
-		list.Problems = append(list.Problems, listedProblem(*problem))
+	list := pinList{Pins: []listedPin{}, Problems: neverNull(problemsOf(repo))}
+	for _, p := range repo.Pins() {
+		image, left := scan.Pulled(p.Image), p.Problem
+		if scanned, isGeneric := repo.(*generic.Repo); isGeneric {
+			image = scanned.Scanned(p.Key).Image // without a tag that is only in a comment
+		}
+		if left == "" && *settings.RuleFor(p.Key).Ignore {
+			left = "it is ignored by a rule"
+		}
+		list.add(listedPin{Key: p.Key, File: p.File, Line: p.Line, Image: image}, left)
 	}
 	return list, nil
 }

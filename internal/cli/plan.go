@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nightbump/nightbump/internal/files/checkout"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 type planOptions struct {
@@ -35,7 +34,7 @@ func (a *app) planCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.runPlan(cmd, o) },
 	}
 	checkoutFlag(cmd, &o.dir)
-	keyFlag(cmd, "plan only the config keys that match `GLOB`; can repeat")
+	keyFlag(cmd, "plan only the keys that match `GLOB`; can repeat")
 	settingFlag(cmd, "channel", "channel", "the `LINE` to follow where no rule names one: same (default), nightly or release")
 	settingFlag(cmd, "mirror", "registry.mirror", "send every request to the registry at `URL`, and contact nothing else")
 	settingFlag(cmd, "cache", "registry.cache", "keep manifests in `DIR` (default nightbump/registry in the user's cache folder)")
@@ -47,24 +46,20 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) runPlan(cmd *cobra.Command, o planOptions) error {
-	settings, err := a.settings(cmd)
+	now, err := parseAsOf(o.asOf)
 	if err != nil {
 		return err
 	}
-	request := plan.Request{Config: settings, Progress: progressBar(a.stderr)}
-	if request.Now, err = parseAsOf(o.asOf); err != nil {
-		return err
-	}
-	dir, err := checkout.Open(o.dir)
+	w, err := a.openWorkTree(cmd, o.dir)
 	if err != nil {
 		return err
 	}
-	repo, err := inferencex.Load(dir.FS())
+	repo, err := a.load(cmd.Context(), w)
 	if err != nil {
 		return err
 	}
-	request.Repo = repo
-	if request.Client, err = plan.NewClient(settings); err != nil {
+	request := plan.Request{Repo: repo, Config: w.settings, Now: now, Progress: progressBar(a.stderr)}
+	if request.Client, err = plan.NewClient(w.settings); err != nil {
 		return err
 	}
 	result, err := plan.Make(cmd.Context(), request)
@@ -91,7 +86,7 @@ func parseAsOf(text string) (time.Time, error) {
 	return at, nil
 }
 
-func (a *app) printPlan(result plan.Plan, flights []familyPreflight, repo *inferencex.Repo, o planOptions) error {
+func (a *app) printPlan(result plan.Plan, flights []familyPreflight, repo target.Repo, o planOptions) error {
 	var patch *string
 	var refused, err error
 	if o.diff {
@@ -104,7 +99,8 @@ func (a *app) printPlan(result plan.Plan, flights []familyPreflight, repo *infer
 			plan.Plan
 			Diff      *string           `json:"diff,omitempty"`
 			Preflight []familyPreflight `json:"preflight,omitzero"`
-		}{result, patch, flights})
+			Problems  []listedProblem   `json:"problems,omitzero"`
+		}{result, patch, flights, problemsOf(repo)})
 	case o.diff:
 		_, err = io.WriteString(a.stdout, *patch)
 		fmt.Fprint(a.stderr, result.Summary()+"\n"+preflightText(flights))

@@ -20,7 +20,12 @@ func TestPlanScripts(t *testing.T) {
 			{Tag: "v0.9.0", Created: day(1)}, {Tag: "v0.10.0", Created: day(8)}, {Tag: "v0.11.0", Created: day(15)},
 			{Tag: "nightly-0123456789012345678901234567890123456789", Created: day(20)},
 		},
-		"ghcr.io/acme/engine": {{Tag: "1.0", Created: day(1)}, {Tag: "1.1", Created: day(2)}},
+		"ghcr.io/acme/engine":         {{Tag: "1.0", Created: day(1)}, {Tag: "1.1", Created: day(2)}},
+		"registry.example/llm/server": {{Tag: "v0.9.0", Created: day(1)}, {Tag: "v0.11.0", Created: day(15)}},
+		"acme/vllm": {
+			{Tag: "1.0", Created: day(1)}, {Tag: "2.0", Created: day(2), Env: []string{"CUDA_VERSION=12.8.1"}},
+			{Tag: "3.0", Created: day(3), Env: []string{"CUDA_VERSION=13.0.0"}},
+		},
 	}.Registry()
 	mirror := reg.Start(t)
 	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -15,9 +15,9 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex"
+	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
-	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 )
 
 func preflightFlag(cmd *cobra.Command, value *bool) {
@@ -33,7 +33,7 @@ func (a *app) newChecker(settings config.Config) (*preflight.Checker, error) {
 	return preflight.NewChecker(sources), err
 }
 
-func (a *app) checkPreflight(ctx context.Context, bump check.Bump, settings config.Config) ([]check.Finding, error) {
+func (a *app) checkPreflight(ctx context.Context, bump check.Bump, settings config.Config) ([]finding.Finding, error) {
 	checker, err := a.newChecker(settings)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ type familyPreflight struct {
 	Cautions  []pin.Caution         `json:"cautions"`
 }
 
-func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
+func (a *app) planPreflight(ctx context.Context, repo target.Repo, request plan.Request, result plan.Plan) ([]familyPreflight, error) {
 	checker, err := a.newChecker(request.Config)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 	flights := []familyPreflight{}
 	for _, proposal := range proposals {
 		change := proposal.Change
-		held, err := holds.Find(repo, change)
+		held, err := repo.Holds(change)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 			return nil, err
 		}
 		held = append(held, report.Holds()...)
-		cautions, err := repo.Cautions(change)
+		cautions, err := cautionsOf(repo, change)
 		if err != nil {
 			return nil, err
 		}
@@ -86,12 +86,21 @@ func (a *app) planPreflight(ctx context.Context, repo *inferencex.Repo, request 
 	return flights, nil
 }
 
+func cautionsOf(repo target.Repo, change pin.Change) ([]pin.Caution, error) {
+	if cautious, ok := repo.(interface {
+		Cautions(pin.Change) ([]pin.Caution, error)
+	}); ok {
+		return cautious.Cautions(change)
+	}
+	return nil, nil
+}
+
 func neverNull[T any](list []T) []T { return append([]T{}, list...) }
 
 // preflightText lists each family's holds and findings.
 func preflightText(flights []familyPreflight) string {
 	var text strings.Builder
-	line := func(format string, args ...any) { text.WriteString(check.Inert(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { text.WriteString(finding.Inert(fmt.Sprintf(format, args...)) + "\n") }
 	for _, flight := range flights {
 		text.WriteString("\n")
 		line("Pre-flight of %s", flight.Family)
@@ -113,14 +122,8 @@ func reportLines(report preflight.Report) (lines []string) {
 	counts := map[preflight.Status]int{}
 	for _, f := range report.Findings {
 		counts[f.Status]++
-		place := ""
-		if f.File != "" {
-			place = fmt.Sprintf("%s:%d: ", f.File, f.Line)
-		}
-		if f.IsAlarm() || f.Deprecated {
-			lines = append(lines, fmt.Sprintf("%s%s; %s", place, f, f.Fix()))
-		} else if f.Status == preflight.Unknown && f.Kind == launch.Flag {
-			lines = append(lines, fmt.Sprintf("%s%s; check its spelling, and what reads it", place, f))
+		if line := findingLine(f); line != "" {
+			lines = append(lines, line)
 		}
 	}
 	for _, gap := range report.Unchecked {
@@ -130,4 +133,19 @@ func reportLines(report preflight.Report) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%d valid, %d unknown", counts[preflight.Valid], counts[preflight.Unknown]))
 	}
 	return lines
+}
+
+// findingLine returns an alarm, a deprecation or an unknown flag with its remedy, and "" for any other finding.
+func findingLine(f preflight.Finding) string {
+	place := ""
+	if f.File != "" {
+		place = fmt.Sprintf("%s:%d: ", f.File, f.Line)
+	}
+	switch {
+	case f.IsAlarm() || f.Deprecated:
+		return fmt.Sprintf("%s%s; %s", place, f, f.Fix())
+	case f.Status == preflight.Unknown && f.Kind == launch.Flag:
+		return fmt.Sprintf("%s%s; check its spelling, and what reads it", place, f)
+	}
+	return ""
 }

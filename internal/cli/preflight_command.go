@@ -13,7 +13,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/target/inferencex/check"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -107,7 +107,7 @@ func (a *app) printPreflight(report preflight.Report, asJSON bool) error {
 		return a.printJSON(argumentsPreflight{neverNull(report.Findings), neverNull(report.Unchecked)})
 	}
 	for _, line := range reportLines(report) {
-		if _, err := fmt.Fprintln(a.stdout, check.Inert(line)); err != nil {
+		if _, err := fmt.Fprintln(a.stdout, finding.Inert(line)); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/target/inferencex/check"
+	"github.com/nightbump/nightbump/internal/target/finding"
 )
 
 // Exit statuses.
@@ -87,7 +87,7 @@ func refuseUnknownTopics(root *cobra.Command) {
 
 // printError prints an error as one line.
 func (a *app) printError(message string) {
-	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(check.Inert(input.Printable(message))), " "))
+	_, _ = fmt.Fprintln(a.stderr, "nightbump:", strings.Join(strings.Fields(finding.Inert(input.Printable(message))), " "))
 }
 
 func (a *app) rootCommand() *cobra.Command {

@@ -63,7 +63,7 @@ func (c *Client) Snapshot(ctx context.Context, sha string) (*Snapshot, error) {
 			}
 			bytes += bytesPerFile + len(item.GetPath())
 		}
-		snapshot.Files = treefs.New(blobs, c.blob)
+		snapshot.Files = &remoteTree{StatFS: treefs.New(blobs, c.blob), client: c, commit: sha, blobs: blobs}
 		return snapshot, bytes, nil
 	})
 }

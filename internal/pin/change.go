@@ -69,3 +69,17 @@ func NewChange(pins []Pin, moves []Move) (Change, error) {
 func (c Change) SweptKeys() []string {
 	return slices.DeleteFunc(slices.Clone(c.Keys), func(key string) bool { return slices.Contains(c.Unswept, key) })
 }
+
+// ByNewImage splits a change into one for each image that it moves to, in the order of its moves.
+func (c Change) ByNewImage() (parts []Change) {
+	for _, move := range c.Moves {
+		at := slices.IndexFunc(parts, func(part Change) bool { return part.Moves[0].To == move.To })
+		if at < 0 {
+			at = len(parts)
+			parts = append(parts, Change{Family: c.Family})
+		}
+		parts[at].Keys = append(parts[at].Keys, move.Key)
+		parts[at].Moves = append(parts[at].Moves, move)
+	}
+	return parts
+}

@@ -24,7 +24,7 @@ type Dir string
 // folder: taken for the root, that would pass for the older layout.
 func Open(path string) (Dir, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", input.At(path, 0, "no such folder; --dir takes the root of an InferenceX checkout")
+		return "", input.At(path, 0, "no such folder; --dir takes the root of a checkout")
 	}
 	root, err := filepath.Abs(path)
 	if err == nil {

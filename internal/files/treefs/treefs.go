@@ -4,6 +4,7 @@ package treefs
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
 	"path"
@@ -19,8 +20,18 @@ type Blob struct {
 	Size int64
 }
 
+// Remote is a tree whose every file costs a request, and that can also bring many in one.
+type Remote interface {
+	fs.FS
+	// Blobs returns the tree's files.
+	Blobs() []Blob
+	// ReadMany calls visit for as many of some blobs as one download brings, which
+	// may be none. Those for which visit returns true are kept for later reads.
+	ReadMany(ctx context.Context, blobs []Blob, visit func(Blob, []byte) (keep bool)) error
+}
+
 // New returns the tree that holds blobs. Opening a file calls read with its SHA.
-func New(blobs []Blob, read func(sha string) ([]byte, error)) fs.FS {
+func New(blobs []Blob, read func(sha string) ([]byte, error)) fs.StatFS {
 	t := &tree{read: read, nodes: map[string]*node{".": {Blob: Blob{Path: "."}, dir: true}}}
 	for _, blob := range blobs {
 		if fs.ValidPath(blob.Path) {

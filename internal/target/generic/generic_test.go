@@ -15,6 +15,7 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/generic/scan"
 )
 
 const (
@@ -30,7 +31,7 @@ func load(t *testing.T, files tree, rules ...config.Rule) *Repo {
 	for name, text := range files {
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	repo, err := New(config.Config{Rules: rules}).Scan(t.Context(), fsys)
+	repo, err := New(config.Config{Rules: rules}).Scan(t.Context(), fsys, scan.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

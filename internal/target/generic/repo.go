@@ -100,6 +100,9 @@ func (r *Repo) Pin(key string) (pin.Pin, bool) {
 	return r.pins[i], true
 }
 
+// Found returns the whole scan.
+func (r *Repo) Found() *scan.Result { return r.found }
+
 // Scanned returns what the scan knows of a key, or the zero value.
 func (r *Repo) Scanned(key string) scan.Pin {
 	i, found := r.index[key]

@@ -52,10 +52,41 @@ func attachCompanions(pins []Pin, groups []*group) {
 			for _, i := range nearest(n, match[1], groups) {
 				if tag := pins[i].reference.tag.String(); respell(n.value.String(), tag, tag) != "" {
 					pins[i].companions = append(pins[i].companions, n.value)
+				} else {
+					pins[i].strays = append(pins[i].strays, n.value)
 				}
 			}
 		})
 	}
+}
+
+// Lag is a version field that has not followed its pin's tag.
+type Lag struct {
+	File        string
+	Line        int
+	Name        string
+	Value, Want string
+}
+
+// Lagging returns the fields that repeated a pin's version in an earlier scan, and
+// now repeat no pin's.
+func (r *Result) Lagging(earlier, now Pin) (lags []Lag) {
+	for _, field := range now.strays {
+		written := field[0]
+		isField := func(other text) bool { return other[0].owner.path() == written.owner.path() }
+		at := slices.IndexFunc(earlier.companions, isField)
+		followsAnother := slices.ContainsFunc(r.Pins, func(p Pin) bool {
+			return p.File == now.File && slices.ContainsFunc(p.companions, isField)
+		})
+		if at < 0 || followsAnother {
+			continue
+		}
+		want := respell(earlier.companions[at].String(), earlier.reference.tag.String(), now.reference.tag.String())
+		if f := written.owner.file; want != "" {
+			lags = append(lags, Lag{f.path, f.line(written.start), written.owner.name, field.String(), want})
+		}
+	}
+	return lags
 }
 
 // nearest returns the indexes of an engine's groups that share the deepest ancestor with a node.

@@ -20,6 +20,9 @@ func (r *Result) Pin(key string) (Pin, bool) {
 	return r.Pins[i], true
 }
 
+// Files returns the paths of all files that the pins depend on, sorted.
+func (r *Result) Files() []string { return slices.Sorted(maps.Keys(r.files)) }
+
 // Edit moves pins, given by key, to new references. It returns the content of
 // each file that changes, and the pins as they then are. It reads and writes nothing.
 //

@@ -69,6 +69,14 @@ func looksLikeBuild(name string) bool {
 	return engine && !strings.Contains(name, "charts/") && !strings.Contains(name, "helm/")
 }
 
+// NewFilter returns a quick test of whether a scan can find a pin or a problem
+// that starts in a file with some content.
+func NewFilter(repositories []string) (func(data []byte) bool, error) {
+	known, err := newEngines(repositories)
+	// Dropping zero bytes shows an engine in UTF-16 too, which is reported.
+	return func(data []byte) bool { return known.mentionedIn(bytes.ReplaceAll(data, []byte{0}, nil)) }, err
+}
+
 // mentionedIn is a quick test of whether a file is worth parsing.
 func (e engines) mentionedIn(data []byte) bool {
 	for _, hint := range e.hints {

@@ -136,3 +136,12 @@ func (f *file) whyLeft() string {
 	}
 	return ""
 }
+
+// MayBeDependency reports whether a file is of a kind that pins in other files often
+// depend on: a part of a chart or of a kustomization, a Compose file or an env file.
+func MayBeDependency(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return strings.Contains("/"+name, "/templates/") || slices.ContainsFunc(
+		[]string{"chart.", "values", "kustomization", "compose", ".env", "deployment", ".tfvars"},
+		func(part string) bool { return strings.Contains(base, part) })
+}

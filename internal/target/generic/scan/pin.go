@@ -16,6 +16,8 @@ type Options struct {
 	Repositories []string
 	// Mentions also reads docs, source code and fixtures, whose pins are all left.
 	Mentions bool
+	// Folder is where the tree is on disk, if it is. Files are then read with fewer system calls.
+	Folder string
 }
 
 // Result is what a scan found.
@@ -53,6 +55,7 @@ type Pin struct {
 	reference  reference
 	comment    text   // the tag in the comment after a digest
 	companions []text // version fields that follow the tag
+	strays     []text // version fields near it that say another version
 }
 
 // Span is the bytes from Start up to End of a file.

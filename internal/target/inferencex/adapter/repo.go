@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
@@ -64,7 +65,7 @@ func (r repo) Check(commit target.Commit) error {
 		Base: r.FS(), Head: commit.Files, PR: commit.PR, RepoURL: commit.RepoURL,
 		Title: commit.Title, Body: commit.Body, BeforeChangelog: !commit.HasChangelogEntry, Changed: commit.Changed,
 	})
-	if i := slices.IndexFunc(findings, func(f check.Finding) bool { return !f.Warning }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return !f.Warning }); i >= 0 {
 		return input.At(findings[i].File, findings[i].Line, "the bump fails its own check: %s", findings[i].Message)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 )
 
@@ -34,7 +35,7 @@ type review struct {
 	base, head *inferencex.Repo
 	moves      []move
 	change     pin.Change // the moves, with every usable key of their families
-	findings   []Finding
+	findings   []finding.Finding
 
 	movedKeys, movedFamilies map[string]bool
 }
@@ -67,7 +68,7 @@ func newReview(b Bump) (*review, error) {
 
 // Offline returns the findings that need no network, by file and line. A file
 // that cannot be read at all gives an *input.Error instead.
-func Offline(b Bump) ([]Finding, error) {
+func Offline(b Bump) ([]finding.Finding, error) {
 	r, err := newReview(b)
 	if err != nil {
 		return nil, err
@@ -78,9 +79,9 @@ func Offline(b Bump) ([]Finding, error) {
 			return nil, err
 		}
 	}
-	r.report(place{TitleFile, 0}, r.misnamed(b.Title, true), false)
-	r.report(place{BodyFile, 1}, r.misnamed(b.Body, false), false)
-	slices.SortStableFunc(r.findings, func(a, b Finding) int {
+	r.report(place{finding.TitleFile, 0}, r.misnamed(b.Title, true), false)
+	r.report(place{finding.BodyFile, 1}, r.misnamed(b.Body, false), false)
+	slices.SortStableFunc(r.findings, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return slices.Compact(r.findings), nil
@@ -95,9 +96,9 @@ type place struct {
 func placeOf(pinned pin.Pin) place { return place{pinned.File, pinned.Line} }
 
 func (r *review) fail(at place, message, fix string) {
-	r.findings = append(r.findings, Finding{at.file, at.line, false, message, fix})
+	r.findings = append(r.findings, finding.Error(at.file, at.line, message, fix))
 }
 
 func (r *review) warn(at place, message, fix string) {
-	r.findings = append(r.findings, Finding{at.file, at.line, true, message, fix})
+	r.findings = append(r.findings, finding.Warning(at.file, at.line, message, fix))
 }

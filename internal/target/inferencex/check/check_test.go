@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
@@ -66,7 +67,7 @@ func bumpOf(base, head repotest.Tree) check.Bump {
 }
 
 // expect requires exactly one finding for each text, which it must start with.
-func expect(t *testing.T, findings []check.Finding, want ...string) {
+func expect(t *testing.T, findings []finding.Finding, want ...string) {
 	t.Helper()
 	right := len(findings) == len(want)
 	for i := 0; right && i < len(want); i++ {
@@ -214,12 +215,12 @@ func TestBrokenYAMLIsBadInput(t *testing.T) {
 }
 
 func TestFindingsStayText(t *testing.T) {
-	f := check.Finding{File: "a,b:c.yaml", Line: 3, Message: "100%\n::error::x ##[y] \x1b[2J", Fix: "mend"}
+	f := finding.Finding{File: "a,b:c.yaml", Line: 3, Message: "100%\n::error::x ##[y] \x1b[2J", Fix: "mend"}
 	for got, want := range map[string]string{
 		f.Annotation(): "::error file=a%2Cb%3Ac.yaml,line=3::100%25 ::error::x ## [y]  [2J%0AFix: mend",
 		f.Text():       "a,b:c.yaml:3: error: 100% ::error::x ## [y]  [2J\n    fix: mend\n",
 
-		check.Finding{File: "\t::notice::a.yaml", Message: "x"}.String(): " : :notice::a.yaml: error: x",
+		finding.Finding{File: "\t::notice::a.yaml", Message: "x"}.String(): " : :notice::a.yaml: error: x",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

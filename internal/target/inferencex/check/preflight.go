@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/pin"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/registry"
 )
@@ -38,21 +40,12 @@ func (r *review) checkCautions() error {
 
 // Preflight holds the launch files of the bumped keys to the engine's source.
 // Source that cannot be read gives a warning.
-func Preflight(ctx context.Context, b Bump, client *registry.Client, checker *preflight.Checker) ([]Finding, error) {
+func Preflight(ctx context.Context, b Bump, client *registry.Client, checker *preflight.Checker) ([]finding.Finding, error) {
 	r, err := newReview(b)
 	if err != nil {
 		return nil, err
 	}
 	change := r.change
 	report, err := checker.Check(ctx, r.head, change, preflight.Pairs(ctx, client, r.head, change))
-	for _, f := range report.Findings {
-		if f.IsAlarm() || f.Deprecated {
-			r.findings = append(r.findings, Finding{f.File, f.Line, f.Deprecated || f.Status == preflight.NoLongerRead, f.String(), f.Fix()})
-		}
-	}
-	for _, gap := range report.Unchecked {
-		m := r.moves[slices.IndexFunc(r.moves, func(m move) bool { return m.Image == gap.Image })]
-		r.warn(placeOf(m.Pin), gap.Image+" is not checked: "+gap.Reason, "compare the flags and variables with the engine's release notes")
-	}
-	return r.findings, err
+	return finding.OfPreflight(report, r.head, change), err
 }

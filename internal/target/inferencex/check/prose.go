@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/lists"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/registry"
 )
 
@@ -84,8 +85,8 @@ func (r *review) report(start place, wrong []mention, warning bool) {
 		if line > 0 {
 			line += m.line
 		}
-		inPassing := m.plain && m.role == aside && start.file != TitleFile
-		r.findings = append(r.findings, Finding{
+		inPassing := m.plain && m.role == aside && start.file != finding.TitleFile
+		r.findings = append(r.findings, finding.Finding{
 			File: start.file, Line: line, Warning: warning || inPassing,
 			Message: fmt.Sprintf("the text names %.300s, but the diff moves %s %s", m.text, direction, right),
 			Fix:     "name the image of the diff, or change the diff",

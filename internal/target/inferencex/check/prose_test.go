@@ -8,6 +8,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/report"
+	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/check"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
@@ -92,7 +93,7 @@ func TestTitlesAndBodies(t *testing.T) {
 			} else if c.names != "" {
 				want = []string{"(title): error: the text names " + c.names + ", but"}
 			}
-			var findings []check.Finding
+			var findings []finding.Finding
 			for _, f := range must(check.Offline(bump))(t) {
 				if !f.Warning {
 					findings = append(findings, f)

@@ -1,4 +1,5 @@
-package check
+// Package finding is what `check` reports of a bump, with the checks that every target shares.
+package finding
 
 import (
 	"fmt"
@@ -19,6 +20,16 @@ type Finding struct {
 	Warning bool   `json:"warning"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+}
+
+// Error returns a finding that fails the check.
+func Error(file string, line int, message, fix string) Finding {
+	return Finding{File: file, Line: line, Message: message, Fix: fix}
+}
+
+// Warning returns a finding that does not fail the check.
+func Warning(file string, line int, message, fix string) Finding {
+	return Finding{File: file, Line: line, Warning: true, Message: message, Fix: fix}
 }
 
 func (f Finding) level() string {

@@ -1,0 +1,85 @@
+# Opens a pull request when an engine image has a successor, and follows its checks.
+#
+# Set two repository variables: NIGHTBUMP_REPOSITORY (OWNER/NAME of nightbump's
+# source) and NIGHTBUMP_REF (a commit or tag of it).
+#
+# Pull requests that are opened with GITHUB_TOKEN start no checks. So add the
+# secret NIGHTBUMP_TOKEN: a fine-grained token for this repository that may write
+# Contents and Pull requests, and read Actions and Commit statuses. It must also
+# write Workflows if an image is pinned in one.
+name: nightbump
+
+on:
+  schedule:
+    - cron: "23 */4 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+# Two runs at once would each go on from the same state.
+concurrency:
+  group: nightbump
+  cancel-in-progress: false
+
+jobs:
+  bump:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    # With NIGHTBUMP_TOKEN, contents: read is all that is needed here.
+    permissions:
+      contents: write
+      pull-requests: write
+      actions: read
+      checks: read
+      statuses: read
+    steps:
+      - name: Require the variables
+        if: vars.NIGHTBUMP_REPOSITORY == '' || vars.NIGHTBUMP_REF == ''
+        run: |
+          echo "::error::Set the repository variables NIGHTBUMP_REPOSITORY and NIGHTBUMP_REF."
+          exit 1
+
+      # The agent reads all other files through the API.
+      - uses: actions/checkout@v5
+        with:
+          path: repository
+          sparse-checkout: /nightbump.yaml
+          sparse-checkout-cone-mode: false
+          persist-credentials: false
+
+      - uses: actions/checkout@v5
+        with:
+          repository: ${{ vars.NIGHTBUMP_REPOSITORY }}
+          ref: ${{ vars.NIGHTBUMP_REF }}
+          path: tool
+          persist-credentials: false
+
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: tool/go.mod
+          cache-dependency-path: tool/go.sum
+
+      - name: Build nightbump
+        run: go build -C tool -o "$RUNNER_TEMP/nightbump" ./cmd/nightbump
+
+      # Without a saved state, the agent goes on from its pull requests.
+      - uses: actions/cache/restore@v4
+        with:
+          path: ${{ runner.temp }}/nightbump-state
+          key: nightbump-state-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nightbump-state-
+
+      - name: Bump
+        id: bump
+        working-directory: repository
+        env:
+          GITHUB_TOKEN: ${{ secrets.NIGHTBUMP_TOKEN || github.token }}
+          NIGHTBUMP_REGISTRY_CACHE: ${{ runner.temp }}/nightbump-state/registry
+        run: |
+          "$RUNNER_TEMP/nightbump" serve --once --repo "$GITHUB_REPOSITORY" --state "$RUNNER_TEMP/nightbump-state/agent"
+
+      - uses: actions/cache/save@v4
+        if: always() && steps.bump.outcome != 'skipped'
+        with:
+          path: ${{ runner.temp }}/nightbump-state
+          key: nightbump-state-${{ github.run_id }}-${{ github.run_attempt }}
