@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"bytes"
 	"io/fs"
 	"slices"
 	"strings"
@@ -46,14 +47,23 @@ func detectLayout(fsys fs.FS) (layout, []string, error) {
 		"not the root of an InferenceX checkout: no *-master.yaml in inferencex-e2e/configs/, configs/ or .github/configs/")
 }
 
-// Detect reports whether a tree has the layout of InferenceX.
+// Detect reports whether a tree has the layout of InferenceX. Other projects have
+// a configs/redis-master.yaml too, so that name alone is not enough.
 func Detect(fsys fs.FS) bool {
-	l, _, err := detectLayout(fsys)
+	l, masters, err := detectLayout(fsys)
 	if err != nil {
 		return false
 	}
-	_, err = fs.Stat(fsys, l.configs+"/runners.yaml")
-	return err == nil
+	for _, sign := range []string{l.configs + "/runners.yaml", l.project + "perf-changelog.yaml"} {
+		if _, err := fs.Stat(fsys, sign); err == nil {
+			return true
+		}
+	}
+	return slices.ContainsFunc(masters, func(master string) bool {
+		data, err := fs.ReadFile(fsys, master)
+		// Load reports a file that cannot be read, which must not make this another kind of repository.
+		return err != nil || bytes.Contains(data, []byte("model-prefix"))
+	})
 }
 
 // IsMasterConfig reports whether a path is that of a master config, in any layout.

@@ -13,7 +13,7 @@ import (
 
 // Settle returns the settings with their Target filled in, and with that target's
 // defaults. Unless they name one, it is InferenceX where that layout is found, and
-// generic otherwise. It reads no file's content.
+// generic otherwise.
 func Settle(settings config.Config, files fs.FS) config.Config {
 	switch {
 	case settings.Target != "":

@@ -10,6 +10,8 @@ import (
 const (
 	slashForColon = "it has a / where the : before its tag should be"
 	builtHere     = "it names an image that is built here"
+
+	repositoryInDoubt = "its chart's values name several repositories for it; write the repository beside the tag"
 )
 
 var ignoreMark = regexp.MustCompile(`(?i)(#|//|/\*).*\bnightbump:\s*ignore\b`)

@@ -139,7 +139,7 @@ func chartOf(f *file) string {
 }
 
 // dependants returns the files that name no engine, but may run one that was
-// found: a chart's templates, and the Compose files beside an env file.
+// found: a chart's templates and other values, and the Compose files beside an env file.
 func (s *scanner) dependants() []string {
 	var names []string
 	done := map[*file]bool{}
@@ -152,6 +152,7 @@ func (s *scanner) dependants() []string {
 		folder, base := path.Split(f.path)
 		switch {
 		case base == "values.yaml" && s.open(folder+"Chart.yaml") != nil:
+			names = append(names, s.otherValues(folder)...)
 			for _, name := range s.listedUnder(folder + "templates/") {
 				if formatOf(name) == yamlFormat && path.Ext(name) != ".tpl" {
 					names = append(names, name)

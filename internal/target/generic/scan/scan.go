@@ -120,9 +120,17 @@ type candidate struct {
 }
 
 func (s *scanner) readQueue(ctx context.Context, queue <-chan candidate) error {
+	buffer := make([]byte, smallFileBytes)
 	for next := range queue {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if data, isWhole := readSmallFile(s.options.Folder, next.name, buffer); isWhole {
+			// Most files name no engine, and need no copy. One that a pin depends on is read again.
+			if s.engines.mentionedIn(data) || bytes.IndexByte(data, 0) >= 0 {
+				s.keep(next.name, bytes.Clone(data))
+			}
+			continue
 		}
 		if err := s.readCandidate(next.name, next.entry); err != nil {
 			return err

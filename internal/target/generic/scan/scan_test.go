@@ -218,10 +218,13 @@ func BenchmarkScan(b *testing.B) {
 		}
 	}
 	perFile := len(scanned(b, tree{"app.yaml": pinned}.fs()).Pins)
-	dir := os.DirFS(files.write(b))
+	dir := files.write(b)
+	options := scan.Options{Mentions: true, Folder: dir} // as the command pins scans
 	b.ReportAllocs()
 	for b.Loop() {
-		if got := len(scanned(b, dir).Pins); got != 1000*perFile {
+		result, err := scan.Scan(b.Context(), os.DirFS(dir), options)
+		must(b, err)
+		if got := len(result.Pins); got != 1000*perFile {
 			b.Fatalf("found %d pins", got)
 		}
 	}

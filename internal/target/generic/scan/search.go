@@ -20,10 +20,12 @@ type findings struct {
 	searched map[*file]bool
 	// otherImages are the repositories that are no engines, by where their tags are written.
 	otherImages map[place]string
+	// ambiguous are the inherited repositories that another file of values may replace.
+	ambiguous map[*node]bool
 }
 
 func newFindings() findings {
-	return findings{searched: map[*file]bool{}, otherImages: map[place]string{}}
+	return findings{searched: map[*file]bool{}, otherImages: map[place]string{}, ambiguous: map[*node]bool{}}
 }
 
 var (
@@ -36,6 +38,7 @@ func (s *scanner) search(f *file) {
 		return
 	}
 	s.searched[f] = true
+	s.inheritValues(f)
 	before := len(s.uses)
 	for _, document := range f.documents {
 		document.walk(func(n *node) {
@@ -118,6 +121,9 @@ func (s *scanner) judge(ref reference, at *node, isImage bool) {
 		return
 	}
 	found := use{reference: ref, at: at}
+	if s.ambiguous[at] {
+		found.left = repositoryInDoubt
+	}
 	if isBuildOutput(at) {
 		found.left = builtHere
 	}

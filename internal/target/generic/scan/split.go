@@ -108,7 +108,7 @@ func (s *scanner) impliedTag(n *node, hasEmptyTag bool) text {
 	}
 	folder, base := path.Split(n.file.path)
 	var chart *node
-	if base == "values.yaml" {
+	if base == "values.yaml" || hasEmptyTag && otherValuesFile.MatchString(base) {
 		chart = s.firstOf(folder, "Chart.yaml")
 	}
 	if version := chart.textOf("appVersion"); version != nil && !isForSubchart(n, chart) {
