@@ -16,7 +16,7 @@ func (a *app) checkGeneric(ctx context.Context, o checkOptions) error {
 	if err != nil {
 		return err
 	}
-	a.printProblems(bump.Head)
+	a.printSkippedFiles(bump.Head)
 	findings := check.Offline(bump)
 	if !o.online && !o.preflight {
 		return a.endCheck(findings, o, nil)

@@ -21,7 +21,7 @@ func (a *app) editGeneric(ctx context.Context, o editOptions) error {
 	if err != nil {
 		return err
 	}
-	a.printProblems(repo)
+	a.printSkippedFiles(repo)
 	var moves []pin.Move
 	if o.image == "" {
 		moves, err = a.successorMoves(ctx, repo, o)

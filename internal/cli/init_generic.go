@@ -131,8 +131,8 @@ func (a *app) printNextSteps(repo string) {
 	}
 	fmt.Fprintf(a.stderr, `
 Pull requests that are opened with the workflow's own GITHUB_TOKEN start no checks.
-Add the secret NIGHTBUMP_TOKEN: a fine-grained token that may write Contents and Pull requests.
-The top of the workflow lists it, and the two variables that say where nightbump's source is.
+So add the secret NIGHTBUMP_TOKEN: a fine-grained token that may write Contents and Pull requests.
+The top of the workflow has the details, and two variables that say where nightbump's source is.
 
 Next, see what would be bumped, and with that token in GITHUB_TOKEN, check the setup:
 

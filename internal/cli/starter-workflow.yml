@@ -3,10 +3,10 @@
 # Set two repository variables: NIGHTBUMP_REPOSITORY (OWNER/NAME of nightbump's
 # source) and NIGHTBUMP_REF (a commit or tag of it).
 #
-# Pull requests that are opened with GITHUB_TOKEN start no checks. So add the
-# secret NIGHTBUMP_TOKEN: a fine-grained token for this repository that may write
-# Contents and Pull requests, and read Actions and Commit statuses. It must also
-# write Workflows if an image is pinned in one.
+# Pull requests that are opened with GITHUB_TOKEN start no checks, so the agent
+# does not take that token. Add the secret NIGHTBUMP_TOKEN: a fine-grained token
+# for this repository that may write Contents and Pull requests, and read Actions
+# and Commit statuses. It must also write Workflows if an image is pinned in one.
 name: nightbump
 
 on:
@@ -14,7 +14,8 @@ on:
     - cron: "23 */4 * * *"
   workflow_dispatch:
 
-permissions: {}
+permissions:
+  contents: read
 
 # Two runs at once would each go on from the same state.
 concurrency:
@@ -25,18 +26,13 @@ jobs:
   bump:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    # With NIGHTBUMP_TOKEN, contents: read is all that is needed here.
-    permissions:
-      contents: write
-      pull-requests: write
-      actions: read
-      checks: read
-      statuses: read
     steps:
-      - name: Require the variables
-        if: vars.NIGHTBUMP_REPOSITORY == '' || vars.NIGHTBUMP_REF == ''
+      - name: Require the variables and the secret
+        env:
+          IS_SET_UP: ${{ vars.NIGHTBUMP_REPOSITORY != '' && vars.NIGHTBUMP_REF != '' && secrets.NIGHTBUMP_TOKEN != '' }}
+        if: env.IS_SET_UP != 'true'
         run: |
-          echo "::error::Set the repository variables NIGHTBUMP_REPOSITORY and NIGHTBUMP_REF."
+          echo "::error::Set the variables NIGHTBUMP_REPOSITORY and NIGHTBUMP_REF, and the secret NIGHTBUMP_TOKEN."
           exit 1
 
       # The agent reads all other files through the API.
@@ -73,7 +69,7 @@ jobs:
         id: bump
         working-directory: repository
         env:
-          GITHUB_TOKEN: ${{ secrets.NIGHTBUMP_TOKEN || github.token }}
+          GITHUB_TOKEN: ${{ secrets.NIGHTBUMP_TOKEN }}
           NIGHTBUMP_REGISTRY_CACHE: ${{ runner.temp }}/nightbump-state/registry
         run: |
           "$RUNNER_TEMP/nightbump" serve --once --repo "$GITHUB_REPOSITORY" --state "$RUNNER_TEMP/nightbump-state/agent"

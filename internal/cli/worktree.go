@@ -62,12 +62,12 @@ func (a *app) load(ctx context.Context, w workTree) (target.Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.printProblems(repo)
+	a.printSkippedFiles(repo)
 	return repo, nil
 }
 
-// printProblems names the files that a scan skipped or could not parse.
-func (a *app) printProblems(repo target.Repo) {
+// printSkippedFiles names the files that a scan skipped or could not parse.
+func (a *app) printSkippedFiles(repo target.Repo) {
 	for _, problem := range problemsOf(repo) {
 		a.printError((*input.Error)(&problem).Error())
 	}

@@ -2,10 +2,8 @@ package check
 
 import (
 	"context"
-	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/preflight"
-	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/finding"
 	"github.com/nightbump/nightbump/internal/target/inferencex/holds"
 	"github.com/nightbump/nightbump/registry"
