@@ -199,7 +199,7 @@ func SameLine(older, newer string) (same, known bool) {
 	var tags [2]tag
 	for i, image := range []string{older, newer} {
 		ref, err := ParseRef(image)
-		tags[i], known = table(builtIn()).classify(ref)
+		tags[i], known = builtIn().classify(ref)
 		if err != nil || !known {
 			return false, false
 		}

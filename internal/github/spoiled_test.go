@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -88,7 +89,7 @@ func TestASpoiledCallFailsOrTellsTheTruth(t *testing.T) {
 		truth := fmt.Sprint(must(test.call(ctx, w.direct(t)))(t))
 		for _, way := range sandboxtest.Ways {
 			for _, request := range spoiler.Seen() {
-				if !strings.Contains(routesOf[name], " "+request.Service+request.Route+" ") || request.Method != "GET" {
+				if !strings.Contains(routesOf[name], " "+request.Service+request.Route+" ") || request.Method != http.MethodGet {
 					continue
 				}
 				client, before := w.direct(t), spoiler.Spoiled()

@@ -374,7 +374,7 @@ func TestFlagsOfPublicRepositories(t *testing.T) {
 func FuzzDeployment(f *testing.F) {
 	formats := []launch.Format{launch.YAML, launch.Dockerfile, launch.DockerRun}
 	for _, d := range deployments {
-		f.Add([]byte(d.text), uint8(slices.Index(formats, d.format)), uint8(placeIn(d.format, d.text).Line))
+		f.Add([]byte(d.text), uint8(slices.Index(formats, d.format)), uint8(placeIn(d.format, d.text).Line)) //nolint:gosec // the samples are short
 	}
 	f.Fuzz(func(t *testing.T, data []byte, format, line uint8) {
 		launch.TemplatePlaces("file", data, "image")

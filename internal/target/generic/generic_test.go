@@ -76,7 +76,7 @@ func TestAFamilyKeepsItsNameAlongItsLine(t *testing.T) {
 }
 
 func TestEveryFamilyNameIsSafeInABranch(t *testing.T) {
-	random, safe := rand.New(rand.NewPCG(1, 2)), regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+	random, safe := rand.New(rand.NewPCG(1, 2)), regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`) //nolint:gosec // seeded on purpose
 	words := strings.Fields("a .lock .. __ - V1.2 gfx942 nightly x.y " + strings.Repeat("long", 9))
 	for range 500 {
 		tag := "v"
