@@ -19,6 +19,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
+	"github.com/nightbump/nightbump/internal/plan"
 )
 
 const (
@@ -173,12 +174,17 @@ func (m *monitor) checkDiscovery(ctx context.Context, overview bump.Overview) {
 	}
 }
 
-// noPinResolved returns an error if a discovery has ended without an answer for any pin.
-func noPinResolved(pins []bump.PinView) error {
-	if len(pins) == 0 || slices.ContainsFunc(pins, func(pin bump.PinView) bool { return pin.Error == nil }) {
-		return nil
+// noPinResolved returns an error if a discovery has failed on every pin that it looked up.
+func noPinResolved(pins []bump.PinView) (err error) {
+	for _, pin := range pins {
+		switch {
+		case pin.Error != nil:
+			err = fmt.Errorf("no pin could be resolved; %s: %s", pin.Key, *pin.Error)
+		case pin.Status != plan.Custom && pin.Status != plan.Ignored:
+			return nil
+		}
 	}
-	return fmt.Errorf("no pin could be resolved; %s: %s", pins[0].Key, *pins[0].Error)
+	return err
 }
 
 func (m *monitor) logChanges(context.Context) {
