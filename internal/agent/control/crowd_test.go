@@ -69,9 +69,9 @@ func (s *station) report(bumps int, summary func(i int) bump.Summary) {
 	succeed(s.tb, senders.Wait())
 }
 
-// readQueue asks for the queue as its route does, five times a second, until ctx ends.
+// readQueue asks for the queue as its route does, once a second, until ctx ends.
 func (s *station) readQueue(ctx context.Context) (reads int, slowest time.Duration) {
-	for ticks := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-ticks {
+	for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
 		began := time.Now()
 		overview, err := s.Overview(s.tb.Context())
 		if err == nil {

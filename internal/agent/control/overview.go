@@ -11,6 +11,8 @@ import (
 const (
 	// overviewPatience is how long a reader waits for a busy fleet before it takes the last overview.
 	overviewPatience = 500 * time.Millisecond
+	// longestRest bounds how long an overview is given out with no new query.
+	longestRest = 5 * time.Second
 	// oldestOverview keeps a stuck fleet from looking well.
 	oldestOverview = 30 * time.Second
 )
@@ -53,8 +55,8 @@ func (o *overviews) get(ctx context.Context) (bump.Overview, error) {
 func (o *overviews) begin() (next, last *reading) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// The fleet decides nothing while it answers, so readers get at most half of its time.
-	if o.last != nil && time.Since(o.last.ended) < min(o.last.ended.Sub(o.last.began), time.Second) {
+	// The fleet decides nothing while it answers, so readers get about a fifth of its time.
+	if o.last != nil && time.Since(o.last.ended) < min(4*o.last.ended.Sub(o.last.began), longestRest) {
 		return o.last, nil
 	}
 	if o.pending == nil {

@@ -28,7 +28,7 @@ func TestBusyFleetIsShownAsItLastStood(t *testing.T) {
 		}
 		expect(1, 5*time.Second)
 		expect(1, 0)
-		time.Sleep(time.Second)
+		time.Sleep(longestRest)
 		expect(1, overviewPatience)
 		expect(1, overviewPatience)
 		o.forget()
