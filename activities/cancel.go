@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github"
@@ -32,10 +33,11 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) (runnin
 	// The known runs go first, latest first, as the lists may be slow or down.
 	for _, id := range slices.Backward(own.RunIDs) {
 		run, err := a.GitHub.Run(ctx, id)
-		switch inDoubt := a.doubt(err != nil, unreadable(id)) != nil; {
+		lasting := a.staysUnreadable(id, err)
+		switch {
 		case err == nil:
 			cancel(run)
-		case inDoubt:
+		case !lasting:
 			if id != own.Spare {
 				_ = send(ctx, id) // the read's error has this tried again
 			}
@@ -66,7 +68,16 @@ func (a *Activities) CancelRuns(ctx context.Context, own bump.Ownership) (runnin
 	return running, unread
 }
 
-func unreadable(runID int64) string { return fmt.Sprint("run ", runID, " cannot be read") }
+// staysUnreadable takes in how the read of a run went, and reports whether it has
+// failed in one way for timing.doubt. An outage and a later 404 do not add up to a deleted run.
+func (a *Activities) staysUnreadable(runID int64, err error) bool {
+	subject := fmt.Sprint("run ", runID)
+	if err == nil {
+		a.doubts.clear(subject)
+		return false
+	}
+	return a.doubts.confirmedOf(subject, fmt.Sprint("gone: ", github.IsGone(err)), a.Config.Timing.Doubt, time.Now())
+}
 
 // Runners returns the machines on which runs still have a job.
 func (a *Activities) Runners(ctx context.Context, runs []results.Run) (runners []string, err error) {

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// longestRetryPause is more than any activity waits between two tries.
-const longestRetryPause = 10 * time.Minute
+// longestRetryPause is more than a bump waits between two tries.
+const longestRetryPause = 90 * time.Minute
 
 // doubts remembers since when a service has been saying that something is gone,
 // empty or refused. Services say that in passing too, so it is believed only once

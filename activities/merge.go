@@ -117,6 +117,16 @@ func (a *Activities) ReadStanding(ctx context.Context, query bump.ReadStandingIn
 	if err != nil {
 		return standing, err
 	}
+	if query.Main != "" && query.Main != tip.Commit {
+		// The bump takes the tip that it saw for dealt with, so an older one must not answer for it.
+		newer, err := a.GitHub.IsAncestor(ctx, query.Main, tip.Commit)
+		if err == nil {
+			err = a.doubt(!newer, "the default branch has lost the commit "+query.Main)
+		}
+		if err != nil {
+			return standing, err
+		}
+	}
 	if standing.MainChange, err = a.compareMain(ctx, query.Head.Synced, tip.Commit, repo, query.Spec.Change); err != nil || standing.Voids() {
 		return standing, err
 	}
@@ -171,8 +181,7 @@ func (a *Activities) signedOffBy(ctx context.Context, query bump.ReadStandingInp
 func (a *Activities) sweeping(ctx context.Context, query bump.ReadStandingInput) (bool, error) {
 	for _, id := range query.Sweeps {
 		run, err := a.GitHub.Run(ctx, id)
-		inDoubt := a.doubt(err != nil, unreadable(id)) != nil
-		deleted := github.IsGone(err) && !inDoubt
+		deleted := a.staysUnreadable(id, err) && github.IsGone(err)
 		if !deleted && (err != nil || !run.Ended) {
 			return true, err
 		}

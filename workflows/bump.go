@@ -40,7 +40,7 @@ func runBump(ctx workflow.Context, b bumpState) error {
 	b.releasePermit()
 	last, _ := workflow.NewDisconnectedContext(ctx)
 	b.tellFleet(last, b.summary(last, bump.Ended))
-	b.awaitEmptyOutbox(last)
+	b.awaitComments(last)
 	b.clearSignals(last)
 	return failure
 }

@@ -52,12 +52,12 @@ func (b *bumpState) cancelAll(ctx workflow.Context, force bool) ([]resource.Run,
 		summary := b.summary(ctx, bump.Working)
 		summary.Watch = b.watch(bump.ObserveInput{})
 		b.tellFleet(ctx, summary)
-		if !now.Before(b.AppearDeadline) && (len(running) == 0 || !now.Before(deadline)) {
+		if !now.Before(b.noRunDeadline()) && (len(running) == 0 || !now.Before(deadline)) {
 			return running, nil
 		}
 		next := deadline
 		if len(running) == 0 {
-			next = b.AppearDeadline
+			next = b.noRunDeadline()
 		}
 		if err := pause.sleep(ctx, next); err != nil {
 			return nil, err

@@ -28,6 +28,22 @@ func TestRefusedCommentsHoldNothingUp(t *testing.T) {
 			refusingPosts(duringSmoke, duringSweep),
 			then(then(smoking, "push entry1", labelOn, "report smoke, next sweep"), delivered...),
 		},
+		"a validation that is taken back unsent never appears": {
+			func(w *world) {
+				refusingPosts(duringSweep, 2*afterwards)(w)
+				w.signedOffBy = "owner"
+				mainMoves(afterwards, altered)(w)
+			},
+			then(sweeping, "draft=false", "report sweep, next review"),
+		},
+		"a person who takes over meanwhile keeps a failed bump": {
+			func(w *world) {
+				failing(always, unknownFailure)(w)
+				refusingPosts(duringSmoke, 6*time.Hour+10*time.Minute)(w)
+				w.at(6*time.Hour+5*time.Minute, func() { w.pull.Labels = append(w.pull.Labels, "nightbump-handoff") })
+			},
+			then(smoking, "report smoke, next stop", "outcome failed run-failed", "outcome handed-off hand-off-label"),
+		},
 		"a failed bump closes only after its outcome": {
 			func(w *world) {
 				failing(always, unknownFailure)(w)
@@ -103,13 +119,20 @@ func TestTheRepositoryChangesUnderABump(t *testing.T) {
 		"a second agent pushes, and is left to report": {
 			func(w *world) { w.at(duringSmoke, func() { w.pull.Head = "second-agent" }) }, smoking,
 		},
-		"main moves every minute, and is merged in twice": {
+		"a sign-off that the first look misses still holds the sync": {
+			func(w *world) {
+				mainMoves(afterwards, bump.MainChange{})(w)
+				w.at(afterwards+time.Minute, func() { w.signedOffBy = "owner" })
+			},
+			validated,
+		},
+		"main moves every minute, and is merged in once": {
 			func(w *world) {
 				for minute := range 10 {
 					mainMoves(afterwards+time.Duration(minute)*time.Minute, bump.MainChange{})(w)
 				}
 			},
-			then(validated, "push sync1", "push sync2"),
+			then(validated, "push sync1"),
 		},
 	})
 }

@@ -142,7 +142,9 @@ func (b *bumpState) yieldToSecondAgent(ctx workflow.Context, outcome bump.Outcom
 	workflow.GetLogger(ctx).Warn("another agent is working on this repository; stop one of the two", "pr", b.Pull.Number)
 	outcome.Reason = bump.ReasonSecondAgent
 	b.setOutcome(outcome)
-	b.releasePermit()
+	if !b.Trial.Permitted {
+		b.releasePermit()
+	}
 	b.Unsent, b.Review = nil, review{Since: workflow.Now(ctx)}
 	b.moveTo(ctx, bump.StepReviewing)
 }
@@ -214,7 +216,13 @@ func (b *bumpState) closePull(ctx workflow.Context) error {
 	if err := b.setStatusLabel(ctx, b.Outcome); err != nil {
 		return err
 	}
-	b.awaitEmptyOutbox(ctx)
+	if b.awaitComments(ctx) {
+		// A person who has taken over meanwhile keeps the pull request.
+		var end *ending
+		if _, err := b.observe(ctx, bump.ObserveInput{}); errors.As(err, &end) && end.Name == bump.HandedOff {
+			return b.handToReviewers(ctx, bump.Outcome(*end))
+		}
+	}
 	if err := act(ctx, do.ClosePull, b.Pull.Number); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // maxUnsentComments keeps the outbox within one payload, as each holds a run's results.
@@ -49,18 +50,21 @@ func (o *outbox) enqueue(ctx workflow.Context, next post) {
 		}
 		o.Unsent = slices.Delete(o.Unsent, i, i+1)
 	}
+	if next.Retraction != nil {
+		// A validation that is still unsent must not appear after it has been taken back.
+		o.Unsent = slices.DeleteFunc(o.Unsent, func(p post) bool { return p.Outcome != nil && p.Outcome.Outcome.Name == bump.Validated })
+	}
 	o.Unsent = append(o.Unsent, next)
-	comments := 0
-	for _, p := range o.Unsent {
-		if p.isComment() {
-			comments++
-		}
+	if len(lists.Filter(o.Unsent, post.isComment)) <= maxUnsentComments {
+		return
 	}
-	if comments > maxUnsentComments {
-		workflow.GetLogger(ctx).Warn("gave up the oldest of the comments that GitHub has not taken")
-		oldest := slices.IndexFunc(o.Unsent, post.isComment)
-		o.Unsent = slices.Delete(o.Unsent, oldest, oldest+1)
+	workflow.GetLogger(ctx).Warn("gave up one of the comments that GitHub has not taken")
+	// Reports go first, as outcomes and retractions say whether to merge.
+	oldest := slices.IndexFunc(o.Unsent, func(p post) bool { return p.Report != nil })
+	if oldest < 0 {
+		oldest = slices.IndexFunc(o.Unsent, post.isComment)
 	}
+	o.Unsent = slices.Delete(o.Unsent, oldest, oldest+1)
 }
 
 // keepSweepStartable drops from the outbox whatever would cancel a sweep that is about to start.
@@ -119,16 +123,18 @@ func (b *bumpState) flushOutbox(ctx workflow.Context) {
 	b.Unsent = unsent
 }
 
-// awaitEmptyOutbox gives the posts timing.doubt to get through, where there will be no later chance.
-func (b *bumpState) awaitEmptyOutbox(ctx workflow.Context) {
-	deadline := workflow.Now(ctx).Add(b.Settings.Timing.Doubt)
-	for len(b.Unsent) > 0 && workflow.Now(ctx).Before(deadline) {
-		pause := min(b.nextDue().Sub(workflow.Now(ctx)), deadline.Sub(workflow.Now(ctx)))
-		if workflow.Sleep(ctx, max(pause, 0)) != nil || ctx.Err() != nil {
-			return
+// awaitComments waits, where there will be no later chance, until each comment has
+// got through or has been tried for timing.doubt. It reports whether it had to wait.
+func (b *bumpState) awaitComments(ctx workflow.Context) (waited bool) {
+	stillYoung := func(p post) bool { return p.isComment() && workflow.Now(ctx).Sub(p.Since) < b.Settings.Timing.Doubt }
+	for slices.ContainsFunc(b.Unsent, stillYoung) {
+		waited = true
+		if workflow.Sleep(ctx, max(b.nextDue().Sub(workflow.Now(ctx)), 0)) != nil || ctx.Err() != nil {
+			break
 		}
 		b.flushOutbox(ctx)
 	}
+	return waited
 }
 
 func (b *bumpState) send(ctx workflow.Context, p post) error {

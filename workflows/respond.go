@@ -108,7 +108,8 @@ func (b *bumpState) planRetest(ctx workflow.Context, failing measure.Selection) 
 func (b *bumpState) commitRepair(ctx workflow.Context, head bump.Head, repair bump.RepairInput) (bump.Head, error) {
 	repair.CommitInput = b.commitInput(ctx, bump.CommitRepair, head)
 	if repair.Source == bump.FromCommand {
-		ctx = workflow.WithStartToCloseTimeout(withAttempts(ctx, retryShort), activityTimeout+b.Settings.RepairTimeout)
+		// Each attempt runs the command again, so an outage is sat out for timing.doubt and not for a day.
+		ctx = workflow.WithStartToCloseTimeout(withRetriesFor(ctx, b.Settings.Timing.Doubt), activityTimeout+b.Settings.RepairTimeout)
 	}
 	made, err := ask(ctx, do.CommitRepair, repair)
 	// A probe's repairs go with the probe, so the timeline leaves them out.

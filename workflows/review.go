@@ -21,6 +21,8 @@ type review struct {
 	// A sync costs four writes, so while main moves often one serves for timing.sync.
 	NextSync      time.Time `json:",omitzero"`
 	SyncPostponed bool      `json:",omitempty"`
+	// ClearSince is when a look first found nothing that a push would void or cancel.
+	ClearSince time.Time `json:",omitzero"`
 }
 
 // syncDue returns when a postponed sync may be made, or the zero time.

@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -22,7 +23,7 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 	spec.Contract = b.Spec.Contract
 	standing, err := ask(reading, do.ReadStanding, bump.ReadStandingInput{
 		Spec: spec, PR: b.Pull.Number, Head: b.Head, PostsReuse: b.Settings.Bot.PostReuseCommand, Wanted: wanted,
-		Since: b.ownership(ctx).Since, Sweeps: b.sweepIDs(),
+		Main: b.lastSeen.Main, Since: b.ownership(ctx).Since, Sweeps: b.sweepIDs(),
 	})
 	switch {
 	case err != nil:
@@ -32,7 +33,8 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 	case b.Outcome == bump.Regressed:
 		return true, nil
 	}
-	b.Review.SyncPostponed = false
+	clearSince := b.Review.ClearSince
+	b.Review.SyncPostponed, b.Review.ClearSince = false, time.Time{}
 	altered := standing.Altered
 	if b.Outcome == bump.Withdrawn {
 		altered = cmp.Or(altered, b.Detail, b.Change.Family)
@@ -52,9 +54,16 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 		}
 		b.Review.SyncHeld = true
 		return true, b.postEvent(ctx, bump.Event{Kind: bump.EventSyncHeld, Actor: standing.SignedOffBy})
-	case altered == "" && !asked && workflow.Now(ctx).Before(b.Review.NextSync):
-		b.Review.SyncPostponed = true
-		return true, nil
+	case altered == "" && !asked && b.Outcome != "":
+		// A list that is wrongly empty hides a sign-off or a sweep, so the push waits for a second look.
+		b.Review.ClearSince = cmp.Or(clearSince, workflow.Now(ctx))
+		if secondLook := b.Review.ClearSince.Add(b.Settings.Timing.Doubt); secondLook.After(b.Review.NextSync) {
+			b.Review.NextSync = secondLook
+		}
+		b.Review.SyncPostponed = workflow.Now(ctx).Before(b.Review.NextSync)
+		if b.Review.SyncPostponed {
+			return true, nil
+		}
 	}
 	return true, b.syncAfterSweep(ctx, altered)
 }
@@ -75,7 +84,7 @@ func (b *bumpState) syncAfterSweep(ctx workflow.Context, altered string) error {
 		}
 		return b.revalidate(ctx, altered)
 	}
-	b.Review.SyncHeld = false
+	b.Review.SyncHeld, b.Review.ClearSince = false, time.Time{}
 	if b.Head.SHA == before {
 		return nil
 	}

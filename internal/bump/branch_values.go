@@ -143,6 +143,7 @@ type ReadStandingInput struct {
 	Spec Spec
 	PR   int
 	Head Head
+	Main string `json:",omitempty"` // the default branch's tip as the bump has just seen it, if it has
 	// PostsReuse is set when a reuse comment under the bot's login is the bot's own.
 	PostsReuse bool
 	Wanted     bool      // a push is wanted even if the default branch has changed nothing of ours

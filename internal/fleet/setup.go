@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"path"
 	"slices"
 	"time"
 
@@ -69,10 +68,7 @@ func (s *Setup) isStricterThan(other *Setup) bool {
 // keysWait returns a wait if a change moves a key that is not configured.
 func (s *Setup) keysWait(change pin.Change) bump.Wait {
 	for _, move := range change.Moves {
-		selects := func(glob string) bool {
-			matches, _ := path.Match(glob, move.Key) // a bad glob selects only itself
-			return matches || glob == move.Key
-		}
+		selects := func(glob string) bool { return pin.Matches(glob, move.Key) }
 		if len(s.Keys) > 0 && !slices.ContainsFunc(s.Keys, selects) {
 			return bump.Wait{Reason: bump.WaitKeys, Detail: move.Key}
 		}

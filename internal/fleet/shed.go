@@ -34,6 +34,15 @@ func cutTail[T any](list *[]T, keep int) cut {
 	}
 }
 
+// cutOldest is cutTail for a list whose newest items are at its end.
+func cutOldest[T any](list *[]T) cut {
+	return func() bool {
+		slices.Reverse(*list)
+		defer func() { slices.Reverse(*list) }()
+		return cutTail(list, 0)()
+	}
+}
+
 // Shed cuts the state down until it fits into a payload, so that the workflow can always continue
 // as new. What only informs goes first, then what the next discovery brings back, and last what was
 // learnt. Live bumps, charges, the pause and what people asked for always stay.
@@ -46,7 +55,7 @@ func (f *Fleet) Shed(fits func(any) bool) (smaller bool) {
 	}
 	return shed(f, fits,
 		cutTail(&f.Ended, 0), cutTail(&f.Pins, 0), cutTail(&f.Queue, asked), f.cutListings,
-		f.cutOldRejections, cutTail(&f.Suspects, 0), cutTail(&f.Memory, 0), f.cutOldKeys,
+		f.cutOldRejections, cutOldest(&f.Suspects), cutOldest(&f.Memory), f.cutOldKeys,
 	)
 }
 
