@@ -7,10 +7,10 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/nightbump/nightbump/internal/agent/payload"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/payload"
 )
 
 // Refresh is one try of a discovery: it offers the fleet what it has found, and says

@@ -12,7 +12,7 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/nightbump/nightbump/internal/payload"
+	"github.com/nightbump/nightbump/internal/agent/payload"
 )
 
 // A failure here means that an upgrade would strand a running workflow. The

@@ -15,10 +15,10 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
+	"github.com/nightbump/nightbump/internal/agent/payload"
 	"github.com/nightbump/nightbump/internal/agent/state"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
-	"github.com/nightbump/nightbump/internal/payload"
 )
 
 // EmbeddedServer is the Temporal server inside the process, and its UI. It is

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightbump/nightbump/internal/agent/payload"
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/fleet/fleettest"
-	"github.com/nightbump/nightbump/internal/payload"
 )
 
 var noon = time.Date(2026, 10, 1, 12, 0, 0, 0, time.UTC)
