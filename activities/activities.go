@@ -27,9 +27,9 @@ type Activities struct {
 	Target    target.Target
 	GitHub    *github.Client
 	Registry  *registry.Client
-	Dashboard target.Publisher
+	Dashboard *target.Dashboard
 	Renderer  *report.Renderer
-	Scheduler target.Scheduler // nil without one
+	Scheduler *target.Scheduler // nil without one
 	Preflight *preflight.Checker
 	Temporal  client.Client
 	Log       *slog.Logger

@@ -21,6 +21,7 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
@@ -63,7 +64,7 @@ func newYard(t *testing.T) *yard {
 			GitHub:    must(github.Connect(t.Context(), github.Options{URL: world.GitHub, Repo: world.Repo, Token: world.BotToken}))(t),
 			Registry:  must(registry.NewClient(registry.Options{Mirror: world.Registry}))(t),
 			Renderer:  must(report.New(report.Options{Bot: "nightbump"}))(t),
-			Scheduler: scheduler.New(world.Scheduler, world.SchedulerKey),
+			Scheduler: &target.Scheduler{StatusReader: scheduler.New(world.Scheduler, world.SchedulerKey)},
 			Log:       slog.New(slog.DiscardHandler),
 		},
 	}

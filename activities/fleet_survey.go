@@ -206,14 +206,19 @@ func (a *Activities) ReadCapacity(ctx context.Context) (fleet.Capacity, error) {
 	if a.Scheduler == nil {
 		return capacity, nil // the fleet learns of that at the next discovery
 	}
-	free, err := a.Scheduler.FreeNodes(ctx, capacity.At)
+	status, err := a.Scheduler.Status(ctx, capacity.At)
 	if err != nil {
 		if ctx.Err() == nil {
 			a.Log.Warn("could not read the scheduler, so no run starts", "error", err)
 		}
 		return capacity, ctx.Err()
 	}
-	capacity.Free = free
+	for name, cluster := range status.Clusters {
+		capacity.Free[name] = cluster.Free
+		if cluster.PeopleWaiting {
+			capacity.Free[name] = 0
+		}
+	}
 	return capacity, nil
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/fleet"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
 
@@ -129,7 +130,7 @@ func TestWatchTellsOfCapacityOnlyWhenTheAnswerChanges(t *testing.T) {
 	y.pollOnce()
 	s.list.Needs[0].Nodes = 1
 	y.pollOnce("fleet capacity")
-	y.Scheduler = scheduler.New(y.world.Scheduler, "stale key")
+	y.Scheduler = &target.Scheduler{StatusReader: scheduler.New(y.world.Scheduler, "stale key")}
 	y.pollOnce()
 }
 

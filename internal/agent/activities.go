@@ -31,12 +31,12 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	effects = &activities.Activities{
 		Config:    settings,
 		Target:    Target(),
-		Dashboard: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models).WithIdleLimit(settings.Timing.Request),
+		Dashboard: &target.Dashboard{Publisher: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models).WithIdleLimit(settings.Timing.Request)},
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,
 	}
 	if settings.Scheduler.URL != "" {
-		effects.Scheduler = scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler).WithTimeout(settings.Timing.Request)
+		effects.Scheduler = &target.Scheduler{StatusReader: scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler).WithTimeout(settings.Timing.Request)}
 	}
 	if effects.Signatures, err = triage.Load(string(settings.Repair.Signatures)); err != nil {
 		return nil, err

@@ -124,12 +124,29 @@ type SignOff interface {
 	IsReuse(comment string) bool
 }
 
-// Publisher has the published results that a run is compared with.
+// Dashboard has the published results that a run is compared with.
+type Dashboard struct{ Publisher }
+
+// Publisher is the client of a Dashboard.
 type Publisher interface {
 	Baseline(ctx context.Context, published measure.Selection) (results.Baseline, error)
+	Models(ctx context.Context) ([]string, error)
 }
 
-// Scheduler knows how many nodes of each cluster the agent may take now.
-type Scheduler interface {
-	FreeNodes(ctx context.Context, now time.Time) (map[string]int, error)
+// Scheduler knows how busy each cluster is.
+type Scheduler struct{ StatusReader }
+
+// StatusReader is the client of a Scheduler. Stale or inconsistent data is an error.
+type StatusReader interface {
+	Status(ctx context.Context, now time.Time) (Status, error)
+}
+
+// Status is a scheduler's view of its clusters, by their IDs.
+type Status struct{ Clusters map[string]Cluster }
+
+// Cluster is one cluster's capacity.
+type Cluster struct {
+	Free          int // nodes, less those that waiting low-priority jobs will take
+	Nodes         int
+	PeopleWaiting bool
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/sandbox"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
+	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 	"github.com/nightbump/nightbump/internal/target/inferencex/repotest"
@@ -72,8 +73,8 @@ func newStation(tb testing.TB) *station {
 		Renderer:   repotest.Must(report.New(report.Options{Bot: "nightbump"}))(tb),
 		Signatures: repotest.Must(triage.Load(""))(tb),
 		Temporal:   repotest.Must(client.Dial(client.Options{HostPort: address, Logger: sdklog.NewStructuredLogger(log), DataConverter: encoder}))(tb),
-		Dashboard:  dashboard.New(world.Dashboard, nil),
-		Scheduler:  scheduler.New(world.Scheduler, world.SchedulerKey),
+		Dashboard:  &target.Dashboard{Publisher: dashboard.New(world.Dashboard, nil)},
+		Scheduler:  &target.Scheduler{StatusReader: scheduler.New(world.Scheduler, world.SchedulerKey)},
 		Log:        log,
 	}
 	tb.Cleanup(effects.Temporal.Close)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/network"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 const (
@@ -50,10 +51,10 @@ func (c *Client) WithTimeout(limit time.Duration) *Client {
 }
 
 // Status returns the clusters as they are now. Stale or inconsistent data is an error.
-func (c *Client) Status(ctx context.Context, now time.Time) (Status, error) {
+func (c *Client) Status(ctx context.Context, now time.Time) (target.Status, error) {
 	data, err := c.fetch(ctx)
 	if err != nil {
-		return Status{}, err
+		return target.Status{}, err
 	}
 	return parse(data, now)
 }
@@ -89,17 +90,4 @@ func (c *Client) fetch(ctx context.Context) ([]byte, error) {
 		return nil, fmt.Errorf("the scheduler's status broke off: %w", err)
 	}
 	return data, nil
-}
-
-// FreeNodes leaves the agent no node of a cluster where people's jobs wait.
-func (c *Client) FreeNodes(ctx context.Context, now time.Time) (map[string]int, error) {
-	status, err := c.Status(ctx, now)
-	free := map[string]int{}
-	for name, cluster := range status.Clusters {
-		free[name] = cluster.Free
-		if cluster.PeopleWaiting {
-			free[name] = 0
-		}
-	}
-	return free, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/sandbox"
+	"github.com/nightbump/nightbump/internal/target"
 )
 
 var noon = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
@@ -30,7 +31,7 @@ const sample = `{"kind": "inferencex.status.scheduler", "generatedAt": "2026-03-
     {"name": "klaud | stuck", "clusterIds": ["c"], "runnerName": null, "queuedAt": "2026-03-01T05:00:00Z"}]}}}`
 
 func TestHeadroom(t *testing.T) {
-	want := map[string]Cluster{"a": {Free: 4, Nodes: 10}, "b": {Free: 2, Nodes: 4, PeopleWaiting: true}, "c": {Nodes: 4}, "d": {Nodes: 4}}
+	want := map[string]target.Cluster{"a": {Free: 4, Nodes: 10}, "b": {Free: 2, Nodes: 4, PeopleWaiting: true}, "c": {Nodes: 4}, "d": {Nodes: 4}}
 	if got, err := parse([]byte(sample), noon); err != nil || !maps.Equal(got.Clusters, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
