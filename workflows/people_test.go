@@ -34,7 +34,7 @@ func TestMovingMain(t *testing.T) {
 				mainMoves(duringSweep, bump.MainChange{})(w)
 				w.at(14*time.Hour+time.Minute, func() { w.refusesSyncs = false })
 			},
-			then(validated, "push sync7"), // six were written and refused
+			then(validated, "push sync6"), // five were written and refused
 		},
 		"is merged in after validation": {mainMoves(afterwards, bump.MainChange{}), then(validated, "push sync1")},
 		"is left out after a sign-off": {
