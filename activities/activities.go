@@ -34,6 +34,7 @@ type Activities struct {
 	Temporal  client.Client
 	Log       *slog.Logger
 	DryRun    bool
+	Once      bool // the agent exits whenever all bumps wait
 
 	Signatures    *triage.Signatures
 	RepairCommand repair.Command // without Argv when there is none

@@ -25,6 +25,14 @@ type boardCache struct {
 	body   string // as last drawn
 }
 
+// redrawBoard is drawBoard, however lately that has looked.
+func (a *Activities) redrawBoard(ctx context.Context) error {
+	a.board.Lock()
+	a.board.looked = time.Time{}
+	a.board.Unlock()
+	return a.drawBoard(ctx, time.Now())
+}
+
 // drawBoard brings the dashboard issue up to date. One that a person has closed is left so.
 func (a *Activities) drawBoard(ctx context.Context, now time.Time) error {
 	cache := &a.board

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
 	"github.com/nightbump/nightbump/internal/agent/payload"
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/fleet"
 	"github.com/nightbump/nightbump/internal/github"
 )
@@ -26,18 +28,28 @@ func (a *Activities) Refresh(ctx context.Context, attempt fleet.Attempt) (fleet.
 		return fleet.AttemptResult{}, err
 	case err != nil:
 		a.Log.Warn("could not discover", "error", err)
-		return attempt.Failed(err.Error(), a.Config.Timing), nil
+		return attempt.Failed(err.Error(), a.discoveryTiming()), nil
 	case len(offer.Unsure) > 0:
 		attempt.Offered = true
-		return attempt.Failed("a pin of "+offer.Unsure[0]+" could not be resolved", a.Config.Timing), nil
+		return attempt.Failed("a pin of "+offer.Unsure[0]+" could not be resolved", a.discoveryTiming()), nil
 	default:
 		return fleet.AttemptResult{Offered: true}, nil
 	}
 }
 
+// discoveryTiming keeps an agent that is to exit from waiting out a fault, which its next run does for nothing.
+func (a *Activities) discoveryTiming() config.Timing {
+	const patienceOnce = 30 * time.Second
+	timing := a.Config.Timing
+	if a.Once {
+		timing.Doubt = min(timing.Doubt, patienceOnce)
+	}
+	return timing
+}
+
 func (a *Activities) offerAttempt(ctx context.Context, offer fleet.Offer, attempt fleet.Attempt) error {
 	offer.Read = attempt.Began
-	if !attempt.IsLast(a.Config.Timing) {
+	if !attempt.IsLast(a.discoveryTiming()) {
 		// To bump a family's other keys now might cost a second sweep for the one that failed.
 		offer.Proposals = slices.DeleteFunc(slices.Clone(offer.Proposals), func(p fleet.Proposal) bool {
 			return slices.Contains(offer.Unsure, p.Change.Family)

@@ -48,9 +48,13 @@ type Hints struct {
 	Pulls    []int
 	Runs     []int64
 	Main     bool
+	Checks   bool
 	Comments bool
 	Claims   bool
 	All      bool // every bump
+	Board    bool // the dashboard issue
+	// Commands are comments that may be older than the fleet's cursor.
+	Commands []resource.Comment
 }
 
 // Look reads what the hints name.
@@ -64,9 +68,18 @@ func (w *Watcher) Look(ctx context.Context, hints Hints) error {
 
 func (w *Watcher) lookAt(ctx context.Context, list fleet.Watchlist, hints Hints) error {
 	bumps := slices.DeleteFunc(slices.Clone(list.Bumps), func(b fleet.Watched) bool {
-		return !hints.All && !slices.Contains(hints.Pulls, b.PR) && !slices.Contains(hints.Runs, b.Watch.RunID) && (!hints.Main || !b.Watch.Main)
+		named := slices.Contains(hints.Pulls, b.PR) || slices.Contains(hints.Runs, b.Watch.RunID)
+		watches := hints.Main && b.Watch.Main || hints.Checks && b.Watch.Checks
+		return !hints.All && !named && !watches
 	})
 	err := w.wake(ctx, bumps)
+	for _, comment := range hints.Commands {
+		_, failure := w.obey(ctx, comment)
+		err = errors.Join(err, failure)
+	}
+	if hints.Board && w.a.Config.Bot.DashboardIssue && !w.a.DryRun {
+		err = errors.Join(err, w.a.redrawBoard(ctx))
+	}
 	if hints.Comments && list.Ready {
 		err = errors.Join(err, w.readComments(ctx, list))
 	}
@@ -123,6 +136,11 @@ func (w *Watcher) wakeChanged(ctx context.Context, bumps []fleet.Watched, pulls 
 		}
 		if b.Watch.RunID != 0 {
 			if now.Run, err = w.a.GitHub.Run(ctx, b.Watch.RunID); err != nil {
+				return err
+			}
+		}
+		if b.Watch.Checks {
+			if now.Checks, err = w.a.tallyChecks(ctx, now.Pull.Head); err != nil {
 				return err
 			}
 		}

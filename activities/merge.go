@@ -28,7 +28,7 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (re
 	switch {
 	case tip.Commit != was.Synced:
 		commit.Parents = append(commit.Parents, tip.Commit)
-	case was.HasChangelogEntry && (skips || !was.SkipsSweep):
+	case edit.Spec.ChecksOnly, was.HasChangelogEntry && (skips || !was.SkipsSweep):
 		return bump.MergeResult{Head: was}, nil
 	}
 	if result.Main, err = a.compareMain(ctx, was.Synced, tip.Commit, repo, edit.Spec.Change); err != nil || result.Main.Voids() {
@@ -43,8 +43,8 @@ func (a *Activities) CommitMerge(ctx context.Context, edit bump.CommitInput) (re
 	if !was.HasChangelogEntry && !skips {
 		edit.Kind = bump.CommitChangelog
 	}
-	edit.Head.HasChangelogEntry = true
-	result.Head = bump.Head{Synced: tip.Commit, HasChangelogEntry: true, SkipsSweep: skips}
+	edit.Head.HasChangelogEntry = !edit.Spec.ChecksOnly
+	result.Head = bump.Head{Synced: tip.Commit, HasChangelogEntry: edit.Head.HasChangelogEntry, SkipsSweep: skips}
 	result.Head.SHA, err = a.commit(ctx, edit, commit, repo)
 	return result, err
 }
@@ -138,7 +138,7 @@ func (a *Activities) ReadStanding(ctx context.Context, query bump.ReadStandingIn
 	if standing.MainChange == (bump.MainChange{}) && !standing.Behind && !query.Wanted {
 		return standing, nil
 	}
-	if standing.SignedOffBy, err = a.signedOffBy(ctx, query); err != nil {
+	if standing.SignedOffBy, err = a.signedOffBy(ctx, query); err != nil || query.Spec.Contract.ChecksOnly {
 		return standing, err
 	}
 	standing.Sweeping, err = a.sweeping(ctx, query)

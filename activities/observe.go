@@ -26,6 +26,11 @@ func (a *Activities) Observe(ctx context.Context, watched bump.ObserveInput) (se
 			return seen, err
 		}
 	}
+	if watched.Checks {
+		if seen.Checks, err = a.tallyChecks(ctx, seen.Pull.Head); err != nil {
+			return seen, err
+		}
+	}
 	if watched.RunID != 0 {
 		seen.Run, err = a.GitHub.Run(ctx, watched.RunID)
 	}

@@ -73,7 +73,7 @@ func (a *Activities) Retract(ctx context.Context, post bump.OutcomePost) error {
 		}
 	}
 	for _, outcome := range a.outcomes(comments) {
-		if outcome.name == bump.Validated {
+		if bump.IsReady(outcome.name) {
 			a.Log.Info("withdrawing a validation", "pr", post.PR, "reason", post.Outcome.Reason)
 			if err := a.GitHub.EditComment(ctx, outcome.ID, text); err != nil {
 				return err

@@ -49,11 +49,14 @@ func ConfigureFleet(ctx context.Context, a *Activities) error {
 
 // fleetSetup leaves out the clusters, which only a discovery reads.
 func (a *Activities) fleetSetup() fleet.Setup {
+	settings := bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun)
+	settings.Once, settings.ChecksOnly = a.Once, a.Target.UsualContract().ChecksOnly
+	settings.Canary = settings.Canary && !settings.ChecksOnly // with no run, a canary would learn nothing
 	return fleet.Setup{
-		Settings:    bump.SettingsOf(a.GitHub.Repo(), a.Config, a.DryRun),
+		Settings:    settings,
 		Keys:        a.Config.Keys,
 		RepoURL:     a.GitHub.Identity().WebURL,
-		Scheduler:   a.Scheduler != nil,
+		Scheduler:   a.Scheduler != nil && !settings.ChecksOnly,
 		LowPriority: a.Target.HasLowPriority(a.GitHub.Login, a.Config.Bot.BranchPrefix),
 	}
 }

@@ -74,6 +74,7 @@ func (a *Activities) specify(ctx context.Context, prepared *bump.PrepareResult, 
 	if spec.Contract, err = base.Contract(); err != nil {
 		return err
 	}
+	spec.ChecksOnly = spec.Contract.ChecksOnly
 	if reviewer, hasRules := base.(target.Reviewer); hasRules {
 		if err := reviewer.Annotate(&spec.Bump, edited); err != nil {
 			return err
@@ -164,6 +165,7 @@ func (a *Activities) ReadBranch(ctx context.Context, reading bump.ReadBranchInpu
 	branch.Ours, branch.Foreign = bump.Authorship(commits, a.GitHub.Email())
 	if n := len(commits); n > 0 {
 		branch.Head.SkipsSweep = strings.Contains(commits[n-1].Message, bump.SkipSweep)
+		branch.Committed = commits[n-1].Committed
 	}
 	bare := bump.BareSpec(reading.Change, reading.Pull.Branch)
 	branch.Base, branch.Spec = synced, bare

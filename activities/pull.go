@@ -9,7 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/github/resource"
 )
 
-// OpenPull opens the draft pull request, or finds the one that it opened.
+// OpenPull opens the pull request, or finds the one that it opened.
 func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (resource.Pull, error) {
 	pulls, err := a.GitHub.PullsFrom(ctx, spec.Branch)
 	if err != nil {
@@ -25,9 +25,14 @@ func (a *Activities) OpenPull(ctx context.Context, spec bump.Spec) (resource.Pul
 	if err != nil {
 		return resource.Pull{}, err
 	}
-	pull, err := a.GitHub.CreateDraft(ctx, spec.Branch, title, body)
+	// Many repositories run no checks on a draft, nor when it is marked ready.
+	pull, err := a.GitHub.CreatePull(ctx, spec.Branch, title, body, !spec.ChecksOnly)
 	if err == nil {
-		a.Log.Info("opened a draft pull request", "pr", pull.Number, "url", pull.URL)
+		message := "opened a draft pull request"
+		if !pull.Draft {
+			message = "opened a pull request"
+		}
+		a.Log.Info(message, "pr", pull.Number, "url", pull.URL)
 	}
 	return pull, err
 }

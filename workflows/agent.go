@@ -85,7 +85,7 @@ func Start(ctx context.Context, effects *activities.Activities) (stop func(), er
 		// One left from the last start may be waiting out an error that this start has cured.
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
 	}, discoveryWorkflow)
-	if err == nil {
+	if err == nil && !effects.Once {
 		err = schedule(ctx, effects.Temporal.ScheduleClient(), repo, effects.Config.Timing.Discovery)
 	}
 	if err != nil {

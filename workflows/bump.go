@@ -68,6 +68,8 @@ func (b *bumpState) runStep(ctx workflow.Context) error {
 		return b.startRun(ctx)
 	case bump.StepParked:
 		return b.awaitRun(ctx)
+	case bump.StepChecking:
+		return b.awaitChecks(ctx)
 	case bump.StepPreempted:
 		return b.awaitSchedulersRerun(ctx)
 	default:

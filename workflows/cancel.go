@@ -12,6 +12,9 @@ import (
 
 // stopRuns cancels the bump's runs and sees them end. It notes in the outcome those that would not.
 func (b *bumpState) stopRuns(ctx workflow.Context, outcome *bump.Outcome) error {
+	if b.Spec.ChecksOnly {
+		return nil // the checks are the repository's runs, not the bump's
+	}
 	running, err := b.cancelAll(ctx, false)
 	// Forcing skips the steps that free the nodes, so it is opt-in, and comes last.
 	if err == nil && len(running) > 0 && b.Settings.Bot.ForceCancel {

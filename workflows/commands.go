@@ -110,16 +110,22 @@ func (b *bumpState) rereadBranch(ctx workflow.Context, commit string) error {
 		b.Commits, b.SeenHead = []string{found.Head.SHA}, 0
 	}
 	b.Head, b.Foreign = found.Head, found.Foreign != ""
+	b.dateHead(ctx, found.Committed)
 	if err := b.replaceSpec(ctx, found.PrepareResult, true); err != nil {
 		return err
 	}
 	return b.updateDescription(ctx)
 }
 
-// restart validates again, from the smoke run on.
+// restart validates again, from the smoke run on, or from the checks where there is none.
 func (b *bumpState) restart(ctx workflow.Context, labelsOff ...string) error {
 	b.Smoke, b.Remeasuring, b.Accepted, b.AcceptedBy = nil, nil, nil, ""
 	b.reopen()
+	if b.Spec.ChecksOnly {
+		b.Announced = ""
+		b.moveTo(ctx, bump.StepChecking)
+		return b.setLabels(ctx, bump.Labels{}, bump.LabelRunning)
+	}
 	b.planSmoke(ctx)
 	if err := b.setDraft(ctx, true); err != nil {
 		return err

@@ -59,7 +59,7 @@ func (b *bumpState) conclude(ctx workflow.Context, reason error) error {
 		return b.noteMerge(ctx)
 	case bump.ClosedByMaintainer:
 		return b.cleanUpAfterClose(ctx, outcome)
-	case bump.Validated, bump.HandedOff:
+	case bump.Validated, bump.Checked, bump.ChecksFailed, bump.HandedOff:
 		if b.isSecondAgents(ctx, outcome) {
 			b.yieldToSecondAgent(ctx, outcome)
 			return nil
@@ -86,6 +86,9 @@ func (b *bumpState) concludeWithoutPull(ctx workflow.Context, reason error) (err
 		b.setOutcome(bump.Outcome{Name: bump.ClosedByMaintainer, Reason: bump.ReasonStopped, Detail: stop.By})
 	case errors.As(reason, &end):
 		b.Detail = end.Detail
+		if end.Reason == bump.ReasonHeld {
+			b.Reason = end.Reason
+		}
 	default:
 		err = errors.Join(reason, err)
 	}

@@ -37,7 +37,7 @@ func (f *fakes) held(sweep bool) error {
 func (f *fakes) Prepare(_ context.Context, proposal bump.PrepareInput) (bump.PrepareResult, error) {
 	image := proposal.Change.Moves[0].To
 	spec := bump.Spec{Contract: f.contract, Branch: "b", Title: image}
-	spec.Change, spec.Preflight = proposal.Change, &preflight.Report{}
+	spec.Change, spec.Preflight = proposal.Change, &preflight.Report{Findings: slices.Clone(f.findings)}
 	spec.Smoke, spec.Sweep = measure.Dispatch{Command: "smoke", Expected: selection(image, 4)}, selection(image, 4, 8, 16)
 	for _, edit := range f.drift {
 		spec.Preflight.Findings = append(spec.Preflight.Findings, preflight.Finding{Status: preflight.Renamed, Repair: &edit})

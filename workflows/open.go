@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/pin"
 )
@@ -29,16 +30,35 @@ func (b *bumpState) prepare(ctx workflow.Context) error {
 	if prepared.Skip != "" {
 		return &ending{Detail: prepared.Skip}
 	}
+	if err := b.applyHolds(ctx, prepared.Spec.Preflight); err != nil {
+		return err
+	}
 	b.Head.Synced, b.Spec = prepared.Base, prepared.Spec
 	if err := b.replaceSpec(ctx, prepared, true); err != nil {
 		return err
 	}
-	b.Reserved = []bump.Stage{bump.Smoke, bump.Sweep}
+	if !b.Spec.ChecksOnly {
+		b.Reserved = []bump.Stage{bump.Smoke, bump.Sweep}
+	}
 	if b.Settings.DryRun {
 		b.moveTo(ctx, bump.StepDryRun)
 	} else {
 		b.moveTo(ctx, bump.StepOpening)
 	}
+	return nil
+}
+
+// applyHolds sends a bump that the pre-flight holds back to the queue, unless a person has asked for it.
+func (b *bumpState) applyHolds(ctx workflow.Context, found *preflight.Report) error {
+	// The queue's copy of such a hold has no place, and may be out of date.
+	b.Overridden = slices.DeleteFunc(b.Overridden, func(h preflight.Hold) bool { return h.Kind == preflight.RemovedFlag })
+	if found == nil || len(found.Holds()) == 0 || !holdRemovedFlags.applies(ctx) {
+		return nil
+	}
+	if b.AskedBy == "" {
+		return &ending{Reason: bump.ReasonHeld, Detail: bump.DescribeHolds(found.Holds())}
+	}
+	b.Overridden = append(b.Overridden, found.Holds()...)
 	return nil
 }
 
@@ -55,7 +75,8 @@ func (b *bumpState) replaceSpec(ctx workflow.Context, prepared bump.PrepareResul
 	spec.Branch, spec.EarlierPR = cmp.Or(old.Branch, spec.Branch), old.EarlierPR
 	spec.Baseline, spec.Repairs, spec.Culprit = old.Baseline, old.Repairs, old.Culprit
 	spec.AskedBy, spec.Overridden = b.AskedBy, b.Overridden
-	if readBaseline {
+	spec.ChecksOnly = spec.ChecksOnly || old.ChecksOnly // a branch that cannot be read has no contract
+	if readBaseline && !spec.ChecksOnly {
 		if spec.Baseline, err = b.readBaseline(ctx, prepared.Published); err != nil {
 			return err
 		}
@@ -66,19 +87,34 @@ func (b *bumpState) replaceSpec(ctx workflow.Context, prepared bump.PrepareResul
 
 func (b *bumpState) openPull(ctx workflow.Context) (err error) {
 	if err := b.pushImages(ctx, bump.CommitImage); err != nil {
-		return err
+		return b.explainRefusedPush(ctx, err)
 	}
 	// Cancelled halfway, OpenPull could leave a pull request that nobody knows of.
 	uncancellable, _ := workflow.NewDisconnectedContext(ctx)
 	if b.Pull, err = ask(uncancellable, do.OpenPull, b.Spec); err != nil {
 		return err
 	}
-	b.Timeline = slices.Insert(b.Timeline, 0, bump.Event{At: workflow.Now(ctx), Kind: bump.EventOpened})
+	b.Timeline = slices.Insert(b.Timeline, 0, b.stamped(ctx, bump.Event{Kind: bump.EventOpened}))
 	b.tellWorking(ctx)
 	if err := b.setLabels(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning); err != nil {
 		return err
 	}
+	if b.Spec.ChecksOnly {
+		b.HeadSince = workflow.Now(ctx) // most checks start with the pull request, not with the push
+		b.moveTo(ctx, bump.StepChecking)
+		return nil
+	}
 	return b.planRetest(ctx, b.Suspect)
+}
+
+// explainRefusedPush ends the bump with the permission that it lacks, where that is known.
+func (b *bumpState) explainRefusedPush(ctx workflow.Context, failure error) error {
+	advice := bump.ExplainRefusedPush(b.Spec.Files, messageOf(failure))
+	if !isPermanent(failure) || advice == "" {
+		return failure
+	}
+	workflow.GetLogger(ctx).Warn(advice, "family", b.Change.Family)
+	return &ending{Detail: advice}
 }
 
 // pushImages pushes the spec's images over the default branch's files, with the
@@ -128,7 +164,7 @@ func (b *bumpState) push(ctx workflow.Context, head bump.Head) error {
 	forgotten := min(max(len(b.Commits)+1-maxCommits, 0), b.SeenHead)
 	b.Commits = append(b.Commits[forgotten:], head.SHA)
 	b.SeenHead -= forgotten
-	b.Head = head
+	b.Head, b.HeadSince = head, workflow.Now(ctx)
 	err := act(ctx, do.Push, bump.PushInput{Branch: b.Spec.Branch, To: head.SHA, Create: before.SHA == ""})
 	if isPermanent(err) {
 		b.Head = before

@@ -17,9 +17,14 @@ func (b *bumpState) recover(ctx workflow.Context) error {
 	}
 	// From here on a close or a stop finds all that it needs, whatever else is down.
 	b.Pull, b.Spec = seen.Pull, bump.BareSpec(b.Change, seen.Pull.Branch)
+	b.Spec.ChecksOnly = b.Settings.ChecksOnly
 	// A dispatch may have been in flight when the state was lost.
-	b.MayHaveDuplicate = true
+	b.MayHaveDuplicate = !b.Spec.ChecksOnly
 	b.expectRun(ctx)
+	if b.Settings.Once {
+		// Such an agent exits only with no dispatch in flight, and would never see a new window end.
+		b.AppearDeadline = seen.Pull.Updated.Add(b.Settings.Timing.RunAppear)
+	}
 	b.tellWorking(ctx)
 	history, err := ask(ctx, do.ReadPast, b.Recover)
 	if err != nil {
@@ -33,6 +38,12 @@ func (b *bumpState) recover(ctx workflow.Context) error {
 	b.Head, b.Commits, b.Foreign = found.Head, found.Ours, found.Foreign != ""
 	if err := b.replaceSpec(ctx, found.PrepareResult, seen.Pull.Open && found.Skip == ""); err != nil {
 		return err
+	}
+	b.dateHead(ctx, found.Committed)
+	if b.Spec.ChecksOnly && seen.Pull.Open && found.Skip == "" {
+		if err := b.recoverRepairs(ctx); err != nil {
+			return err
+		}
 	}
 	// The running label outranks an outcome from before people sent the bump back to work.
 	resumed := history.Outcome != "" && !bump.Closes(history.Outcome) && seen.Pull.HasLabel(bump.LabelRunning)
@@ -58,6 +69,10 @@ func (b *bumpState) recover(ctx workflow.Context) error {
 		return nil
 	case b.Foreign && !resumed || found.Skip != "":
 		return &ending{Name: bump.HandedOff, Reason: bump.ReasonForeignCommit, Detail: found.Foreign}
+	case b.Spec.ChecksOnly:
+		// The body still holds, and may name repairs that the branch cannot tell of.
+		b.moveTo(ctx, bump.StepChecking)
+		return b.setLabels(ctx, bump.Labels{On: b.Settings.Bot.Labels}, bump.LabelRunning)
 	case b.Head.HasChangelogEntry:
 		b.planSweep(ctx)
 	default:

@@ -37,7 +37,7 @@ func (r review) syncDue() time.Time {
 // command. Meanwhile it keeps the pull request true and mergeable.
 func (b *bumpState) awaitReview(ctx workflow.Context) error {
 	stillOurs := b.Outcome != bump.HandedOff
-	watched := bump.ObserveInput{Main: stillOurs}
+	watched := bump.ObserveInput{Main: stillOurs, Checks: stillOurs && b.Spec.ChecksOnly}
 	if b.Trial.Permitted {
 		watched.RunID = b.Trial.RunID // a run that was left going at the hand-off
 	}
@@ -52,6 +52,8 @@ func (b *bumpState) awaitReview(ctx workflow.Context) error {
 		return err
 	case len(b.Inbox) > 0:
 		return b.runCommand(ctx)
+	case watched.Checks && b.judgeChecks(ctx, seen).Overturns(b.Outcome):
+		return b.recheck(ctx)
 	}
 	settled := true
 	if stillOurs {
@@ -60,7 +62,7 @@ func (b *bumpState) awaitReview(ctx workflow.Context) error {
 		}
 	}
 	reason := bump.Wait{Reason: bump.WaitDecision, Since: b.Review.Since}
-	if b.Outcome == bump.Validated {
+	if bump.IsReady(b.Outcome) {
 		reason.Reason = bump.WaitReview
 		settled = settled && seen.Pull.Mergeable != nil && seen.Pull.Head == b.Head.SHA
 	}
@@ -105,10 +107,10 @@ func (b *bumpState) keepCurrent(ctx workflow.Context, seen bump.Observation) (se
 	return settled && done, err
 }
 
-// withdrawValidation takes back a validated outcome that no longer holds. The
-// pull request stays open. Without a cause there is nothing to do.
+// withdrawValidation takes back a validated or checked outcome that no longer holds.
+// The pull request stays open. Without a cause there is nothing to do.
 func (b *bumpState) withdrawValidation(ctx workflow.Context, reason bump.Reason, cause string) error {
-	if cause == "" || b.Outcome != bump.Validated {
+	if cause == "" || !bump.IsReady(b.Outcome) {
 		return nil
 	}
 	outcome := bump.Outcome{Name: bump.Withdrawn, Reason: reason, Detail: cause}

@@ -22,6 +22,7 @@ type bumpState struct {
 
 	branch
 	runs
+	checking
 	evidence
 	remedies
 	conclusion

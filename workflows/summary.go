@@ -20,6 +20,9 @@ func (b *bumpState) summary(ctx workflow.Context, state bump.State) bump.Summary
 		Run: b.Trial.Request, Running: b.Trial.Permitted, Charges: slices.Clone(b.Charges),
 		Lessons: b.Lessons, Failed: b.Failed,
 	}
+	if b.Spec.ChecksOnly {
+		s.Stage = bump.Checks
+	}
 	if b.Latest != nil {
 		s.Verdict = b.Latest.Verdict
 		if trends := b.Latest.Trends; len(trends) > 0 && trends[0].Metric.IsThroughput() {
@@ -55,9 +58,18 @@ func (b *bumpState) detail() (bump.Detail, error) {
 	return bump.Detail{Summary: b.lastSent, Bump: b.Spec.Bump, Timeline: b.Timeline, Runs: b.Runs, Assessment: b.Latest}, nil
 }
 
+// stamped dates an event. Where nothing is measured, its stage also chooses its words.
+func (b *bumpState) stamped(ctx workflow.Context, event bump.Event) bump.Event {
+	event.At = workflow.Now(ctx)
+	if b.Spec.ChecksOnly {
+		event.Stage = bump.Checks
+	}
+	return event
+}
+
 // recordEvent adds to the timeline. The pull request shows it with the next postEvent.
 func (b *bumpState) recordEvent(ctx workflow.Context, event bump.Event) {
-	event.At = workflow.Now(ctx)
+	event = b.stamped(ctx, event)
 	if last := len(b.Timeline) - 1; event.Kind == bump.EventKeptCurrent && last >= 0 && b.Timeline[last].Kind == event.Kind {
 		b.Timeline = b.Timeline[:last]
 	}

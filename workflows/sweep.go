@@ -99,6 +99,9 @@ func (b *bumpState) removeSweepLabel(ctx workflow.Context) error {
 
 // backToDraft takes the sweep label off too, so that a person's push starts no sweep unasked.
 func (b *bumpState) backToDraft(ctx workflow.Context) error {
+	if b.Spec.ChecksOnly {
+		return nil
+	}
 	if err := b.setDraft(ctx, true); err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ func (b *bumpState) syncIfNeeded(ctx workflow.Context, asked bool) (done bool, e
 	clearSince := b.Review.ClearSince
 	b.Review.SyncPostponed, b.Review.ClearSince = false, time.Time{}
 	altered := standing.Altered
+	if b.Spec.ChecksOnly && !wanted {
+		altered = "" // a manifest changes often, and no measurement goes stale with it
+	}
 	if b.Outcome == bump.Withdrawn {
 		altered = cmp.Or(altered, b.Detail, b.Change.Family)
 	}

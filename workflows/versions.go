@@ -11,6 +11,8 @@ const (
 	probeSiblingsImage revision = "probe-siblings-image"
 	// Lessons carry their stage, and a later one may overturn an earlier one.
 	revisableLessons revision = "revisable-lessons"
+	// A flag that is gone, with no safe repair, holds a bump before its first write.
+	holdRemovedFlags revision = "hold-removed-flags"
 )
 
 // applies is false only in a run that had passed this point before the revision existed.

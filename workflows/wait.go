@@ -101,7 +101,11 @@ func (b *bumpState) watch(watched bump.ObserveInput) bump.Watch {
 	if watched.Main {
 		seen.Main = b.lastSeen.Main
 	}
+	if watched.Checks {
+		seen.Checks = b.lastSeen.Checks
+	}
 	watch := bump.Watch{RunID: watched.RunID, Main: watched.Main, HandOffLabel: b.Settings.Bot.HandOffLabel}
+	watch.Checks = watched.Checks
 	watch.Seen = seen.Fingerprint(watch.HandOffLabel)
 	if !b.isFormat1() {
 		watch.Base = b.Pull.Base

@@ -18,6 +18,7 @@ import (
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
@@ -52,7 +53,8 @@ type world struct {
 	full         bump.Wait // why the fleet has no room
 	nightlies    int       // between the pin and the candidate
 	drift        []launch.Edit
-	refusal      string // of every repair
+	findings     []preflight.Finding // besides drift
+	refusal      string              // of every repair
 	signedOffBy  string
 	reopenedBy   string
 	refusesSyncs bool

@@ -9,13 +9,12 @@ import (
 
 	"github.com/nightbump/nightbump/activities"
 	"github.com/nightbump/nightbump/internal/agent/secret"
+	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/repair"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
-	"github.com/nightbump/nightbump/internal/plan"
-	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
@@ -29,11 +28,10 @@ func Target() target.Target { return adapter.Target{} }
 func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	settings := a.options.Config
 	effects = &activities.Activities{
-		Config:    settings,
-		Target:    Target(),
 		Dashboard: &target.Dashboard{Publisher: dashboard.New(string(settings.Dashboard.URL), settings.Dashboard.Models).WithIdleLimit(settings.Timing.Request)},
 		Log:       a.options.Log,
 		DryRun:    a.options.DryRun,
+		Once:      a.options.Once,
 	}
 	if settings.Scheduler.URL != "" {
 		effects.Scheduler = &target.Scheduler{StatusReader: scheduler.New(string(settings.Scheduler.URL), a.secrets.scheduler).WithTimeout(settings.Timing.Request)}
@@ -44,15 +42,8 @@ func (a *Agent) newActivities() (effects *activities.Activities, err error) {
 	if effects.RepairCommand, err = a.repairCommand(); err != nil {
 		return nil, err
 	}
-	effects.Renderer, err = report.New(report.Options{
-		Bot: settings.Bot.Name, Chinese: settings.Report.Chinese, Overrides: string(settings.Report.Templates),
-		HandOffLabel: settings.Bot.HandOffLabel,
-	})
-	if err != nil {
-		return nil, err
-	}
-	effects.Registry, err = plan.NewClient(settings)
-	return effects, err
+	// The target may change once the repository is known, but faulty settings must show before that.
+	return effects, useSettings(effects, settings)
 }
 
 func (a *Agent) connectGitHub(ctx context.Context) (err error) {
@@ -88,6 +79,9 @@ func (a *Agent) checkRepository(ctx context.Context) error {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", client.Repo(), err)
+	}
+	if len(repo.Pins()) == 0 && a.effects.Config.Target == config.Generic && !a.resumes() {
+		return input.Errorf("%s pins no engine image; `nightbump pins` in a checkout shows what is found", client.Repo())
 	}
 	keys, _ := target.LiveKeys(repo, a.options.Config.Keys) // discovery warns of the others
 	_, err = repo.Select(keys)

@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/nightbump/nightbump/internal/agent/state"
 	"github.com/nightbump/nightbump/internal/config"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/workflows"
 )
 
@@ -27,6 +29,8 @@ type Options struct {
 	Log      *slog.Logger
 	// DryRun writes nothing to GitHub, and keeps its state in a folder that Stop removes.
 	DryRun bool
+	// Once sets no schedule. The caller is to call Settle, and then Stop.
+	Once bool
 }
 
 // Agent is a running agent.
@@ -42,6 +46,8 @@ type Agent struct {
 	url       string
 	ready     atomic.Bool
 	cleanups  []func() error
+
+	unanswered []resource.Comment // commands from before an agent with Options.Once started
 }
 
 // Start returns once the agent runs. All that can be refused is tried before
@@ -100,6 +106,9 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	if err := a.retryDuringOutage(ctx, a.resumes(), a.claimState); err != nil {
 		return err
 	}
+	if err := a.retryDuringOutage(ctx, a.resumes(), a.chooseTarget); err != nil {
+		return err
+	}
 	resumes := a.state != nil && !a.state.Fresh()
 	if !resumes {
 		if err := a.retryDuringOutage(ctx, false, a.checkRepository); err != nil {
@@ -112,6 +121,11 @@ func (a *Agent) start(ctx context.Context) (err error) {
 	}
 	if err := a.keepWorkflowName(ctx); err != nil {
 		return err
+	}
+	if a.options.Once && !a.options.DryRun {
+		if a.unanswered, err = activities.UnansweredCommands(ctx, a.effects); err != nil {
+			return fmt.Errorf("reading the open pull requests: %w", err)
+		}
 	}
 	if err := a.work(ctx, site, address); err != nil {
 		return err

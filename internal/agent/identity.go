@@ -145,7 +145,10 @@ func (a *Agent) keepWorkflowName(ctx context.Context) (err error) {
 	if a.state == nil {
 		return nil
 	}
-	return a.state.Record(state.Owner{Repo: configured, RepoID: identity.ID, KeptName: name, Login: identity.Login})
+	return a.state.Record(state.Owner{
+		Repo: configured, RepoID: identity.ID, KeptName: name, Login: identity.Login,
+		Target: string(a.effects.Config.Target),
+	})
 }
 
 // nameWithFleet returns the first name under which Temporal has a fleet, or else the present one.

@@ -19,6 +19,7 @@ const (
 // retryDuringOutage repeats a read of GitHub until it answers. Every agent waits out a rate
 // limit. An agent with bumps under way also waits out any outage, as its bumps would have to.
 func (a *Agent) retryDuringOutage(ctx context.Context, resumes bool, read func(context.Context) error) error {
+	resumes = resumes && !a.options.Once // its next run is its retry
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
 		err := read(ctx)
 		final := input.IsError(err) && (!resumes || !github.MayPass(err))

@@ -120,6 +120,8 @@ type ReadBranchResult struct {
 	PrepareResult
 	Head Head
 	Ours []string // the bot's commits, oldest first
+	// Committed is the date of the head's commit.
+	Committed time.Time `json:",omitzero"`
 	// Foreign is a commit that the bot did not make.
 	Foreign string `json:",omitempty"`
 }

@@ -30,6 +30,8 @@ type Bump struct {
 	Conventions measure.Conventions `json:",omitzero"`
 	// UntracedEdits is set where the bump was read from a branch that edits more than its images.
 	UntracedEdits bool `json:",omitempty"`
+	// ChecksOnly is the contract's: nothing is measured, and no text may say otherwise.
+	ChecksOnly bool `json:",omitempty"`
 }
 
 // RepairSource is where a repair came from.

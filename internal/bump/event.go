@@ -30,6 +30,7 @@ const (
 	EventRecovered   EventKind = "recovered"    // the agent lost its state and took the pull request up again
 
 	EventSyncDeclined EventKind = "sync-declined" // it was asked for, but a push would cancel a running sweep
+	EventChecking     EventKind = "checking"      // the repository's own checks are awaited on the commit in Detail
 )
 
 // Event is one entry of a bump's timeline.

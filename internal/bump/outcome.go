@@ -21,6 +21,10 @@ const (
 	Withdrawn OutcomeName = "withdrawn"
 	// Merged is the outcome of a bump that a person merged. It is never posted.
 	Merged OutcomeName = "merged"
+	// Checked is the best end where nothing can be measured: none of the repository's own checks objects.
+	Checked OutcomeName = "checked"
+	// ChecksFailed leaves such a pull request open, until its checks pass or a person decides.
+	ChecksFailed OutcomeName = "checks-failed"
 )
 
 // Reason is why a bump ended short of review.
@@ -48,6 +52,11 @@ const (
 	ReasonSecondAgent     Reason = "second-agent"   // the bot's account pushed the commit in Detail, but this agent did not
 	ReasonMainRewritten   Reason = "main-rewritten" // the default branch no longer has the commit in Detail, which the branch holds
 	ReasonError           Reason = "error"          // the agent could not go on; see Outcome.Detail
+
+	ReasonHeld            Reason = "held" // by the pre-flight, before any write, for what Detail says
+	ReasonChecksFailed    Reason = "checks-failed"
+	ReasonChecksTimedOut  Reason = "checks-timed-out" // some were still pending after timing.run
+	ReasonChecksForbidden Reason = "checks-forbidden" // the token may not read them
 )
 
 // Outcome is the end of a bump. Failed, Deferred and Superseded are posted just
@@ -72,4 +81,8 @@ type Outcome struct {
 	AcceptedBy string           // who accepted a regression, so that the gate did not decide
 	Mention    []string         // owners to notify; empty unless configured
 	GPUHours   float64
+
+	// Checks are the repository's own, on Commit.
+	Checks CheckTally `json:",omitzero"`
+	Commit string     `json:",omitempty"`
 }

@@ -12,6 +12,7 @@ type Overview struct {
 	Repo       string
 	RepoURL    string
 	DryRun     bool
+	ChecksOnly bool      `json:",omitempty"` // no bump uses a GPU
 	Discovered time.Time // zero before the first discovery
 	Paused     *Command  `json:",omitempty"` // the command that paused it
 

@@ -15,6 +15,7 @@ const (
 	Remeasure Stage = "remeasure"
 	Retest    Stage = "retest" // the failing point alone, after a repair
 	Probe     Stage = "probe"  // the failing point alone, on an older image
+	Checks    Stage = "checks" // the repository's own, where nothing is measured
 )
 
 // Failure is a job that did not succeed.

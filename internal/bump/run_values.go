@@ -10,9 +10,10 @@ import (
 
 // ObserveInput is what a bump is watching.
 type ObserveInput struct {
-	PR    int
-	RunID int64 `json:",omitempty"`
-	Main  bool  `json:",omitempty"`
+	PR     int
+	RunID  int64 `json:",omitempty"`
+	Main   bool  `json:",omitempty"`
+	Checks bool  `json:",omitempty"`
 }
 
 // Observation is what GitHub shows of what a bump watches.
@@ -22,6 +23,8 @@ type Observation struct {
 	Main string       `json:",omitempty"` // the default branch's tip, where that is watched
 	// BaseChanged is set when the pull request is no longer for the default branch.
 	BaseChanged bool `json:",omitempty"`
+	// Checks are those of the pull request's head, where they are watched.
+	Checks CheckTally `json:",omitzero"`
 }
 
 // ImageFault is a candidate that is no longer the image that was resolved.

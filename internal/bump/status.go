@@ -15,12 +15,15 @@ func StatusLabel(outcome OutcomeName) string {
 	switch {
 	case Closes(outcome):
 		return ""
-	case outcome == Validated:
+	case IsReady(outcome):
 		return LabelReady
 	default:
 		return LabelDecision
 	}
 }
+
+// IsReady reports whether an outcome says that the pull request is fit to merge.
+func IsReady(outcome OutcomeName) bool { return outcome == Validated || outcome == Checked }
 
 // Closes reports whether an outcome is a pull request's last, after which nothing is left to do.
 func Closes(outcome OutcomeName) bool {
@@ -43,7 +46,7 @@ func (s Summary) Allows(verb Verb) bool {
 	case Accept:
 		return awaits(Regressed)
 	case Sync:
-		return awaits(Validated) || awaits(Withdrawn)
+		return awaits(Validated) || awaits(Withdrawn) || awaits(Checked) || awaits(ChecksFailed)
 	case Adopt:
 		return awaits(HandedOff)
 	case BumpNow:
@@ -76,7 +79,7 @@ func Sections() []Section {
 func SectionOf(s Summary) Section {
 	switch s.State {
 	case Awaiting:
-		if s.Outcome == Validated {
+		if IsReady(s.Outcome) {
 			return SectionReady
 		}
 		return SectionDecision
@@ -86,7 +89,7 @@ func SectionOf(s Summary) Section {
 		}
 		return SectionQueued
 	case Parked:
-		if s.Wait.Reason == WaitRun || s.Running && s.Wait.Reason == "" {
+		if s.Wait.Reason == WaitRun || s.Running && s.Wait.Reason == "" || s.Stage == Checks && s.PR != 0 {
 			return SectionRunning
 		}
 		return SectionParked

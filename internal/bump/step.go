@@ -15,6 +15,7 @@ const (
 	StepStarting   Step = "starting"   // dispatching a run, labelling for a sweep, or running failed jobs again
 	StepParked     Step = "parked"     // waiting for the run to end, and then judging it
 	StepPreempted  Step = "preempted"  // waiting for the scheduler's own rerun
+	StepChecking   Step = "checking"   // waiting for the repository's own checks, where nothing is measured
 	StepConcluding Step = "concluding" // cancelling runs and posting the outcome
 	StepReviewing  Step = "reviewing"  // waiting for a merge, a close or a command
 	StepFinished   Step = "finished"
@@ -24,13 +25,14 @@ const (
 var Transitions = map[Step][]Step{
 	StepPreparing:  {StepOpening, StepDryRun, StepReviewing, StepConcluding}, // reviewing: recovered
 	StepDryRun:     {StepConcluding},
-	StepOpening:    {StepQueueing, StepConcluding},
+	StepOpening:    {StepQueueing, StepChecking, StepConcluding},
 	StepQueueing:   {StepStarting, StepParked, StepConcluding}, // parked: on a run that exists already
 	StepStarting:   {StepParked, StepQueueing, StepConcluding}, // queueing: another run is needed instead
 	StepParked:     {StepQueueing, StepPreempted, StepConcluding},
 	StepPreempted:  {StepQueueing, StepConcluding},
+	StepChecking:   {StepConcluding},
 	StepConcluding: {StepReviewing, StepFinished},
-	StepReviewing:  {StepQueueing, StepConcluding}, // queueing: sent back to work
+	StepReviewing:  {StepQueueing, StepChecking, StepConcluding}, // the first two: sent back to work
 	StepFinished:   {},
 }
 

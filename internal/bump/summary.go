@@ -108,9 +108,10 @@ func (s Summary) GPUHours() (total float64) {
 
 // Watch is what a waiting bump wants waking for.
 type Watch struct {
-	RunID int64  `json:",omitempty"`
-	Main  bool   `json:",omitempty"` // the default branch matters too
-	Seen  string // the Fingerprint of what it last read; empty when it is not waiting
+	RunID  int64  `json:",omitempty"`
+	Main   bool   `json:",omitempty"` // the default branch matters too
+	Checks bool   `json:",omitempty"` // and so do the head's checks
+	Seen   string // the Fingerprint of what it last read; empty when it is not waiting
 	// HandOffLabel is the one in the bump's settings, which may be older than the agent's.
 	HandOffLabel string `json:",omitempty"`
 	Base         string `json:",omitempty"` // the pull request's base, as last read
@@ -121,7 +122,8 @@ func (o Observation) Fingerprint(handOffLabel string) string {
 	if !o.Pull.Open {
 		return "closed"
 	}
-	return fmt.Sprintf("%s %t %d %t %s", o.Pull.Head, o.Pull.HasLabel(handOffLabel), o.Run.Attempt, o.Run.Ended, o.Main)
+	return fmt.Sprintf("%s %t %d %t %s%s",
+		o.Pull.Head, o.Pull.HasLabel(handOffLabel), o.Run.Attempt, o.Run.Ended, o.Main, o.Checks.fingerprint())
 }
 
 // Request asks the fleet for leave to start a run.

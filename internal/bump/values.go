@@ -20,6 +20,9 @@ type Settings struct {
 	RepairCommand             bool // one is configured
 	RepairTimeout             time.Duration
 	DryRun                    bool
+
+	ChecksOnly bool `json:",omitempty"` // the repository has no GPU workflow
+	Once       bool `json:",omitempty"` // the agent exits whenever all bumps wait
 }
 
 // SettingsOf returns what workflows may see of a config.

@@ -13,9 +13,11 @@ const (
 	WaitPreemption WaitReason = "preemption" // for the scheduler's own rerun
 	WaitReview     WaitReason = "review"
 	WaitDecision   WaitReason = "decision"
-	WaitDryRun     WaitReason = "dry-run" // its next step would be a write
-	WaitTurn       WaitReason = "turn"    // the fleet has not answered yet
-	WaitKeys       WaitReason = "keys"    // Detail is a key that is no longer configured
+	WaitDryRun     WaitReason = "dry-run"     // its next step would be a write
+	WaitTurn       WaitReason = "turn"        // the fleet has not answered yet
+	WaitChecks     WaitReason = "checks"      // the repository's own
+	WaitFirstCheck WaitReason = "first-check" // none is listed yet, and none may ever be
+	WaitKeys       WaitReason = "keys"        // Detail is a key that is no longer configured
 
 	WaitPaused      WaitReason = "paused"       // Detail is who paused
 	WaitCluster     WaitReason = "cluster"      // Detail is the cluster, which has our runs already

@@ -69,8 +69,12 @@ func writeQueue(s *textTable, q api.Queue, now time.Time) {
 		s.row(english.Say("page.undiscovered"))
 		return
 	}
-	s.row(fmt.Sprintf("%s: %s of %s GPU hours spent in the last day, and %s reserved.",
-		q.Repo, words.Number(q.Budget.Spent), words.Number(q.Budget.PerDay), words.Number(q.Budget.Reserved)))
+	if q.ChecksOnly {
+		s.row(q.Repo + ": " + english.Say("page.checks-only"))
+	} else {
+		s.row(fmt.Sprintf("%s: %s of %s GPU hours spent in the last day, and %s reserved.",
+			q.Repo, words.Number(q.Budget.Spent), words.Number(q.Budget.PerDay), words.Number(q.Budget.Reserved)))
+	}
 	if q.Paused != nil {
 		s.row(english.Say("page.paused", q.Paused.By, english.When(q.Paused.At, now)))
 	}
@@ -108,6 +112,9 @@ func statusText(b api.Bump) string {
 }
 
 func cost(b api.Bump) string {
+	if b.Stage == string(bump.Checks) {
+		return ""
+	}
 	if b.GPUHours == 0 && b.Section != bump.SectionEnded {
 		return "~" + words.Number(b.Estimate) + " GPU h"
 	}

@@ -98,6 +98,25 @@ func TestSupersededGoesAgainOnce(t *testing.T) {
 	r.expect("|")
 }
 
+func TestABumpThatThePreflightHoldsWaitsUntilTheNextDiscovery(t *testing.T) {
+	r := newRig(t)
+	r.offer(proposal("a", 1))
+	r.tell("a", ends(""), func(s *bump.Summary) { s.Reason = bump.ReasonHeld })
+	r.pass(time.Hour)
+	r.expect("| a:held")
+	r.discover()
+	r.expect("a |")
+}
+
+func TestBumpsThatUseNoGPURunSideBySide(t *testing.T) {
+	r := newRig(t)
+	r.setup.Scheduler, r.setup.LowPriority, r.setup.Settings.ChecksOnly = false, false, true
+	a, b := proposal("a", 0), proposal("b", 0)
+	a.Runners, b.Runners = nil, nil
+	r.offer(a, b)
+	r.expect("a b |")
+}
+
 func TestFaultOfTheAgentKeepsTheQueueForTheNextDiscovery(t *testing.T) {
 	r := newRig(t)
 	r.setup.Settings.Limits.ActiveBumps = 1

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 )
@@ -106,6 +107,13 @@ func (f *Fleet) endLost(b *live, now time.Time) {
 func (f *Fleet) end(b *live, now time.Time) {
 	summary := b.Summary
 	f.Live = slices.DeleteFunc(f.Live, func(other *live) bool { return other == b })
+	if summary.Reason == bump.ReasonHeld {
+		// The next discovery drops the hold, and so finds out whether someone has mended the flag.
+		b.Entry.Change = summary.Change
+		b.Entry.Holds = []preflight.Hold{{Kind: preflight.RemovedFlag, Detail: summary.Detail}}
+		f.enqueue(&queued{Proposal: b.Entry.Proposal, Since: b.Entry.Since})
+		return
+	}
 	f.Charges = append(f.Charges, summary.Charges...)
 	f.SpentEnded += summary.GPUHours()
 	f.archive(ended{Summary: summary, facts: b.Entry.facts(), Manual: b.Entry.Manual}, now)

@@ -48,7 +48,7 @@ func (s *Setup) isFormat1() bool { return s.Settings.Timing.Doubt == 0 }
 
 // oneAtATime reports whether only one bump may be active. Without a scheduler to read
 // or a low priority, nothing else keeps our runs from crowding out people's.
-func (s *Setup) oneAtATime() bool { return !s.Scheduler && !s.LowPriority }
+func (s *Setup) oneAtATime() bool { return !s.Scheduler && !s.LowPriority && !s.Settings.ChecksOnly }
 
 func (s *Setup) limits() config.Limits {
 	limits := s.Settings.Limits

@@ -13,7 +13,7 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 	budget := f.budget(now)
 	o := bump.Overview{
 		Repo: f.Setup.Settings.Repo, RepoURL: f.Setup.RepoURL, DryRun: f.Setup.Settings.DryRun,
-		Discovered: f.Discovered, Paused: f.Paused,
+		Discovered: f.Discovered, Paused: f.Paused, ChecksOnly: f.Setup.Settings.ChecksOnly,
 		Limits: f.Setup.limits(), OneAtATime: f.Setup.oneAtATime() && !f.Discovered.IsZero(),
 		Spent: budget.spent, Reserved: budget.reserved, SpentEver: f.SpentEnded,
 		Bumps: make([]bump.Entry, 0, len(f.Live)+len(f.Queue)+len(f.Ended)),
@@ -28,6 +28,9 @@ func (f *Fleet) Overview(now time.Time) bump.Overview {
 		hardware[f.Pins[i].Key] = f.Pins[i].Hardware
 	}
 	add := func(summary bump.Summary, about facts, since time.Time) {
+		if o.ChecksOnly {
+			summary.Stage = bump.Checks // also where no workflow has said so
+		}
 		if about.Hardware == nil { // the bump was found on GitHub, not proposed
 			for _, key := range summary.Change.Keys {
 				if hardware[key] != "" {

@@ -18,7 +18,7 @@ var pullCommentURL = regexp.MustCompile(`/pull/(\d+)(#|$)`)
 func commentOf(wire *gh.IssueComment) resource.Comment {
 	comment := resource.Comment{
 		ID: wire.GetID(), Author: wire.GetUser().GetLogin(), Association: wire.GetAuthorAssociation(),
-		Body: wire.GetBody(), Created: wire.GetCreatedAt().Time, URL: wire.GetHTMLURL(),
+		Body: wire.GetBody(), Created: wire.GetCreatedAt().Time, Updated: wire.GetUpdatedAt().Time, URL: wire.GetHTMLURL(),
 	}
 	if match := pullCommentURL.FindStringSubmatch(comment.URL); match != nil {
 		comment.PR, _ = strconv.Atoi(match[1])

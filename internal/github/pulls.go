@@ -99,9 +99,14 @@ func collectPulls(listing iter.Seq2[resource.Pull, error]) ([]resource.Pull, err
 
 // CreateDraft opens a draft pull request into the default branch.
 func (c *Client) CreateDraft(ctx context.Context, branch, title, body string) (resource.Pull, error) {
+	return c.CreatePull(ctx, branch, title, body, true)
+}
+
+// CreatePull opens a pull request into the default branch.
+func (c *Client) CreatePull(ctx context.Context, branch, title, body string, draft bool) (resource.Pull, error) {
 	owner, name := c.ownerAndName()
 	pr, err := checked(c.api.PullRequests.Create(ctx, owner, name, &gh.NewPullRequest{
-		Title: &title, Body: &body, Head: &branch, Base: new(c.Identity().DefaultBranch), Draft: new(true),
+		Title: &title, Body: &body, Head: &branch, Base: new(c.Identity().DefaultBranch), Draft: &draft,
 	}))
 	return clonePull(pullOf(pr)), err
 }

@@ -62,6 +62,10 @@ func checkAnswer(answer any, response *gh.Response) error {
 		whole = answer.GetMergeBaseCommit().GetSHA() != "" && pageAgrees(response, answer.TotalCommits, len(answer.Commits))
 	case gh.Jobs:
 		whole = pageAgrees(response, answer.TotalCount, len(answer.Jobs))
+	case gh.ListCheckRunsResults:
+		whole = pageAgrees(response, answer.Total, len(answer.CheckRuns))
+	case gh.CombinedStatus:
+		whole = pageAgrees(response, answer.TotalCount, len(answer.Statuses))
 	case artifactPage:
 		whole = pageAgrees(response, answer.TotalCount, len(answer.Artifacts))
 	case gh.WorkflowRuns:

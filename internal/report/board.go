@@ -117,7 +117,7 @@ func newBoardRowView(bot string, row BoardRow) boardRowView {
 	v := boardRowView{
 		Name: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Run: runLink(row.RunURL), Stage: row.Stage, Wait: newWaitView(row.Wait),
 		Estimated: row.Outcome == "", Verdict: row.Verdict,
-		Outcome:   outcomeView{Bump: bumpView{Bot: bot}, Name: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail)},
+		Outcome:   outcomeView{Bump: bumpView{Bot: bot, ChecksOnly: row.Stage == bump.Checks}, Name: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail)},
 		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
 	}
 	// The section's heading already says this.

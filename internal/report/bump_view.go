@@ -31,6 +31,11 @@ type changeView struct {
 	Moves   []plainMove
 	Repair  repairView // the latest
 	Settled bool       // a bisection found a good image
+
+	// Where nothing is measured, Subject is the image's repository, which Files files pin.
+	ChecksOnly bool
+	Files      int
+	File       string // where there is only one
 }
 
 type plainMove struct{ Key, From, To string }
@@ -45,11 +50,14 @@ func newChangeView(bot string, b bump.Bump) changeView {
 			v.Tags = append(v.Tags, to)
 		}
 	}
+	if b.ChecksOnly {
+		v.nameByFiles(b.Change)
+	}
 	return v
 }
 
 func subjectOf(b bump.Bump) (name string, others int) {
-	if moves := b.Change.Moves; len(moves) == 1 || len(moves) > 1 && isJoint(b) {
+	if moves := b.Change.Moves; len(moves) == 1 || len(moves) > 1 && (b.ChecksOnly || isJoint(b)) {
 		return moves[0].Key, len(moves) - 1
 	}
 	return b.Change.Family, 0
@@ -95,6 +103,8 @@ func (v changeView) shortened() (changeView, bool) {
 		v.Tags, v.More = tags[:len(tags)-1], v.More+1
 	case len(tags) == 1 && len([]rune(tags[0])) > least:
 		v.Tags = []string{markdown.Truncate(tags[0], len([]rune(tags[0]))-1)}
+	case v.File != "":
+		v.File = ""
 	case len([]rune(v.Subject)) > least:
 		v.Subject = markdown.Truncate(v.Subject, least)
 	default:
@@ -126,6 +136,7 @@ type bumpView struct {
 	Cautions      []cautionView
 	Disclosure    string // names a phrase; empty where none is asked for
 	ReuseRequired bool
+	ChecksOnly    bool
 }
 
 type bodyView struct {
@@ -172,6 +183,7 @@ func (r *Renderer) bumpView(b bump.Bump) bumpView {
 		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b),
 		AskedBy: markdown.Code(b.AskedBy), Overridden: mapped(holds, newHoldView),
 		Cautions: newCautionViews(b.Cautions), Disclosure: disclosureOf(b), ReuseRequired: b.Conventions.ReuseRequired,
+		ChecksOnly: b.ChecksOnly,
 	}
 	for _, move := range b.Change.Moves {
 		image := newImageView(pairOf(move, b.Images), move.Digest)
@@ -179,7 +191,7 @@ func (r *Renderer) bumpView(b bump.Bump) bumpView {
 		if i < 0 {
 			i, v.Images = len(v.Images), append(v.Images, image)
 		}
-		if len(b.Change.Moves) > 1 {
+		if len(b.Change.Moves) > 1 || b.ChecksOnly {
 			v.Images[i].Keys = append(v.Images[i].Keys, markdown.Code(move.Key))
 		}
 	}

@@ -22,6 +22,8 @@ type outcomeView struct {
 	Runners, Refusals, Mentions   []string
 	Diagnosis                     *diagnosisView
 	AcceptedBy, Hours             string
+	Commit                        string
+	Checks                        checksView
 }
 
 var (
@@ -38,6 +40,7 @@ func newOutcomeView(bump bumpView, b bump.Bump, o bump.Outcome) outcomeView {
 		Runs:  newRunViews(o.Runs), Cancelled: newRunViews(o.Cancelled), StillRunning: newRunViews(o.StillRunning),
 		Runners: unique(mapped(o.Runners, markdown.Code)), Refusals: mapped(refusals, markdown.Code), Mentions: unique(mapped(o.Mention, mention)),
 		Diagnosis: newDiagnosisView(o.Diagnosis), AcceptedBy: markdown.Code(o.AcceptedBy), Hours: hours(o.GPUHours),
+		Commit: markdown.Code(shortHashes(o.Commit)), Checks: newChecksView(o.Checks),
 	}
 	// The command must survive being copied. Within a span it is no line of its own.
 	if reuseCommand.MatchString(o.Reuse) {

@@ -133,6 +133,9 @@ func (r *Renderer) Title(b bump.Bump) (string, error) {
 // Body writes the pull request's body. Should the baseline ever outgrow it,
 // the table says how many rows it leaves to the reports.
 func (r *Renderer) Body(b bump.Bump) (string, error) {
+	if b.ChecksOnly {
+		return r.comment("checks-body", r.bumpView(b))
+	}
 	view := bodyView{r.bumpView(b), newBaselineView(b)}
 	for points := &view.Baseline.Points; len(points.Rows) > 1; {
 		text, err := r.framed("body", view)

@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/github/resource"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
@@ -35,6 +36,10 @@ func (r *Renderer) validateTemplates() error {
 	for _, b := range []bump.Bump{bare, full} {
 		try(r.Title(b))
 		try(r.Body(b))
+		unmeasured := b
+		unmeasured.ChecksOnly = true
+		try(r.Title(unmeasured))
+		try(r.Body(unmeasured))
 		for _, kind := range valuesWithPhrases[bump.CommitKind](r.english, "commit") {
 			try(r.Commit(kind, b))
 		}
@@ -48,7 +53,8 @@ func (r *Renderer) validateTemplates() error {
 		try(r.Outcome(full, bump.Outcome{
 			Name: name, Reason: bump.ReasonStopped, Detail: "detail", Actor: "login", Final: &a, Runs: runs, Reuse: "/use 1",
 			Cancelled: runs, StillRunning: runs, Runners: []string{"runner"}, Diagnosis: diagnosis, Retries: 1,
-			Refusals: []string{"why"}, AcceptedBy: "login", Mention: []string{"@login"}, GPUHours: 1,
+			Refusals: []string{"why"}, AcceptedBy: "login", Mention: []string{"@login"}, GPUHours: 1, Commit: "commit",
+			Checks: bump.TallyChecks([]resource.Check{{}, {Conclusion: resource.Success}, {Conclusion: "failure"}}),
 		}))
 	}
 	wait := bump.Wait{Reason: bump.WaitRest, Detail: "detail", Until: time.Unix(1, 0)}

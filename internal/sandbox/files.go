@@ -34,7 +34,7 @@ func readSeed(checkout string) (seed, error) {
 	if checkout == "" {
 		root, _ = fs.Sub(embedded, "files/builtin") // fails only for an invalid name
 	} else if info, err := os.Stat(checkout); err != nil || !info.IsDir() {
-		return nil, input.At(checkout, 0, "is not a folder; name the root of an InferenceX checkout")
+		return nil, input.At(checkout, 0, "is not a folder; name a repository's root")
 	}
 	// Before anything is copied, so that a wrong folder is refused at once.
 	tree := cluster.NewTree(root)

@@ -70,7 +70,7 @@ func (w *World) settings(h Handout, listen string) (string, error) {
 	}
 	var text bytes.Buffer
 	err = form.Execute(&text, map[string]any{
-		"World": w, "Listen": listen, "GitHub": cmp.Or(h.GitHub, w.GitHub), "Webhooks": !h.NoWebhooks,
+		"World": w, "Listen": listen, "GitHub": cmp.Or(h.GitHub, w.GitHub), "Webhooks": !h.NoWebhooks, "Generic": p.isGeneric(),
 		"Active": active, "PerCluster": perCluster, "Awaiting": mostFamilies, "NoCanary": p.scenario.fate.Holds && len(p.families) != 1,
 	})
 	return string(bytes.TrimSpace(text.Bytes())), err

@@ -20,7 +20,11 @@ type population struct {
 	scenario scenario
 	families []family // none in a checkout, where the scenario holds for all
 	now      time.Time
+	// genericPins are set for a checkout that is not InferenceX.
+	genericPins []images.Build
 }
+
+func (p population) isGeneric() bool { return p.genericPins != nil }
 
 func populate(o Options, now time.Time) (population, error) {
 	s, err := findScenario(o.Scenario)

@@ -43,6 +43,10 @@ type Options struct {
 	// Its tokens last for TokenLife, or an hour.
 	App       bool
 	TokenLife time.Duration
+	// Checks, if set, stands in for the repository's own CI.
+	Checks hub.Checks
+	// Sources, if set, gives the engines' source in place of the simulated one.
+	Sources hub.Sources
 	// Middleware, if set, wraps each service: github, storage, registry, dashboard and scheduler.
 	Middleware func(service string, next http.Handler) http.Handler
 }
@@ -82,7 +86,14 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := readSeed(o.Checkout)
+	var files seed
+	name := defaultRepo
+	if isGeneric(o.Checkout) {
+		name = genericRepo
+		files, err = p.readGeneric(ctx, o.Checkout)
+	} else {
+		files, err = readSeed(o.Checkout)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +101,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	w := &World{
-		population: p, Repo: cmp.Or(o.Repo, defaultRepo), Images: images.NewRegistry(), SchedulerKey: rand.Text(),
+		population: p, Repo: cmp.Or(o.Repo, name), Images: images.NewRegistry(), SchedulerKey: rand.Text(),
 		BotLogin: cmp.Or(o.BotLogin, "nightbump-bot"), BotToken: "sandbox_" + rand.Text(),
 		MaintainerLogin: "maintainer", MaintainerToken: "sandbox_" + rand.Text(),
 		VisitorLogin: "visitor", VisitorToken: "sandbox_" + rand.Text(),
@@ -151,6 +162,9 @@ func (w *World) build(ctx context.Context, o Options, files seed) error {
 	if err != nil {
 		return err
 	}
+	if w.population.isGeneric() {
+		return w.buildGeneric(ctx, o, git, commit)
+	}
 	rows, err := tree.Published()
 	if err != nil {
 		return err
@@ -180,7 +194,11 @@ func (w *World) build(ctx context.Context, o Options, files seed) error {
 // commitSeed makes the first commit.
 func (w *World) commitSeed(git *gitstore.Store, files seed, date time.Time) (string, *cluster.Tree, error) {
 	author := gitstore.Signature{Name: w.MaintainerLogin, Email: w.MaintainerLogin + "@users.noreply.github.com", Date: date.UTC()}
-	if err := git.Import(hub.DefaultBranch, "Add the benchmark configs\n", author, files); err != nil {
+	message := "Add the benchmark configs\n"
+	if w.population.isGeneric() {
+		message = "Add the checkout\n"
+	}
+	if err := git.Import(hub.DefaultBranch, message, author, files); err != nil {
 		return "", nil, err
 	}
 	refs, err := git.Refs()
@@ -233,17 +251,22 @@ func (w *World) serve(git *gitstore.Store, history *dashboard.History, o Options
 	w.Dashboard += dashboard.Prefix
 	w.Scheduler += cluster.SchedulerPath
 
-	var err error
-	w.Hub, err = hub.New(hub.Config{
+	config := hub.Config{
 		Repo: w.Repo, Git: git, URL: w.GitHub, StorageURL: storageURL,
 		Bot:        hub.Account{Login: w.BotLogin, Token: w.BotToken},
 		Maintainer: hub.Account{Login: w.MaintainerLogin, Token: w.MaintainerToken, Admin: true},
 		Visitor:    hub.Account{Login: w.VisitorLogin, Token: w.VisitorToken, ReadOnly: true},
-		App:        w.app, Labels: cluster.Labels(),
-		Workflows: w.Cluster.Workflows(), CheckMerge: w.Cluster.CheckMerge, Sources: w.engineSource,
+		App:        w.app, Sources: w.engineSource, Checks: o.Checks,
 		Timing: hub.Timing{Queue: 200 * time.Millisecond, Listed: 300 * time.Millisecond, Indexed: time.Second, Stopping: 200 * time.Millisecond},
-	})
-	if err != nil {
+	}
+	if o.Sources != nil {
+		config.Sources = o.Sources
+	}
+	if !w.population.isGeneric() {
+		config.Labels, config.Workflows, config.CheckMerge = cluster.Labels(), w.Cluster.Workflows(), w.Cluster.CheckMerge
+	}
+	var err error
+	if w.Hub, err = hub.New(config); err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.Hub.Close)

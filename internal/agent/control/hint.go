@@ -36,8 +36,10 @@ func (c *Control) Hint(event webhook.Event) {
 		}
 	case "workflow_run":
 		if event.RunID != 0 {
-			c.changes.add(activities.Hints{Runs: []int64{event.RunID}})
+			c.changes.add(activities.Hints{Runs: []int64{event.RunID}, Checks: true})
 		}
+	case "check_run", "check_suite", "status":
+		c.changes.add(activities.Hints{Checks: true})
 	case "push":
 		c.changes.add(activities.Hints{Main: true})
 	case "issue_comment":
@@ -67,6 +69,7 @@ func (l *batcher) add(hints activities.Hints) {
 	p.Pulls = lists.Distinct(slices.Concat(p.Pulls, hints.Pulls))
 	p.Runs = lists.Distinct(slices.Concat(p.Runs, hints.Runs))
 	p.Main, p.Comments, p.Claims = p.Main || hints.Main, p.Comments || hints.Comments, p.Claims || hints.Claims
+	p.Checks = p.Checks || hints.Checks
 	p.All = p.All || hints.All || len(p.Pulls)+len(p.Runs) > maxNamed
 	if p.All {
 		p.Pulls, p.Runs = nil, nil

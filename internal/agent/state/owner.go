@@ -18,6 +18,7 @@ type Owner struct {
 	RepoID   int64  `json:"repo_id,omitempty"`
 	KeptName string `json:"kept_name,omitempty"` // in the names of Temporal's queues and workflows
 	Login    string `json:"login,omitempty"`     // of the bot
+	Target   string `json:"target,omitempty"`    // the kind of repository
 }
 
 // Owner returns what the directory records, which is nothing while it is fresh.

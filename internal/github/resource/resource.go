@@ -44,6 +44,7 @@ type Comment struct {
 	Association string // the author's with the repository, such as MEMBER
 	Body        string
 	Created     time.Time
+	Updated     time.Time `json:",omitzero"`
 	URL         string
 }
 

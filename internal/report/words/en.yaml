@@ -34,6 +34,8 @@ outcome:
   handed-off: handed off
   withdrawn: withdrawn
   merged: merged
+  checked: checked
+  checks-failed: checks failed
 about:
   validated: Validated by its full sweep
   regressed: It failed the gate
@@ -44,6 +46,8 @@ about:
   handed-off: A person has taken it over
   withdrawn: Its validation no longer holds
   merged: A maintainer merged it
+  checked: No check objects, and nothing was measured
+  checks-failed: Its checks did not pass
 status:
   nothing: There was nothing to do
   next: About to start
@@ -71,6 +75,10 @@ reason:
   no-capacity: The cluster never had room
   infrastructure: The cluster kept failing
   error: The agent could not go on
+  held: The pre-flight holds it
+  checks-failed: A check failed
+  checks-timed-out: Its checks did not end in time
+  checks-forbidden: The token may not read checks and commit statuses
 wait:
   run: Parked until the $stage ends
   preemption: Preempted; waiting for the scheduler to rerun the $stage
@@ -94,6 +102,8 @@ wait:
   too-large: It costs more than a day's GPU budget
   held: "Held before any run: $detail"
   unresolved: "Cannot start yet: $detail"
+  checks: Waiting for the repository's own checks
+  first-check: No check has appeared yet
 event:
   opened: Opened a draft and froze the baseline
   parked: Started the $stage
@@ -114,6 +124,9 @@ event:
   duplicate: Cancelled a duplicate run
   asked: "$actor asked: $verb"
   recovered: Took the pull request up again after a loss of state
+  checking: Waiting for the checks of $commit
+  opened-checks: Opened the pull request
+  restarted-checks: "Checking again: $detail"
 
 verb:
   stop: Stop
@@ -307,6 +320,7 @@ page:
   trouble: The agent could not answer
   trouble-about: It may be busy, or Temporal may be out of reach.
   back: Back to the queue
+  checks-only: Nothing is measured here. Bumps get the pre-flight and the repository's own checks.
 filter:
   label: Filters
   owner: Owner

@@ -72,7 +72,11 @@ func (l Language) Event(e api.Event) string {
 	if e.Wait != nil {
 		values["wait"] = l.Wait(*e.Wait, e.Stage)
 	}
-	return l.sentence("event."+e.Kind, values)
+	key := "event." + e.Kind
+	if l.has(key + "-" + e.Stage) {
+		key += "-" + e.Stage
+	}
+	return l.sentence(key, values)
 }
 
 // Edit words a mechanical repair.

@@ -37,6 +37,8 @@ outcome:
   handed-off: 已转交
   withdrawn: 已撤回
   merged: 已合并
+  checked: 已检查
+  checks-failed: 检查未通过
 about:
   validated: 已通过完整测试的验证
   regressed: 未通过门禁
@@ -47,6 +49,8 @@ about:
   handed-off: 已由人工接手
   withdrawn: 此前的验证已失效
   merged: 维护者已合并
+  checked: 没有检查报错，未做任何测量
+  checks-failed: 检查未通过
 status:
   nothing: 无需处理
   next: 即将开始
@@ -74,6 +78,10 @@ reason:
   no-capacity: 集群始终没有空位
   infrastructure: 集群持续故障
   error: 代理遇到错误，无法继续
+  held: 被预检拦截
+  checks-failed: 有检查未通过
+  checks-timed-out: 检查未按时结束
+  checks-forbidden: 令牌无权读取检查和提交状态
 wait:
   run: 已挂起，等待$stage结束
   preemption: 已被抢占，等待调度器重跑$stage
@@ -97,6 +105,8 @@ wait:
   too-large: 成本超过一天的 GPU 预算
   held: 运行前已被拦下：$detail
   unresolved: 暂时无法开始：$detail
+  checks: 等待仓库自己的检查
+  first-check: 尚未出现任何检查
 event:
   opened: 已创建草稿并固定基线
   parked: 已启动$stage
@@ -117,6 +127,9 @@ event:
   duplicate: 已取消重复的运行
   asked: $actor 请求：$verb
   recovered: 状态丢失后已重新接管此 PR
+  checking: 等待 $commit 的检查
+  opened-checks: 已创建 PR
+  restarted-checks: 重新检查：$detail
 
 verb:
   stop: 停止
@@ -305,6 +318,7 @@ page:
   trouble: 代理无法响应
   trouble-about: 代理可能正忙，或无法连接 Temporal。
   back: 返回队列
+  checks-only: 此仓库不做任何测量，升级只经过预检和仓库自己的检查。
 filter:
   label: 筛选
   owner: 负责人

@@ -47,6 +47,7 @@ type Config struct {
 	App        *App    // if set, the bot is this App's installation and not Bot
 	Labels     []string
 	Sources    Sources // optional
+	Checks     Checks  // optional
 	Timing     Timing
 	Workflows  map[string]Workflow // by file name
 	// CheckMerge, if set, can refuse to merge a pull request, given its URL,
@@ -75,6 +76,7 @@ type Hub struct {
 	pulls    []*pull // and plain issues, which share their numbers
 	labels   []string
 	runs     []*run
+	checks   []*check
 	hooks    []*hook
 
 	tokens         map[string]time.Time // of the App's installation, with their expiry

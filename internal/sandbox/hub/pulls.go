@@ -211,6 +211,9 @@ func (h *Hub) closePull(by *user, p *pull) {
 // pullEvent tells the webhooks and the workflows what happened to a pull request.
 func (h *Hub) pullEvent(by *user, p *pull, action, label string) error {
 	h.announcePull(by, p, action, label)
+	if err := h.startChecks(p, action); err != nil {
+		return err
+	}
 	return h.trigger(by, p, action, label)
 }
 

@@ -144,6 +144,9 @@ func (h *Hub) push(by *user, name, sha string) error {
 	if err := h.checkRules(by, name, sha); err != nil {
 		return err
 	}
+	if err := h.checkWorkflowsPermission(by, sha); err != nil {
+		return err
+	}
 	if err := h.Git.MoveRef(name, h.refs[name], sha); err != nil {
 		return refuse(http.StatusUnprocessableEntity, "Reference update failed")
 	}

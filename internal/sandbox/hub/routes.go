@@ -47,6 +47,9 @@ func (h *Hub) route() {
 		"GET /compare/{range...}": h.compare,
 		"POST /merges":            h.mergeBranch,
 
+		"GET /commits/{ref}/check-runs": h.listCheckRuns,
+		"GET /commits/{ref}/status":     h.getCombinedStatus,
+
 		"GET /pulls":                    h.listPulls,
 		"POST /pulls":                   h.createPull,
 		"GET /pulls/{number}":           h.onPull(h.getPull),

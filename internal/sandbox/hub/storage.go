@@ -109,6 +109,9 @@ func (h *Hub) findArtifact(id int64) *artifact {
 }
 
 func (h *Hub) findJob(id int64) *job {
+	if at := slices.IndexFunc(h.checks, func(k *check) bool { return k.id == id && !k.isStatus }); at >= 0 {
+		return &h.checks[at].job
+	}
 	found, _ := lists.Find(lists.FlatMap(h.runs, (*run).allJobs), func(j *job) bool { return j.id == id })
 	return found
 }

@@ -51,6 +51,12 @@ func (h *Hub) now() time.Time { return time.Now().Add(h.traps.ClockSkew) }
 
 // permissionsFor returns the permissions of which a route needs any one.
 func permissionsFor(path string) []string {
+	switch path {
+	case "/commits/{ref}/check-runs":
+		return []string{"checks"}
+	case "/commits/{ref}/status":
+		return []string{"statuses"}
+	}
 	switch section, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); section {
 	case "git", "contents", "commits", "compare", "merges":
 		return []string{"contents"}
@@ -140,4 +146,19 @@ func (h *Hub) checkRules(by *user, ref, sha string) error {
 		}
 	}
 	return nil
+}
+
+// checkWorkflowsPermission refuses the bot a push that changes a workflow file, unless it may.
+func (h *Hub) checkWorkflowsPermission(by *user, sha string) error {
+	granted := h.traps.BotPermissions
+	if by != h.bot || sha == "" || granted == nil || granted["workflows"] == "write" {
+		return nil
+	}
+	changes, err := h.proposed(h.tip(DefaultBranch), sha)
+	for _, change := range changes {
+		if strings.HasPrefix(change.Path, workflowDir) {
+			return refuse(http.StatusForbidden, "Resource not accessible by personal access token")
+		}
+	}
+	return err
 }

@@ -169,9 +169,9 @@ func (b Build) commit() string { return (firstGroup(commitInTag, b.Tag) + Commit
 // engine returns the name of the engine that the repository is a build of, or "".
 func (b Build) engine() string {
 	switch {
-	case strings.HasPrefix(b.Repository, "vllm/"):
+	case strings.Contains("/"+b.Repository, "/vllm/"):
 		return "vllm"
-	case strings.HasPrefix(b.Repository, "lmsysorg/"), b.Repository == "rocm/sgl-dev":
+	case strings.Contains(b.Repository, "lmsysorg/"), b.Repository == "rocm/sgl-dev":
 		return "sglang"
 	default:
 		return ""

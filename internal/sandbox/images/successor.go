@@ -32,6 +32,10 @@ func (s shape) in(repository string) shape {
 	return s
 }
 
+func (s shape) fits(pin Build) bool {
+	return slices.Contains(s.repositories, pin.Repository) && s.tag.MatchString(pin.Tag)
+}
+
 // shapes holds every tag that has a successor. Any other is custom.
 var shapes = []shape{
 	newShape("vllm/vllm-openai", `vVERSION((?:-x86_64|-aarch64)?(?:-cu\d+)?(?:-ubuntu\d+)?)`, "v{version}${1}"),
@@ -78,9 +82,7 @@ func Successors(pins []Build, now time.Time, traits bench.Traits) []Build {
 	built := now.UTC().Add(-day)
 	var successors []Build
 	for _, pin := range pins {
-		at := slices.IndexFunc(shapes, func(s shape) bool {
-			return slices.Contains(s.repositories, pin.Repository) && s.tag.MatchString(pin.Tag)
-		})
+		at := slices.IndexFunc(shapes, func(s shape) bool { return s.fits(pin) })
 		if at < 0 || !pin.Created.Before(built.Truncate(day)) {
 			continue
 		}

@@ -18,6 +18,7 @@ type Queue struct {
 	RepoURL    string    `json:"repo_url"`
 	DryRun     bool      `json:"dry_run"`
 	OneAtATime bool      `json:"one_at_a_time"`
+	ChecksOnly bool      `json:"checks_only"`
 	Discovered time.Time `json:"discovered,omitzero"`
 	Paused     *Command  `json:"paused"`
 	Budget     Budget    `json:"budget"`
@@ -99,7 +100,8 @@ func NewQueue(o bump.Overview) Queue {
 	q := Queue{
 		Bumps: lists.Map(o.Bumps, newBump), Problems: []Problem{},
 		Repo: o.Repo, RepoURL: o.RepoURL, DryRun: o.DryRun, OneAtATime: o.OneAtATime, Discovered: o.Discovered,
-		Budget: Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
+		Budget:     Budget{PerDay: o.Limits.GPUHoursPerDay, Spent: rounded(o.Spent), Reserved: rounded(o.Reserved), SpentEver: rounded(o.SpentEver)},
+		ChecksOnly: o.ChecksOnly,
 	}
 	order := bump.Sections()
 	slices.SortStableFunc(q.Bumps, func(a, b Bump) int { return slices.Index(order, a.Section) - slices.Index(order, b.Section) })
