@@ -16,13 +16,9 @@ import (
 	"github.com/nightbump/nightbump/internal/files/input"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/target"
-	"github.com/nightbump/nightbump/internal/target/inferencex/adapter"
 	"github.com/nightbump/nightbump/internal/target/inferencex/dashboard"
 	"github.com/nightbump/nightbump/internal/target/inferencex/scheduler"
 )
-
-// Target returns the kind of repository that the agent works on.
-func Target() target.Target { return adapter.Target{} }
 
 // newActivities sets up all that needs no connection.
 func (a *Agent) newActivities() (effects *activities.Activities, err error) {

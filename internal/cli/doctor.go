@@ -15,9 +15,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check all that the agent needs, and say how to fix what is wrong",
-		Long: `Check the settings, the token's permissions, the repository's layout, workflows
-and labels, the registries, the dashboard, the scheduler and Temporal, as serve
-would use them. It starts no run and writes nothing that people would see.
+		Long: `Check the settings, the token's permissions, the repository's pins and labels, the
+registries and Temporal, as serve would use them; for InferenceX also its workflows,
+dashboard and scheduler. It starts no run and writes nothing that people would see.
 
 It goes on after a failure. The exit status is 1 if a check failed; a warning,
 or what cannot be known, leaves it 0.`,

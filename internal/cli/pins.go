@@ -81,10 +81,13 @@ func (a *app) listPins(cmd *cobra.Command, path string) (pinList, error) {
 	}
 	list := pinList{Pins: []listedPin{}, Problems: neverNull(problemsOf(repo))}
 	for _, p := range repo.Pins() {
-		image, left := scan.Pulled(p.Image), p.Problem
+		var image string
 		if scanned, isGeneric := repo.(*generic.Repo); isGeneric {
 			image = scanned.Scanned(p.Key).Image // without a tag that is only in a comment
+		} else {
+			image = scan.Pulled(p.Image)
 		}
+		left := p.Problem
 		if left == "" && *settings.RuleFor(p.Key).Ignore {
 			left = "it is ignored by a rule"
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/agent"
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/target/checkup"
+	"github.com/nightbump/nightbump/internal/target/selector"
 )
 
 const (
@@ -32,6 +33,10 @@ func (e *examination) checkGitHub(ctx context.Context) []checkup.Finding {
 		return checkup.Only(checkup.GitHubFailure(err, ""))
 	}
 	e.GitHub, e.access = client, options
+	if tip, err := client.Tip(ctx); err == nil { // the layout check reports a failure
+		e.Settings = selector.Settle(e.Settings, tip.Files)
+		e.target = selector.New(e.Settings)
+	}
 	findings := checkup.Only(checkup.OK.Found("%s reaches %s", client.Login, client.Repo()))
 	if name := client.Identity().Name; !strings.EqualFold(name, e.Settings.Repo) {
 		findings = append(findings, checkup.Warning.Found("%s is now named %s", e.Settings.Repo, name).
@@ -64,6 +69,9 @@ func (e *examination) checkPermissions(ctx context.Context) []checkup.Finding {
 	probes, err := writer.ProbeWrites(ctx)
 	if err != nil {
 		return checkup.Only(checkup.GitHubFailure(err, ""))
+	}
+	if e.isChecksOnly() {
+		probes = slices.DeleteFunc(probes, func(probe github.Probe) bool { return probe.Permission == "Actions" })
 	}
 	return probedPermissions(probes, e.Settings.Bot.DashboardIssue)
 }

@@ -14,11 +14,12 @@ import (
 	"github.com/nightbump/nightbump/internal/github"
 	"github.com/nightbump/nightbump/internal/target"
 	"github.com/nightbump/nightbump/internal/target/checkup"
+	"github.com/nightbump/nightbump/internal/target/selector"
 )
 
 const (
 	checkTimeout = 30 * time.Second
-	// scanTimeout allows for listing every tag of every image, with nothing cached.
+	// scanTimeout allows for reading a large repository, or listing every tag of every image, with nothing cached.
 	scanTimeout = 5 * time.Minute
 )
 
@@ -67,14 +68,20 @@ func (e *examination) additions() checkup.Additions {
 	if checker, ok := e.target.(checkup.Target); ok {
 		return checker.Checkup()
 	}
-	return checkup.Additions{NoPinsFix: "pin an image", WrongRepoFix: "check the setting repo"}
+	return checkup.Additions{
+		NoPinsFix:    "nightbump pins in a checkout says why a pin is left, and registry.engines adds your own images",
+		WrongRepoFix: "check the setting repo",
+	}
 }
+
+// isChecksOnly holds where the agent starts no run, and so needs no sweep label and no right to write Actions.
+func (e *examination) isChecksOnly() bool { return e.target.UsualContract().ChecksOnly }
 
 // Examine runs every check that it can, whatever fails, until ctx ends.
 func Examine(ctx context.Context, options agent.Options) iter.Seq[checkup.Finding] {
 	return func(yield func(checkup.Finding) bool) {
 		options.Log = slog.New(slog.DiscardHandler)
-		e := &examination{State: checkup.State{Settings: options.Config}, options: options, target: agent.Target()}
+		e := &examination{State: checkup.State{Settings: options.Config}, options: options, target: selector.New(options.Config)}
 		for check := range e.checks {
 			for _, finding := range e.runCheck(ctx, check) {
 				if ctx.Err() != nil || !yield(finding) {
@@ -90,7 +97,7 @@ func (e *examination) runCheck(ctx context.Context, check checkup.Check) []check
 		check.Run = func(context.Context, *checkup.State) []checkup.Finding { return checkup.Needs(check.Needs) }
 	}
 	timeout := checkTimeout
-	if check.Name == "registries" {
+	if check.Name == "layout" || check.Name == "registries" {
 		timeout = scanTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -20,6 +20,7 @@ import (
 	"github.com/nightbump/nightbump/internal/sandbox/hub"
 	"github.com/nightbump/nightbump/internal/sandbox/sandboxtest"
 	"github.com/nightbump/nightbump/internal/target/checkup"
+	"github.com/nightbump/nightbump/internal/target/selector"
 )
 
 // unstarted is a server that doctor may ask for its schema, and must not start.
@@ -32,6 +33,7 @@ type world struct {
 	t          *testing.T
 	dir        string
 	settings   config.Config
+	target     config.Target // that doctor is to choose
 	maintainer sandboxtest.Client
 }
 
@@ -88,8 +90,8 @@ func (w *world) serve(status int, body string) string {
 	return server.Listener.Addr().String()
 }
 
-func checkNames() (names []string) {
-	for check := range (&examination{target: agent.Target()}).checks {
+func checkNames(settings config.Config) (names []string) {
+	for check := range (&examination{target: selector.New(settings)}).checks {
 		names = append(names, check.Name)
 	}
 	return names
@@ -97,7 +99,7 @@ func checkNames() (names []string) {
 
 func TestTheTargetsChecksFollowThoseThatTheyNeed(t *testing.T) {
 	const want = "layout workflows labels priority incumbent registries dashboard scheduler webhook"
-	if got := strings.Join(checkNames(), " "); !strings.Contains(got, want) {
+	if got := strings.Join(checkNames(config.Default()), " "); !strings.Contains(got, want) {
 		t.Errorf("the order is %s", got)
 	}
 }
@@ -115,7 +117,7 @@ func (w *world) examine() (printed string, failed []string) {
 			w.t.Errorf("no fix for %+v", f)
 		}
 	}
-	if len(checks) != len(checkNames()) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
+	if len(checks) != len(checkNames(w.settings.For(w.target))) || strings.Contains(printed, "sandbox_") || strings.Contains(printed, "\x1b") {
 		w.t.Errorf("a check is missing, or a secret or an escape is printed:\n%s", printed)
 	}
 	maps.DeleteFunc(checks, func(_ string, failed bool) bool { return !failed })
@@ -150,7 +152,7 @@ func TestTheManualNamesEveryCheck(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range checkNames() {
+	for _, name := range checkNames(config.Default()) {
 		if !bytes.Contains(manual, []byte("| `"+name+"` |")) {
 			t.Errorf("docs/going-live.md lacks the check %s", name)
 		}
@@ -213,5 +215,27 @@ func TestEachFaultIsNamedAndTheRestIsStillChecked(t *testing.T) {
 				t.Errorf("%q failed; want %q in: %s", failed, test.says, printed)
 			}
 		})
+	}
+}
+
+func TestAGenericRepositoryHearsNothingOfInferenceX(t *testing.T) {
+	checkout := t.TempDir()
+	for name, text := range map[string]string{
+		"values.yaml": "image: vllm/vllm-openai:v0.9.0\n", "broken.yaml": "image: vllm/vllm-openai:v0.9.0\na: b: c\n",
+	} {
+		if err := os.WriteFile(filepath.Join(checkout, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w := newWorld(t, sandbox.Options{Checkout: checkout})
+	w.target = config.Generic
+	printed, failed := w.examine()
+	if len(failed) > 0 || !strings.Contains(printed, " to bump") || !strings.Contains(printed, "warning layout broken.yaml:2:") {
+		t.Errorf("%q failed:\n%s", failed, printed)
+	}
+	for _, word := range []string{"sweep", "dashboard", "incumbent", "scheduler", "changelog", "Actions"} {
+		if strings.Contains(printed, word) {
+			t.Errorf("it speaks of %s:\n%s", word, printed)
+		}
 	}
 }

@@ -37,12 +37,24 @@ func (e *examination) checkLayout(ctx context.Context) []checkup.Finding {
 	}
 	families := map[string]bool{}
 	for _, pin := range e.Pins {
-		families[pin.Family] = true
-		if pin.Unsupported {
+		if pin.Family != "" {
+			families[pin.Family] = true
+		}
+		if pin.Unsupported && e.isChecksOnly() {
+			findings = append(findings, checkup.OK.Found("%s is left alone: %s", pin.Key, pin.Problem))
+		} else if pin.Unsupported {
 			findings = append(findings, checkup.OK.Found("%s", pin.Problem))
 		} else if pin.Problem != "" {
 			findings = append(findings, checkup.Warning.Found("%s:%d: %s is left alone: %s", pin.File, pin.Line, pin.Key, pin.Problem).WithFix("mend that entry on %s", e.GitHub.DefaultBranch))
 		}
+	}
+	if scanned, ok := repo.(interface{ Problems() []*input.Error }); ok {
+		for _, problem := range scanned.Problems() {
+			findings = append(findings, checkup.Warning.Found("%v", problem).WithFix("mend that on %s", e.GitHub.DefaultBranch))
+		}
+	}
+	if e.isChecksOnly() && len(families) == 0 {
+		findings = append(findings, checkup.Failed.Found("no pin can be bumped").WithFix("%s", e.additions().NoPinsFix))
 	}
 	summary := checkup.OK.Found("keys selected: %d of %d; families: %d", len(e.Pins), len(repo.Pins()), len(families))
 	if changelog, ok := repo.(target.Changelog); ok {
@@ -56,6 +68,9 @@ func (e *examination) checkLabels(ctx context.Context) []checkup.Finding {
 	if err != nil {
 		return checkup.Only(checkup.GitHubFailure(err, "Pull requests"))
 	}
+	if e.isChecksOnly() {
+		return checkup.OrOK(missingLabels(e.Settings.Bot, labels, e.GitHub.Repo()), checkup.OK.Found("the agent's labels exist"))
+	}
 	return judgeLabels(e.Settings.Bot, labels, e.GitHub.Repo())
 }
 
@@ -66,11 +81,17 @@ func judgeLabels(bot config.Bot, labels []string, repo string) []checkup.Finding
 		findings = checkup.Only(checkup.Failed.Found("there is no label %q, so it may start no sweep%s", bot.SweepLabel, input.Suggest(bot.SweepLabel, labels)).
 			WithFix("set bot.sweep-label to the label that starts a full sweep, or: %s", createLabels(repo, bot.SweepLabel)))
 	}
-	if missing := slices.DeleteFunc(append(slices.Clone(bot.Labels), bot.HandOffLabel), known.HasLabel); len(missing) > 0 {
-		findings = append(findings, checkup.Warning.Found("labels that do not exist yet: %s", strings.Join(missing, ", ")).
-			WithFix("%s", createLabels(repo, missing...)))
+	return append(findings, missingLabels(bot, labels, repo)...)
+}
+
+// missingLabels warns of the labels that the agent adds or obeys.
+func missingLabels(bot config.Bot, labels []string, repo string) []checkup.Finding {
+	missing := slices.DeleteFunc(append(slices.Clone(bot.Labels), bot.HandOffLabel), resource.Pull{Labels: labels}.HasLabel)
+	if len(missing) == 0 {
+		return nil
 	}
-	return findings
+	return checkup.Only(checkup.Warning.Found("labels that do not exist yet: %s", strings.Join(missing, ", ")).
+		WithFix("%s", createLabels(repo, missing...)))
 }
 
 func createLabels(repo string, labels ...string) string {

@@ -26,8 +26,17 @@ type Repo struct {
 
 func newRepo(settings config.Config, files overlay, found *scan.Result) *Repo {
 	r := &Repo{settings: settings, files: files, found: found, index: map[string]int{}}
+	families := map[[2]string]string{} // by image and group, as many pins share an image
 	for i, scanned := range found.Pins {
-		r.pins = append(r.pins, describe(scanned, settings.RuleFor(scanned.Key)))
+		rule := settings.RuleFor(scanned.Key)
+		p := describe(scanned, rule)
+		if line := [2]string{p.Image, rule.Group}; scanned.Left == "" {
+			if families[line] == "" {
+				families[line] = familyName(p.Image, rule.Group)
+			}
+			p.Family = families[line]
+		}
+		r.pins = append(r.pins, p)
 		r.index[scanned.Key] = i
 	}
 	r.joinTiedFamilies()
@@ -47,13 +56,10 @@ func describe(scanned scan.Pin, rule config.Rule) pin.Pin {
 		MaxROCm:  cmp.Or(machine.MaxROCm, rule.MaxROCm),
 		Problem:  scanned.Left, Unsupported: scanned.Left != "", KeepsForm: true,
 	}
-	if p.Arch == "" && armBuild.MatchString(p.Image) {
+	if p.Arch == "" && strings.Contains(p.Image, "64") && armBuild.MatchString(p.Image) {
 		p.Arch = "arm64"
 	}
 	p.Arch = cmp.Or(p.Arch, "amd64")
-	if scanned.Left == "" {
-		p.Family = familyName(p.Image, rule.Group)
-	}
 	return p
 }
 

@@ -14,6 +14,8 @@ import (
 type engines struct {
 	extra []string // canonical names
 	hints []string // one of these is in the name of every engine
+	// starts marks the slot of the first three bytes of each hint.
+	starts *[slots]bool
 }
 
 func newEngines(repositories []string) (engines, error) {
@@ -24,9 +26,44 @@ func newEngines(repositories []string) (engines, error) {
 			return e, input.Errorf("%q is no repository; write it without a tag, as in registry.example/llm/server", name)
 		}
 		e.extra = append(e.extra, repository)
-		e.hints = append(e.hints, lastPart(repository))
+		hint := lastPart(repository)
+		if len(hint) < hintStart { // it takes in the slash before it, or else the colon after it
+			hint = name[max(0, len(name)-hintStart):]
+		}
+		e.hints = append(e.hints, hint+strings.Repeat(":", max(0, hintStart-len(hint))))
+	}
+	e.starts = new([slots]bool)
+	for _, hint := range e.hints {
+		e.starts[slotOf(uint32(hint[0])<<16|uint32(hint[1])<<8|uint32(hint[2]))] = true
 	}
 	return e, nil
+}
+
+const (
+	hintStart = 3 // bytes, which no hint is shorter than
+	slots     = 1 << 14
+)
+
+// slotOf hashes the last three bytes of a window.
+func slotOf(window uint32) uint32 { return (window << 8) * 0x9E3779B1 >> 18 }
+
+// nextHint returns where the first hint starts in some data, or -1. One pass
+// finds any hint, several times faster than a search for each.
+func (e engines) nextHint(data []byte) int {
+	starts, window := e.starts, uint32(0)
+	for i, b := range data {
+		window = window<<8 | uint32(b)
+		if starts[slotOf(window)] && i >= 2 && e.startsWithHint(data[i-2:]) {
+			return i - 2
+		}
+	}
+	return -1
+}
+
+func (e engines) startsWithHint(data []byte) bool {
+	return slices.ContainsFunc(e.hints, func(hint string) bool {
+		return len(data) >= len(hint) && string(data[:len(hint)]) == hint
+	})
 }
 
 // canonical returns one name for all spellings of a repository, or "" if it is none.
@@ -42,10 +79,11 @@ func lastPart(name string) string { return name[strings.LastIndexAny(name, "/#")
 
 // known reports whether a repository is a built-in engine, a copy of one, or one that the caller named.
 func (e engines) known(name string) bool {
-	if !slices.ContainsFunc(e.hints, func(hint string) bool { return strings.Contains(name, hint) }) {
-		return false
+	if e.extra != nil && slices.Contains(e.extra, canonical(name)) {
+		return true
 	}
-	return registry.Original(name) != "" || slices.Contains(e.extra, canonical(name))
+	hasHint := slices.ContainsFunc(e.hints, func(hint string) bool { return strings.Contains(name, hint) })
+	return hasHint && registry.Original(name) != ""
 }
 
 // buildWord is what builders add to an engine's name. Routers, mocks and
@@ -79,27 +117,21 @@ func NewFilter(repositories []string) (func(data []byte) bool, error) {
 
 // mentionedIn is a quick test of whether a file is worth parsing.
 func (e engines) mentionedIn(data []byte) bool {
-	for _, hint := range e.hints {
-		for rest := data; ; {
-			at := bytes.Index(rest, []byte(hint))
-			if at < 0 {
-				break
-			}
-			start, end := at, at+len(hint)
-			for start > 0 && isNameByte(rest[start-1]) {
-				start--
-			}
-			for end < len(rest) && isNameByte(rest[end]) {
-				end++
-			}
-			// Most hits are the engine's name in prose, which is told without copying it.
-			word := rest[start:end]
-			isCompound := bytes.IndexByte(word, '/') >= 0 || bytes.IndexByte(word, '-') >= 0
-			if (isCompound || e.extra != nil) && e.mayBeEngine(string(word)) {
-				return true
-			}
-			rest = rest[end:]
+	for at := e.nextHint(data); at >= 0; at = e.nextHint(data) {
+		start, end := at, at+1
+		for start > 0 && isNameByte(data[start-1]) {
+			start--
 		}
+		for end < len(data) && isNameByte(data[end]) {
+			end++
+		}
+		// Most hits are the engine's name in prose, which is told without copying it.
+		word := data[start:end]
+		isCompound := bytes.IndexByte(word, '/') >= 0 || bytes.IndexByte(word, '-') >= 0
+		if (isCompound || e.extra != nil) && e.mayBeEngine(string(word)) {
+			return true
+		}
+		data = data[end:]
 	}
 	return false
 }

@@ -2,13 +2,10 @@ package scan_test
 
 import (
 	"maps"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/nightbump/nightbump/internal/target/generic/scan"
 )
 
 func TestOtherValuesInheritFromTheChart(t *testing.T) {
@@ -40,27 +37,5 @@ func TestOtherValuesInheritFromTheChart(t *testing.T) {
 	want = []string{"c/Chart.yaml " + vllm + "-cpu:v0.8.0", want[0], want[1] + " its chart's values"}
 	if diff := cmp.Diff(want, found(layered)); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestAFolderOnDiskScansAsAnyTreeDoes(t *testing.T) {
-	files := fixture(t, "forms")
-	files["large.yaml"] = strings.Repeat("# padding\n", 20_000) + "image: vllm/vllm-openai:v0.9.0\n"
-	files["utf16.yaml"] = "\xff\xfe" + strings.Join(strings.Split("image: vllm/vllm-openai:v0.9.0", ""), "\x00") + "\x00"
-	dir := files.write(t)
-	got, err := scan.Scan(t.Context(), os.DirFS(dir), scan.Options{Mentions: true, Folder: dir})
-	must(t, err)
-	want := scanned(t, files.fs())
-	describe := func(r *scan.Result) (lines []string) {
-		for _, p := range r.Pins {
-			lines = append(lines, p.Key+" "+p.Image+" "+p.Left)
-		}
-		for _, problem := range r.Problems {
-			lines = append(lines, problem.Error())
-		}
-		return lines
-	}
-	if diff := cmp.Diff(describe(want), describe(got)); diff != "" || len(got.Problems) == 0 {
-		t.Errorf("%d problems\n%s", len(got.Problems), diff)
 	}
 }

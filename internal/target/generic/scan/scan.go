@@ -51,14 +51,14 @@ type scanner struct {
 	engines engines
 	fsys    fs.FS // nil when all files are in contents already
 
-	mu         sync.Mutex // guards the next four while files are read
+	mu         sync.Mutex // guards the next five while files are read
 	contents   map[string][]byte
 	spareBytes int
+	files      map[string]*file
 	mentioning []string // the files that name an engine
 	problems   []*input.Error
 
 	listed    []string // the paths of all files that can hold a pin
-	files     map[string]*file
 	readError error
 	findings
 }
@@ -158,7 +158,7 @@ func (s *scanner) readCandidate(name string, entry fs.DirEntry) error {
 	return nil
 }
 
-// keep files a candidate's content by whether it names an engine.
+// keep parses a candidate that names an engine, and may store any other.
 func (s *scanner) keep(name string, data []byte) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		isUTF16 := bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF})
@@ -167,12 +167,15 @@ func (s *scanner) keep(name string, data []byte) {
 		}
 		return
 	}
-	mentions := s.engines.mentionedIn(data)
+	var parsed *file
+	if s.engines.mentionedIn(data) {
+		parsed = s.newFile(name, data) // here, so that files are parsed side by side
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case mentions:
-		s.contents[name] = data
+	case parsed != nil:
+		s.files[name] = parsed
 		s.mentioning = append(s.mentioning, name)
 	case s.fsys == nil || s.spareBytes+len(data) <= maxSpareBytes:
 		s.contents[name] = data
@@ -216,8 +219,13 @@ func (s *scanner) open(name string) *file {
 	if len(data) == 0 || bytes.IndexByte(data, 0) >= 0 {
 		return nil
 	}
+	s.files[name] = s.newFile(name, data)
+	return s.files[name]
+}
+
+// newFile parses a file, and reports one that its parser refuses.
+func (s *scanner) newFile(name string, data []byte) *file {
 	f := &file{path: name, data: data}
-	s.files[name] = f
 	if problem := s.parse(f); problem != nil {
 		f.broken = true
 		s.report(name, problem.line, "cannot be parsed: %s; mend it, or its pins are left", problem.cause)

@@ -209,8 +209,14 @@ func TestACallerNamesMoreRepositories(t *testing.T) {
 
 // BenchmarkScan reads 50,000 files on disk, all of kinds that are opened. One in fifty has a pin.
 func BenchmarkScan(b *testing.B) {
+	for _, size := range []int{5_000, 50_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) { benchmarkScan(b, size) })
+	}
+}
+
+func benchmarkScan(b *testing.B, size int) {
 	files, pinned := tree{}, fixture(b, "forms")["app.yaml"]
-	for i := range 50_000 {
+	for i := range size {
 		name := fmt.Sprintf("team%d/app%d/file%d.%s", i/2500, i/25, i, []string{"yaml", "py", "md", "sh", "json"}[i%5])
 		files[name] = strings.Repeat("# The vllm service and its settings, as most files have them.\n", 32)
 		if i%50 == 0 {
@@ -224,8 +230,39 @@ func BenchmarkScan(b *testing.B) {
 	for b.Loop() {
 		result, err := scan.Scan(b.Context(), os.DirFS(dir), options)
 		must(b, err)
-		if got := len(result.Pins); got != 1000*perFile {
+		if got := len(result.Pins); got != size/50*perFile {
 			b.Fatalf("found %d pins", got)
+		}
+	}
+}
+
+func TestAFolderOnDiskScansAsAnyTreeDoes(t *testing.T) {
+	files := fixture(t, "forms")
+	files["large.yaml"] = strings.Repeat("# padding\n", 20_000) + "image: vllm/vllm-openai:v0.9.0\n"
+	files["utf16.yaml"] = "\xff\xfe" + strings.Join(strings.Split("image: vllm/vllm-openai:v0.9.0", ""), "\x00") + "\x00"
+	dir := files.write(t)
+	got, err := scan.Scan(t.Context(), os.DirFS(dir), scan.Options{Mentions: true, Folder: dir})
+	must(t, err)
+	want := scanned(t, files.fs())
+	describe := func(r *scan.Result) (lines []string) {
+		for _, p := range r.Pins {
+			lines = append(lines, p.Key+" "+p.Image+" "+p.Left)
+		}
+		for _, problem := range r.Problems {
+			lines = append(lines, problem.Error())
+		}
+		return lines
+	}
+	if diff := cmp.Diff(describe(want), describe(got)); diff != "" || len(got.Problems) == 0 {
+		t.Errorf("%d problems\n%s", len(got.Problems), diff)
+	}
+}
+
+func TestAnEngineWithAShortNameIsFound(t *testing.T) {
+	for _, name := range []string{"acme/x", "acme/ai", "ai", "registry.example/llm/server"} {
+		result, err := scan.Scan(t.Context(), tree{"a.yaml": "image: " + name + ":v1.2"}.fs(), scan.Options{Repositories: []string{name}})
+		if err != nil || len(result.Pins) != 1 {
+			t.Errorf("%s: %v, %v", name, result, err)
 		}
 	}
 }
