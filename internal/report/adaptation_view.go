@@ -49,6 +49,7 @@ type preflightView struct {
 	Drifts                    []driftView
 	MoreDrifts                int
 	Unchecked                 []uncheckedView
+	MoreUnchecked             int
 }
 
 // driftView is a setting that the new engine does not take as it stands.
@@ -81,6 +82,7 @@ func newPreflightView(b bump.Bump) *preflightView {
 		unread[u.Image] = true
 		v.Unchecked = append(v.Unchecked, uncheckedView{shortImage(u.Image), markdown.Code(u.Reason)})
 	}
+	v.Unchecked, v.MoreUnchecked = cut(v.Unchecked, maxInline)
 	for _, p := range b.Images {
 		if p.Old.Revision != "" && p.New.Revision != "" && !unread[p.From] && !unread[p.To] {
 			v.Commits = append(v.Commits, markdown.Code(shortHashes(p.Old.Revision))+" → "+markdown.Code(shortHashes(p.New.Revision)))

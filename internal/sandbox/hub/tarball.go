@@ -26,25 +26,41 @@ func (h *Hub) answerTarball(c *call) []byte {
 }
 
 func (h *Hub) redirectToTarball(c *call) (any, error) {
-	if h.Sources == nil {
-		return nil, errNotFound
-	}
 	repo := c.PathValue("owner") + "/" + c.PathValue("repo")
-	sha, files := h.Sources(repo, c.PathValue("ref"))
+	sha, files := h.filesOf(repo, c.PathValue("ref"))
 	if files == nil {
 		return nil, errNotFound
 	}
 	return h.redirect(c, "/tarballs/"+repo+"/"+sha)
 }
 
+// filesOf is Sources, and also finds a commit of the Hub's own repository by its SHA.
+func (h *Hub) filesOf(repo, rev string) (sha string, files map[string][]byte) {
+	commit, err := h.Git.Commit(rev)
+	switch {
+	case err != nil && h.Sources != nil:
+		return h.Sources(repo, rev)
+	case err != nil:
+		return "", nil
+	}
+	entries, err := h.Git.Files(commit.SHA)
+	if err != nil {
+		return "", nil
+	}
+	files = map[string][]byte{}
+	for name, entry := range entries {
+		if data, err := h.Git.Blob(entry.SHA); err == nil { // a submodule has none
+			files[name] = data
+		}
+	}
+	return commit.SHA, files
+}
+
 // tarball packs a commit as git archive does: a header that names the commit,
 // then everything under one folder.
 func (h *Hub) tarball(r *http.Request) (data []byte, contentType string) {
-	if h.Sources == nil {
-		return nil, ""
-	}
 	owner, name := r.PathValue("owner"), r.PathValue("repo")
-	sha, files := h.Sources(owner+"/"+name, r.PathValue("sha"))
+	sha, files := h.filesOf(owner+"/"+name, r.PathValue("sha"))
 	if files == nil {
 		return nil, ""
 	}
