@@ -95,7 +95,9 @@ func (a *app) givenGenericMoves(repo *generic.Repo, o editOptions) (moves []pin.
 // repairLaunches returns the files with their safe repairs, and warns of all else
 // that the pre-flight finds. It takes one new image at a time, since one
 // engine's rename may be wrong for another.
-func (a *app) repairLaunches(ctx context.Context, edited target.Repo, change pin.Change, o editOptions) (map[string][]byte, error) {
+func (a *app) repairLaunches(
+	ctx context.Context, edited target.Repo, change pin.Change, o editOptions,
+) (map[string][]byte, error) {
 	client, err := plan.NewClient(o.settings)
 	if err != nil {
 		return nil, err

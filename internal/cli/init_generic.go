@@ -117,7 +117,8 @@ func (a *app) printFamilies(pins []pin.Pin) {
 		a.note("  %s: %s", family, checkup.FirstFew(lists.Distinct(files[family])))
 	}
 	if len(families) == 0 {
-		a.note("Nothing can be bumped yet. nightbump pins says why a pin is left, and registry.engines adds your own images.")
+		a.note("Nothing can be bumped yet. nightbump pins says why a pin is left, " +
+			"and registry.engines adds your own images.")
 	}
 	if inWorkflows {
 		a.note("Some pins are in workflows, which only a token with the Workflows permission may edit.")

@@ -60,9 +60,11 @@ func (r Rule) check(key string) []check {
 	return []check{
 		{key, require(len(r.Keys) > 0, `needs keys, such as keys: ["*-mi355x-*"]`)},
 		{key + ".keys", checkGlobs(r.Keys)},
-		{key + ".group", require(groupShape.MatchString(r.Group), "must be up to 30 letters, digits, - or _, such as prod")},
+		{key + ".group", require(groupShape.MatchString(r.Group),
+			"must be up to 30 letters, digits, - or _, such as prod")},
 		{key + ".hardware", require(hardwareShape.MatchString(r.Hardware), "must be one word, such as h100")},
-		{key + ".max-cuda", require(toolkitShape.MatchString(r.MaxCUDA), "must be a CUDA version such as 12.8, not the driver's own")},
+		{key + ".max-cuda", require(toolkitShape.MatchString(r.MaxCUDA),
+			"must be a CUDA version such as 12.8, not the driver's own")},
 		{key + ".max-rocm", require(toolkitShape.MatchString(r.MaxROCm), "must be a ROCm version such as 7.0")},
 	}
 }

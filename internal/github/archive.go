@@ -83,5 +83,6 @@ func readBlobs(archive *tar.Reader, blobs []treefs.Blob, visit func(treefs.Blob,
 }
 
 func blobSHA(data []byte) string {
-	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...))) //nolint:gosec // as above
+	object := append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...)
+	return fmt.Sprintf("%x", sha1.Sum(object)) //nolint:gosec // git names a blob by it
 }

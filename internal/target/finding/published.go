@@ -57,7 +57,8 @@ func fault(ctx context.Context, client *registry.Client, p pin.Pin, ref registry
 		if p.Runner != "" {
 			machine = p.Runner + ", which is " + p.Arch
 		}
-		message = fmt.Sprintf("%s is built for %s, but %s runs on %s", p.Image, strings.Join(image.Archs, " and "), p.Key, machine)
+		message = fmt.Sprintf("%s is built for %s, but %s runs on %s",
+			p.Image, strings.Join(image.Archs, " and "), p.Key, machine)
 		return message, "choose a tag that is built for " + p.Arch, nil
 	}
 	if why := image.Exceeds(p.MaxCUDA, p.MaxROCm); why != "" && err == nil {

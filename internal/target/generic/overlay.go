@@ -36,5 +36,6 @@ func (o overlay) Stat(name string) (fs.FileInfo, error) {
 }
 
 func oneFile(name string, data []byte) fs.FS {
-	return treefs.New([]treefs.Blob{{Path: name, Size: int64(len(data))}}, func(string) ([]byte, error) { return data, nil })
+	blobs := []treefs.Blob{{Path: name, Size: int64(len(data))}}
+	return treefs.New(blobs, func(string) ([]byte, error) { return data, nil })
 }

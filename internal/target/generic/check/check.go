@@ -62,9 +62,11 @@ func (b Bump) unfollowed(move pin.Move) (findings []finding.Finding) {
 		findings = append(findings, finding.Warning(now.File, now.Line,
 			now.Key+" will no longer be bumped: "+now.Left, "pin a version, unless that is meant"))
 	}
-	if to.Digest != "" && to.Digest == from.Digest && to.Tag != from.Tag && from.Tag != "" && !b.Base.Scanned(move.Key).Floating {
+	keepsDigest := to.Digest != "" && to.Digest == from.Digest
+	if keepsDigest && to.Tag != from.Tag && from.Tag != "" && !b.Base.Scanned(move.Key).Floating {
 		findings = append(findings, finding.Error(now.File, now.Line,
-			fmt.Sprintf("the tag is now %s, but the digest is still that of %s, and the digest decides what runs", to.Tag, from.Tag),
+			fmt.Sprintf("the tag is now %s, but the digest is still that of %s, and the digest decides what runs",
+				to.Tag, from.Tag),
 			"write the new tag's digest"))
 	}
 	for _, lag := range b.Head.Found().Lagging(b.Base.Scanned(move.Key), now) {
@@ -84,9 +86,11 @@ func (b Bump) leftBehind(move pin.Move) (findings []finding.Finding) {
 		}
 		message := fmt.Sprintf("%s is still on %s", other.Key, other.Image)
 		if slices.Contains(b.Base.Scanned(move.Key).Tied, other.Key) {
-			findings = append(findings, finding.Error(other.File, other.Line, message+", but must match "+move.Key, "move it too"))
+			findings = append(findings, finding.Error(other.File, other.Line,
+				message+", but must match "+move.Key, "move it too"))
 		} else if other.Family == was.Family {
-			findings = append(findings, finding.Warning(other.File, other.Line, message+", which others of its family have left",
+			findings = append(findings, finding.Warning(other.File, other.Line,
+				message+", which others of its family have left",
 				"move it too, or give it a rule's group of its own"))
 		}
 	}
@@ -107,7 +111,9 @@ func Online(ctx context.Context, b Bump, client *registry.Client) ([]finding.Fin
 }
 
 // Preflight holds the launch settings of the moved pins to the engine's source, and names each unknown flag.
-func Preflight(ctx context.Context, b Bump, client *registry.Client, checker *preflight.Checker) ([]finding.Finding, error) {
+func Preflight(
+	ctx context.Context, b Bump, client *registry.Client, checker *preflight.Checker,
+) ([]finding.Finding, error) {
 	change := pin.Change{Moves: slices.DeleteFunc(b.moves(), func(m pin.Move) bool {
 		return pin.Split(m.From).Repository == "" || pin.Split(m.To).Repository == ""
 	})}
