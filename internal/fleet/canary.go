@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -39,11 +40,9 @@ func (p *planner) canaries() canaries {
 }
 
 func imagesOnGPUs(proposal *Proposal, moves []pin.Move) []imageOnGPU {
-	all := make([]imageOnGPU, len(moves))
-	for i, move := range moves {
-		all[i] = imageOnGPU{move.Digest, proposal.subject(move.Key).Hardware}
-	}
-	return all
+	return lists.Map(moves, func(move pin.Move) imageOnGPU {
+		return imageOnGPU{move.Digest, proposal.subject(move.Key).Hardware}
+	})
 }
 
 // addLive notes the images that a live bump tries. A bump that bisects stays the

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
+	"github.com/nightbump/nightbump/internal/pin"
 )
 
 const (
@@ -43,14 +46,11 @@ func notFound(message string) *bump.Refusal {
 // Validate refuses a command that is too large to record.
 func Validate(c bump.Command) *bump.Refusal {
 	texts := append([]string{c.ID, string(c.Verb), c.By, c.Via, c.Family, c.Image, c.Channel, c.Memory}, c.Keys...)
-	size := 0
-	for _, text := range texts {
-		size += len(text)
-	}
+
 	switch {
 	case slices.ContainsFunc(texts, func(text string) bool { return len(text) > longestText }):
 		return refuse("no part of a command may be longer than " + strconv.Itoa(longestText) + " bytes")
-	case len(c.Keys) > maxAsked || size > 4<<10:
+	case len(c.Keys) > maxAsked || len(strings.Join(texts, "")) > 4<<10:
 		return refuse("a command may have 200 keys and 4 KiB at most; name the keys with a glob")
 	case c.By == "":
 		return refuse("a command must say who gives it")
@@ -152,7 +152,7 @@ func (f *Fleet) executeOnBump(c bump.Command, now time.Time) *bump.Refusal {
 	named := func(s *bump.Summary) bool {
 		return c.PR != 0 && s.PR == c.PR || c.PR == 0 && s.Change.Family == c.Family
 	}
-	if b := first(f.Live, func(b *live) bool { return named(&b.Summary) }); b != nil {
+	if b, isLive := lists.Find(f.Live, func(b *live) bool { return named(&b.Summary) }); isLive {
 		if !b.Summary.Allows(c.Verb) {
 			return refuseInState(c.Verb, b.Summary)
 		}
@@ -213,12 +213,9 @@ func (f *Fleet) executeOnQueued(c bump.Command, q *queued, now time.Time) *bump.
 // hasBadImage reports whether any lesson calls one of a queued bump's images bad.
 func (f *Fleet) hasBadImage(q *queued) bool {
 	return slices.ContainsFunc(f.Memory, func(m bump.Memory) bool {
-		for _, move := range q.Change.Moves {
-			if m.Digest == move.Digest && saysBad(&m.Lesson, q.subject(move.Key)) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(q.Change.Moves, func(move pin.Move) bool {
+			return m.Digest == move.Digest && saysBad(&m.Lesson, q.subject(move.Key))
+		})
 	})
 }
 
@@ -230,10 +227,10 @@ func (f *Fleet) queueFirst(q *queued) *bump.Refusal {
 		}
 		return refuse(b.name() + " has a bump under way" + where + "; stop that first")
 	}
-	rival := first(f.Queue, func(other *queued) bool {
+	rival, hasRival := lists.Find(f.Queue, func(other *queued) bool {
 		return other.isManual() && other.name() != q.name() && overlap(other.Change.Keys, q.Change.Keys)
 	})
-	if rival != nil {
+	if hasRival {
 		return refuse(rival.Manual.By + " has asked for " + rival.name() +
 			", which has some of these keys; stop that first")
 	}

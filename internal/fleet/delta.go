@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // Holdings is what the fleet has of earlier discoveries. A discovery asks for it, and then
@@ -128,10 +129,7 @@ func (r Roster) Knows(pr int, open bool) bool {
 
 // HasClaims reports whether the fleet's claims hold the same bumps as these would.
 func (r Roster) HasClaims(claims []Claim) bool {
-	var list Watchlist
-	for _, b := range r.Live {
-		list.Bumps = append(list.Bumps, Watched{PR: b.PR})
-	}
+	list := Watchlist{Bumps: lists.Map(r.Live, func(b Enrolled) Watched { return Watched{PR: b.PR} })}
 	return list.ClaimsDigest(claims) == list.ClaimsDigest(r.Claims)
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const day = 24 * time.Hour
@@ -138,12 +139,14 @@ func (f *Fleet) live(name string) *live {
 }
 
 func (f *Fleet) queued(name string) *queued {
-	return first(f.Queue, func(q *queued) bool { return q.name() == name })
+	found, _ := lists.Find(f.Queue, func(q *queued) bool { return q.name() == name })
+	return found
 }
 
 // lockHolder returns the bump that has the lock on any of the keys.
 func (f *Fleet) lockHolder(keys []string) *live {
-	return first(f.Live, func(b *live) bool { return overlap(b.Summary.Change.Keys, keys) })
+	holder, _ := lists.Find(f.Live, func(b *live) bool { return overlap(b.Summary.Change.Keys, keys) })
+	return holder
 }
 
 // addLive gives a bump its slot and the locks on its keys.
@@ -178,13 +181,6 @@ func withSince(wait, earlier bump.Wait, now time.Time) bump.Wait {
 		wait.Since = earlier.Since
 	}
 	return wait
-}
-
-func first[T any](items []*T, matches func(*T) bool) *T {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		return items[i]
-	}
-	return nil
 }
 
 func overlap(a, b []string) bool {

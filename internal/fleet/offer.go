@@ -94,27 +94,24 @@ func (f *Fleet) Accept(offer Offer, now time.Time) {
 	f.Halt = bump.Wait{}
 	f.PullsRead.Due, f.WorkflowsRead.Due = true, true
 
-	earlier, taken := map[string]*queued{}, map[string]bool{}
-	take := func(keys []string) {
-		for _, key := range keys {
-			taken[key] = true
-		}
-	}
+	earlier := map[string]*queued{}
+	var takenKeys []string
 	var queue []*queued
 	for _, q := range f.Queue {
 		earlier[q.name()] = q
 		if q.isManual() {
 			queue = append(queue, q)
-			take(q.Change.Keys)
+			takenKeys = append(takenKeys, q.Change.Keys...)
 		}
 	}
 	for _, b := range f.Live {
-		take(b.Summary.Change.Keys)
+		takenKeys = append(takenKeys, b.Summary.Change.Keys...)
 	}
 	for _, q := range f.carriedOver(offer) {
 		queue = append(queue, q)
-		take(q.Change.Keys)
+		takenKeys = append(takenKeys, q.Change.Keys...)
 	}
+	taken := setOf(takenKeys)
 	for rank, proposal := range offer.Proposals {
 		if b := f.live(proposal.Change.Family); b != nil {
 			if b.Entry.Subjects == nil {

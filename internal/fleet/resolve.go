@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -116,15 +117,10 @@ func (f *Fleet) retryAfter() time.Duration {
 
 // JointName names a bump of several families, safely for a branch.
 func JointName(families []string) string {
-	families = slices.Clone(families)
-	slices.Sort(families)
+	families = slices.Sorted(slices.Values(families))
 	return families[0] + "-joint-" + shortHash(families...)[:6]
 }
 
 func movedKeys(change pin.Change) []string {
-	keys := make([]string, len(change.Moves))
-	for i, move := range change.Moves {
-		keys[i] = move.Key
-	}
-	return keys
+	return lists.Map(change.Moves, func(move pin.Move) string { return move.Key })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // A cut makes a value smaller, and reports whether there was anything left to take.
@@ -47,12 +48,7 @@ func cutOldest[T any](list *[]T) cut {
 // as new. What only informs goes first, then what the next discovery brings back, and last what was
 // learnt. Live bumps, charges, the pause and what people asked for always stay.
 func (f *Fleet) Shed(fits func(any) bool) (smaller bool) {
-	asked := 0
-	for _, q := range f.Queue {
-		if q.isManual() {
-			asked++ // they are the head of the queue
-		}
-	}
+	asked := len(lists.Filter(f.Queue, (*queued).isManual)) // they are the head of the queue
 	return shed(f, fits,
 		cutTail(&f.Ended, 0), cutTail(&f.Pins, 0), cutTail(&f.Queue, asked), f.cutListings,
 		f.cutOldRejections, cutOldest(&f.Suspects), cutOldest(&f.Memory), f.cutOldKeys,

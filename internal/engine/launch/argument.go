@@ -87,11 +87,9 @@ func (a argument) append(text string, ownLine bool) *patch {
 	switch {
 	case a.layout == alone:
 		return nil
-	case !startsLine || !ownLine:
-		return insert(a.whole.end, " "+text)
-	case a.layout == inArray && a.src.endsLine(a.whole.end):
+	case startsLine && ownLine && a.layout == inArray && a.src.endsLine(a.whole.end):
 		return insert(a.src.lineEnd(a.whole.end), a.src.newline()+indent+text)
-	case a.layout == inCommand:
+	case startsLine && ownLine && a.layout == inCommand:
 		return insert(a.whole.end, ` \`+a.src.newline()+indent+text)
 	default:
 		return insert(a.whole.end, " "+text)

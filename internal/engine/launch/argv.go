@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 var (
@@ -38,11 +40,7 @@ func isFlagText(text string) bool {
 // readArgv returns the settings of a command line, and none if it runs another
 // program than the engine. Unless mayBeProgram is set, its words follow the image's entrypoint.
 func readArgv(argv []argvWord, mayBeProgram bool) ([]site, error) {
-	words := make([]word, len(argv))
-	for i, w := range argv {
-		words[i].text = w.text
-	}
-	first := firstArgument(words)
+	first := firstArgument(lists.Map(argv, func(w argvWord) word { return word{text: w.text} }))
 	if script := scriptIndex(argv); first == 0 && script > 0 {
 		return argv[script].script()
 	}
@@ -191,11 +189,7 @@ func ReadArguments(words []string) ([]Setting, error) {
 	var settings []Setting
 	var argv []argvWord
 	if len(words) == 1 { // a whole command in one pair of quotes
-		whole := shellWords(source(words[0]), 0, false)
-		words = nil
-		for _, w := range whole {
-			words = append(words, w.text)
-		}
+		words = lists.Map(shellWords(source(words[0]), 0, false), func(w argvWord) string { return w.text })
 	}
 	for i, text := range words {
 		name, value, joined := strings.Cut(text, "=")

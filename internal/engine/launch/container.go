@@ -1,11 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // The keys of a container, a service or a chart's values, in lower case and
@@ -53,12 +56,8 @@ func fieldsOf(mapping *yaml.Node) (fields []field) {
 
 // valueOfKey returns the value of a mapping's key, or an empty node.
 func valueOfKey(mapping *yaml.Node, key string) *yaml.Node {
-	for _, f := range fieldsOf(mapping) {
-		if f.key == key {
-			return f.value
-		}
-	}
-	return &yaml.Node{}
+	found, _ := lists.Find(fieldsOf(mapping), func(f field) bool { return f.key == key })
+	return cmp.Or(found.value, &yaml.Node{})
 }
 
 // imageName returns the image that a mapping runs, without its tag, or "".
@@ -198,7 +197,7 @@ func (d *yamlDocument) lockShared(container *yaml.Node, sites []site) {
 			note(child)
 		}
 	}
-	if !d.hasAliases() {
+	if !d.hasAliases {
 		return
 	}
 	own := imageName(container)

@@ -6,6 +6,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // item is a setting written as items of a YAML or JSON list: a flag and its
@@ -123,11 +124,7 @@ func (d *yamlDocument) itemSite(kind Kind, list, named *yaml.Node, items, values
 	f.name, _ = text.inParent(span{0, nameEnd})
 	s := site{kind: kind, name: named.Value[:nameEnd], at: f.name, group: list}
 
-	var texts []string
-	for _, value := range values {
-		texts = append(texts, value.Value)
-	}
-	s.value = strings.Join(texts, " ")
+	s.value = strings.Join(lists.Map(values, func(value *yaml.Node) string { return value.Value }), " ")
 	switch {
 	case nameEnd < len(named.Value):
 		s.value = strings.TrimRight(named.Value[nameEnd+1:], "\n")
@@ -156,10 +153,7 @@ func (d *yamlDocument) words(node *yaml.Node) (argv []argvWord) {
 		return argv
 	}
 	items := node.Content
-	scalars := make([]*yaml.Node, len(items))
-	for i, written := range items {
-		scalars[i] = resolved(written)
-	}
+	scalars := lists.Map(items, resolved)
 	for i, scalar := range scalars {
 		if isFlagText(scalar.Value) && strings.Contains(scalar.Value, " --") && !strings.Contains(scalar.Value, "=") {
 			argv = append(argv, d.words(scalar)...) // a chart joins its items into one command

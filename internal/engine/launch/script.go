@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // script is what a Bash script runs, assigns and exports.
@@ -156,7 +158,7 @@ func (s *script) noteCall(call *syntax.CallExpr, at place) {
 	if len(call.Args) == 0 || slices.Contains(talksOnly, call.Args[0].Lit()) {
 		return
 	}
-	s.commands = append(s.commands, command{&list{words: s.src.wordsOf(call.Args), place: at}, call.Assigns})
+	s.commands = append(s.commands, command{&list{words: lists.Map(call.Args, s.src.word), place: at}, call.Assigns})
 	for i, arg := range call.Args[1:] {
 		switch before := call.Args[i].Lit(); {
 		case call.Args[0].Lit() == "unset":

@@ -6,6 +6,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // addWords adds the setting that some words make: NAME=value, --flag=value or --flag value...
@@ -19,9 +21,7 @@ func (e *engine) addWords(kind Kind, l *list, words []word) {
 	f := argument{src: e.src, kind: kind, layout: l.layout, joined: joined, whole: span{head.start, last.end}}
 	f.name = span{head.start + skip, head.start + skip + len(name)}
 	s := site{kind: kind, name: name, value: value, at: f.name, group: l, form: f}
-	for i, w := range words[1:] {
-		s.value += strings.Repeat(" ", min(i, 1)) + w.text
-	}
+	s.value += strings.Join(lists.Map(words[1:], func(w word) string { return w.text }), " ")
 	switch {
 	case len(words) == 2:
 		s.numbers = e.src.numberIn(last.span)

@@ -66,14 +66,6 @@ func (s source) word(w *syntax.Word) word {
 	return out
 }
 
-func (s source) wordsOf(words []*syntax.Word) []word {
-	out := make([]word, len(words))
-	for i, w := range words {
-		out[i] = s.word(w)
-	}
-	return out
-}
-
 // Unquote returns a word of a script that ParseBash read from data, without its
 // quotes and with its expansions as written.
 func Unquote(data []byte, w *syntax.Word) string { return source(data).unquote(w.Parts, false) }

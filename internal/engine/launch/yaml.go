@@ -23,11 +23,11 @@ var (
 
 // yamlDocument is one parsed document of a deployment's file.
 type yamlDocument struct {
-	src      source
-	offsets  *yamledit.Offsets
-	mappings []mappingAt  // outer ones first
-	blocks   []*yaml.Node // the literal block scalars, which may hold YAML
-	aliases  int
+	src        source
+	offsets    *yamledit.Offsets
+	mappings   []mappingAt  // outer ones first
+	blocks     []*yaml.Node // the literal block scalars, which may hold YAML
+	hasAliases bool
 }
 
 // mappingAt is a mapping with the way to it.
@@ -36,8 +36,6 @@ type mappingAt struct {
 	key    string     // that it is the value of, in lower case; "" in a list
 	parent *yaml.Node // the mapping that has that key
 }
-
-func (d *yamlDocument) hasAliases() bool { return d.aliases > 0 }
 
 func parseYAMLDocument(src source) (*yamlDocument, error) {
 	var root yaml.Node
@@ -53,7 +51,7 @@ func parseYAMLDocument(src source) (*yamlDocument, error) {
 func (d *yamlDocument) index(at mappingAt) {
 	switch node := at.node; {
 	case node.Kind == yaml.AliasNode:
-		d.aliases++
+		d.hasAliases = true
 	case node.Style&yaml.LiteralStyle != 0:
 		d.blocks = append(d.blocks, node)
 	case node.Kind == yaml.MappingNode:
@@ -188,7 +186,7 @@ func (d *yamlDocument) containersAt(line span) (containers []*yaml.Node, ambiguo
 	}
 	containers = append(containers, meant.container())
 	for _, m := range d.mappings {
-		takesImage := d.hasAliases() && slices.ContainsFunc(fieldsOf(m.node), func(f field) bool {
+		takesImage := d.hasAliases && slices.ContainsFunc(fieldsOf(m.node), func(f field) bool {
 			return (f.key == "image" || f.key == "tag") && slices.Contains(images, f.value)
 		})
 		if takesImage && !slices.Contains(containers, m.container()) {

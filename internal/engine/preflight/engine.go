@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // engine says where an engine's source keeps what its server accepts.
@@ -22,11 +24,7 @@ var engines = []engine{
 
 func engineOf(repoURL string) (engine, bool) {
 	name := strings.ToLower(path.Base(repoURL))
-	i := slices.IndexFunc(engines, func(e engine) bool { return strings.Contains(name, e.name) })
-	if i < 0 {
-		return engine{}, false
-	}
-	return engines[i], true
+	return lists.Find(engines, func(e engine) bool { return strings.Contains(name, e.name) })
 }
 
 func (e engine) owns(variable string) bool {

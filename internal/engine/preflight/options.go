@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 // arity is what follows a flag.
@@ -147,9 +149,7 @@ func (o *option) set(keyword string, value tokens) {
 			o.arity = noValue
 		}
 	case "aliases", "cli_name":
-		for _, name := range value.literals() {
-			o.names = append(o.names, fold(name))
-		}
+		o.names = append(o.names, lists.Map(value.literals(), fold)...)
 	case "action":
 		o.action = strings.Clone(value.at(len(value) - 1).text)
 		o.negatable = o.action == "BooleanOptionalAction"

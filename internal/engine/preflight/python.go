@@ -1,7 +1,10 @@
 package preflight
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 type tokenKind int
@@ -61,12 +64,7 @@ func (ts tokens) items(open int) (items []tokens) {
 }
 
 func (ts tokens) has(text string) bool {
-	for _, t := range ts {
-		if t.is(text) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ts, func(t token) bool { return t.is(text) })
 }
 
 func (ts tokens) literals() (texts []string) {
@@ -79,11 +77,7 @@ func (ts tokens) literals() (texts []string) {
 }
 
 func (ts tokens) String() string {
-	var text strings.Builder
-	for _, t := range ts {
-		text.WriteString(t.text)
-	}
-	return text.String()
+	return strings.Join(lists.Map(ts, func(t token) string { return t.text }), "")
 }
 
 // lexPython splits source into statements. It is not whole if it ends inside a

@@ -8,13 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -51,12 +54,13 @@ func (c Command) Run(ctx context.Context, repo Repo, change pin.Change, diagnosi
 	if len(c.Argv) == 0 {
 		return Patch{}, nil
 	}
-	paths, err := launchFiles(repo, change)
+	places, err := launchPlaces(repo, change)
 	if err != nil {
 		return Patch{}, err
-	} else if paths == nil {
+	} else if len(places) == 0 {
 		return Patch{Refusal: "the keys that move have no launch file in this repository"}, nil
 	}
+	paths := slices.Sorted(maps.Keys(places))
 	given := map[string][]byte{}
 	for _, path := range paths {
 		if given[path], err = fs.ReadFile(repo.FS(), path); err != nil {
@@ -69,11 +73,8 @@ func (c Command) Run(ctx context.Context, repo Repo, change pin.Change, diagnosi
 	}
 	defer space.remove()
 
-	asked := request{Diagnosis: diagnosis, Files: paths}
-	for _, m := range change.Moves {
-		asked.Moves = append(asked.Moves, move{m.Key, m.From, m.To})
-	}
-	summary, failure := c.execute(ctx, space, asked)
+	moves := lists.Map(change.Moves, func(m pin.Move) move { return move{m.Key, m.From, m.To} })
+	summary, failure := c.execute(ctx, space, request{diagnosis, paths, moves})
 	if ctx.Err() != nil {
 		return Patch{}, ctx.Err()
 	} else if failure != nil {

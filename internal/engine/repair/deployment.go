@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -89,9 +90,7 @@ func editsBetween(old, now []launch.Setting) (edits []launch.Edit) {
 			added = slices.DeleteFunc(added, func(s launch.Setting) bool { return s == is })
 		}
 	}
-	for _, was := range gone {
-		edits = append(edits, launch.Edit{Op: launch.Remove, Kind: was.Kind, Name: was.Name})
-	}
+	edits = append(edits, lists.Map(gone, removal)...)
 	changed := changedSettings(old, now)
 	for i, is := range now {
 		isAdded := slices.Contains(added, is)
@@ -106,15 +105,17 @@ func editsBetween(old, now []launch.Setting) (edits []launch.Edit) {
 	return edits
 }
 
+func removal(s launch.Setting) launch.Edit {
+	return launch.Edit{Op: launch.Remove, Kind: s.Kind, Name: s.Name}
+}
+
 func sameName(s launch.Setting) func(launch.Setting) bool {
 	return func(other launch.Setting) bool { return other.Kind == s.Kind && other.Name == s.Name }
 }
 
 // lacking returns the settings whose names are not among others.
 func lacking(settings, others []launch.Setting) []launch.Setting {
-	return slices.DeleteFunc(slices.Clone(settings), func(s launch.Setting) bool {
-		return slices.ContainsFunc(others, sameName(s))
-	})
+	return lists.Filter(settings, func(s launch.Setting) bool { return !slices.ContainsFunc(others, sameName(s)) })
 }
 
 // neighbour returns the name of the last setting before one that others have too.

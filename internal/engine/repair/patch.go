@@ -11,6 +11,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -34,7 +35,7 @@ func Mechanical(repo Repo, change pin.Change, edits []launch.Edit) (Patch, error
 		return Patch{}, err
 	}
 	patch := Patch{Files: map[string][]byte{}}
-	var sentences []string
+
 	for _, path := range slices.Sorted(maps.Keys(places)) {
 		data, err := fs.ReadFile(repo.FS(), path)
 		if err != nil {
@@ -44,14 +45,12 @@ func Mechanical(repo Repo, change pin.Change, edits []launch.Edit) (Patch, error
 		if err != nil {
 			return refusedIfBadInput(err)
 		}
-		for _, edit := range applied {
+		if len(applied) > 0 {
 			patch.Files[path] = edited
-			if !slices.Contains(patch.Edits, edit) {
-				patch.Edits, sentences = append(patch.Edits, edit), append(sentences, edit.Sentence())
-			}
+			patch.Edits = lists.Distinct(append(patch.Edits, applied...))
 		}
 	}
-	patch.Summary = strings.Join(sentences, " ")
+	patch.Summary = strings.Join(lists.Map(patch.Edits, launch.Edit.Sentence), " ")
 	return guarded(repo, change, patch, nil)
 }
 
@@ -87,12 +86,9 @@ func guarded(repo Repo, change pin.Change, patch Patch, violations []violation) 
 	if violations = append(violations, more...); err != nil {
 		return Patch{}, err
 	}
-	var reasons []string
-	for _, v := range violations[:min(len(violations), named)] {
-		reasons = append(reasons, v.String())
-	}
 	switch {
-	case reasons != nil:
+	case len(violations) > 0:
+		reasons := lists.Map(violations[:min(len(violations), named)], violation.String)
 		return Patch{Refusal: triage.Mask(strings.Join(reasons, "; "))}, nil
 	case len(patch.Files) == 0:
 		return Patch{}, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/yamledit"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const section = `^(base\.|\w*override_[^.]*\.)?`
@@ -100,11 +101,7 @@ func plain(node *yaml.Node) any {
 		}
 		value = values
 	case yaml.SequenceNode:
-		items := []any{}
-		for _, child := range node.Content {
-			items = append(items, plain(child))
-		}
-		value = items
+		value = lists.Map(node.Content, plain)
 	default:
 	}
 	if !slices.Contains([]string{"!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null"}, node.Tag) {
@@ -145,7 +142,5 @@ func compareRecipes(path string, before, after []byte) (found []violation, err e
 }
 
 func keysOfBoth[T any](a, b map[string]T) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return lists.SortedSet(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
 }

@@ -3,12 +3,12 @@ package repair
 import (
 	"bytes"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 )
 
@@ -38,19 +38,10 @@ func launchPlaces(repo Repo, change pin.Change) (map[string][]launch.Place, erro
 	return byFile, nil
 }
 
-// launchFiles returns the files that hold the places of the keys that move, sorted.
-func launchFiles(repo Repo, change pin.Change) ([]string, error) {
-	byFile, err := launchPlaces(repo, change)
-	return slices.Sorted(maps.Keys(byFile)), err
-}
-
 // filesOf returns the files of a key's places. A key that cannot be read cannot be run either.
-func filesOf(repo Repo, key string) (files []string) {
+func filesOf(repo Repo, key string) []string {
 	places, _ := repo.LaunchPlaces(key)
-	for _, place := range places {
-		files = append(files, place.File)
-	}
-	return files
+	return lists.Map(places, func(place launch.Place) string { return place.File })
 }
 
 // bystanders returns the keys that a script or recipe launches on an image that the change

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const maxChangedSettings = 50
@@ -90,11 +91,8 @@ func outlineOf(path string, data []byte, settings, changed []launch.Setting) (o 
 			o.substitutions = append(o.substitutions, minified(node))
 		}
 	}
-	var removals []launch.Edit
-	for _, s := range changed {
-		removals = append(removals, launch.Edit{Op: launch.Remove, Kind: s.Kind, Name: s.Name})
-	}
-	rest, _, err := launch.Apply(path, data, removals)
+
+	rest, _, err := launch.Apply(path, data, lists.Map(changed, removal))
 	if err != nil {
 		return o, err
 	}

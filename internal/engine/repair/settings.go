@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 var (
@@ -119,7 +120,7 @@ func judgeSettings(before, after []launch.Setting, known func(variable string) b
 	for _, t := range topics {
 		old, oldNames := t.values(before)
 		if now, names := t.values(after); !slices.Equal(old, now) {
-			found = append(found, newViolation(t.rule, strings.Join(slices.Compact(slices.Sorted(slices.Values(append(names, oldNames...)))), ", ")))
+			found = append(found, newViolation(t.rule, strings.Join(lists.SortedSet(append(names, oldNames...)), ", ")))
 		}
 	}
 	for _, changed := range changedSettings(before, after) {

@@ -2,10 +2,11 @@ package resultstest
 
 import (
 	"os"
-	"slices"
 	"testing"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
+	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/target/inferencex"
 	"github.com/nightbump/nightbump/internal/testkit/sharedtest"
 )
@@ -25,19 +26,13 @@ func RealFamilies(tb testing.TB) []RealFamily {
 		tb.Fatal(err)
 	}
 	var families []RealFamily
-	for _, pin := range repo.Pins() {
-		i := slices.IndexFunc(families, func(f RealFamily) bool { return f.Name == pin.Family })
-		if i < 0 {
-			i, families = len(families), append(families, RealFamily{Name: pin.Family})
-		}
-		families[i].Keys = append(families[i].Keys, pin.Key)
-	}
-	for i, family := range families {
-		matrix, err := repo.Matrix(family.Keys, inferencex.Filter{})
+	for _, pins := range lists.GroupBy(repo.Pins(), func(p pin.Pin) string { return p.Family }) {
+		keys := lists.Map(pins, func(p pin.Pin) string { return p.Key })
+		matrix, err := repo.Matrix(keys, inferencex.Filter{})
 		if err != nil {
 			tb.Fatal(err)
 		}
-		families[i].Sweep = matrix.Selection()
+		families = append(families, RealFamily{Name: pins[0].Family, Keys: keys, Sweep: matrix.Selection()})
 	}
 	return families
 }
