@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nightbump/nightbump/internal/files/input"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/templates"
 )
@@ -29,10 +30,19 @@ type source struct {
 	file string // on disk; empty when built in
 }
 
-// catalog is one language's templates, with the shared ones.
-type catalog struct {
+// Catalog is one language's templates, with the shared ones. Comments, the page and the command line all use one.
+type Catalog struct {
 	set   *template.Template
 	files map[string]string // the override behind a template's name
+}
+
+// NewCatalog returns a language's built-in templates, with the further phrases that a text defines.
+func NewCatalog(language, phrases string) (*Catalog, error) {
+	sources, err := builtInSources()
+	if err != nil {
+		return nil, err
+	}
+	return parseCatalog(language, append(sources, source{name: "further.tmpl", text: phrases}))
 }
 
 func builtInSources() ([]source, error) {
@@ -108,10 +118,10 @@ func readOverride(file string) (string, error) {
 	return normalize(text), nil
 }
 
-// newCatalog parses the shared sources and one language's, later ones over earlier.
-func newCatalog(language string, sources []source) (*catalog, error) {
-	c := &catalog{set: template.New(language), files: map[string]string{}}
-	functions := template.FuncMap{"say": c.say, "join": strings.Join, "count": count, "fence": fence}
+// parseCatalog parses the shared sources and one language's, later ones over earlier.
+func parseCatalog(language string, sources []source) (*Catalog, error) {
+	c := &Catalog{set: template.New(language), files: map[string]string{}}
+	functions := template.FuncMap{"say": c.Say, "join": strings.Join, "count": count, "fence": fence}
 	c.set.Funcs(functions).Option("missingkey=error")
 	for _, s := range sources {
 		if folder := path.Dir(s.name); folder != "." && folder != language {
@@ -127,7 +137,7 @@ func newCatalog(language string, sources []source) (*catalog, error) {
 		}
 		for _, t := range parsed.Templates() {
 			if s.file != "" && c.set.Lookup(t.Name()) == nil {
-				return nil, input.At(s.file, 0, "defines %q, which nothing uses%s", t.Name(), hint(t.Name(), c.names()))
+				return nil, input.At(s.file, 0, "defines %q, which nothing uses%s", t.Name(), hint(t.Name(), c.Names()))
 			}
 			if _, err := c.set.AddParseTree(t.Name(), t.Tree); err != nil {
 				return nil, c.blame(err)
@@ -137,19 +147,18 @@ func newCatalog(language string, sources []source) (*catalog, error) {
 	return c, nil
 }
 
-func (c *catalog) names() []string {
-	var names []string
-	for _, t := range c.set.Templates() {
-		names = append(names, t.Name())
-	}
-	slices.Sort(names)
-	return names
+// Names lists the messages and phrases, sorted.
+func (c *Catalog) Names() []string {
+	return lists.SortedSet(lists.Map(c.set.Templates(), (*template.Template).Name))
 }
+
+// Has reports whether a value of a group has a phrase of its own.
+func (c *Catalog) Has(group, value string) bool { return c.set.Lookup(group+"."+value) != nil }
 
 var templateFault = regexp.MustCompile(`template: ([\w.]+):(\d+)(?::\d+)?: `)
 
 // blame turns a template's error into one about the override at fault, if any is.
-func (c *catalog) blame(err error) error {
+func (c *Catalog) blame(err error) error {
 	text := err.Error()
 	for _, at := range slices.Backward(templateFault.FindAllStringSubmatchIndex(text, -1)) {
 		if file, overridden := c.files[text[at[2]:at[3]]]; overridden {
@@ -163,9 +172,9 @@ func (c *catalog) blame(err error) error {
 	return err
 }
 
-// say words a value: the reason "missing" of the group "why" by the template
+// Say words a value: the reason "missing" of the group "why" by the template
 // "why.missing". A group that is an open set has "GROUP.other" for the rest.
-func (c *catalog) say(group string, value any, data ...any) (string, error) {
+func (c *Catalog) Say(group string, value any, data ...any) (string, error) {
 	t := c.set.Lookup(fmt.Sprintf("%s.%v", group, value))
 	if t == nil {
 		t = c.set.Lookup(group + ".other")
@@ -187,7 +196,7 @@ var blankLines = regexp.MustCompile(`\n{3,}`)
 func tidy(text string) string { return blankLines.ReplaceAllString(strings.TrimSpace(text), "\n\n") }
 
 // render executes a message.
-func (c *catalog) render(message string, data any) (string, error) {
+func (c *Catalog) render(message string, data any) (string, error) {
 	var text strings.Builder
 	if err := c.set.ExecuteTemplate(&text, message+".tmpl", data); err != nil {
 		return "", c.blame(err)

@@ -38,7 +38,7 @@ func (r *Renderer) Commit(kind bump.CommitKind, b bump.Bump) (string, error) {
 }
 
 // commit refuses an override that would keep a commit from being measured.
-func (c *catalog) commit(view changeView) (string, error) {
+func (c *Catalog) commit(view changeView) (string, error) {
 	text, err := c.render("commit", view)
 	if mark := skipsRuns.FindString(text); mark != "" {
 		return "", c.blame(errors.New("template: commit.tmpl:0: a commit's message must not hold " + mark + "; remove it, as the agent adds " + bump.SkipSweep + " where it belongs"))

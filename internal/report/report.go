@@ -31,8 +31,8 @@ type Options struct {
 type Renderer struct {
 	bot     string
 	handOff string // the label
-	english *catalog
-	chinese *catalog // nil when turned off
+	english *Catalog
+	chinese *Catalog // nil when turned off
 }
 
 // New reads the templates. An override that is faulty gives an *input.Error.
@@ -49,11 +49,11 @@ func New(o Options) (*Renderer, error) {
 		sources = append(sources, overrides...)
 	}
 	r := &Renderer{bot: o.Bot, handOff: o.HandOffLabel}
-	if r.english, err = newCatalog("en", sources); err != nil {
+	if r.english, err = parseCatalog("en", sources); err != nil {
 		return nil, err
 	}
 	if o.Chinese {
-		if r.chinese, err = newCatalog("zh", sources); err != nil {
+		if r.chinese, err = parseCatalog("zh", sources); err != nil {
 			return nil, err
 		}
 	}

@@ -97,9 +97,9 @@ func (r *Renderer) validateTemplates() error {
 }
 
 // valuesWithPhrases lists the values that a group has phrases for.
-func valuesWithPhrases[T ~string](c *catalog, group string) []T {
+func valuesWithPhrases[T ~string](c *Catalog, group string) []T {
 	var values []T
-	for _, name := range c.names() {
+	for _, name := range c.Names() {
 		if value, found := strings.CutPrefix(name, group+"."); found && value != "tmpl" {
 			values = append(values, T(value))
 		}
@@ -107,9 +107,9 @@ func valuesWithPhrases[T ~string](c *catalog, group string) []T {
 	return values
 }
 
-func (c *catalog) sayAll(group string, data any) error {
+func (c *Catalog) sayAll(group string, data any) error {
 	for _, value := range valuesWithPhrases[string](c, group) {
-		if _, err := c.say(group, value, data); err != nil {
+		if _, err := c.Say(group, value, data); err != nil {
 			return c.blame(err)
 		}
 	}

@@ -23,8 +23,8 @@ func TestTheRehearsalRunsEveryMessageAndPhrase(t *testing.T) {
 		}
 	}
 	ran := map[string]bool{}
-	traced := func(language string) *catalog {
-		c, err := newCatalog(language, sources)
+	traced := func(language string) *Catalog {
+		c, err := parseCatalog(language, sources)
 		if err != nil {
 			t.Fatal(err)
 		}

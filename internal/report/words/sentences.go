@@ -12,10 +12,6 @@ import (
 	"github.com/nightbump/nightbump/internal/web/api"
 )
 
-func (l Language) sentence(key string, values map[string]string) string {
-	return l.fill(key, func(name string) string { return values[name] })
-}
-
 // List joins words as the language does.
 func (l Language) List(words []string) string { return strings.Join(words, l.Say("mark.comma")) }
 
@@ -60,23 +56,23 @@ func (l Language) Wait(w api.Wait, stage string) string {
 	if w.Reason == string(bump.WaitRest) {
 		w.Detail = l.Name("outcome", cmp.Or(w.Detail, "none"))
 	}
-	return l.sentence("wait."+w.Reason, map[string]string{"stage": l.stage(stage), "detail": w.Detail})
+	return l.fill("wait."+w.Reason, values{Stage: l.stage(stage), Detail: w.Detail})
 }
 
 // Event words an entry of a timeline.
 func (l Language) Event(e api.Event) string {
-	values := map[string]string{
-		"stage": l.stage(e.Stage), "actor": e.Actor, "detail": e.Detail, "commit": e.Detail[:min(len(e.Detail), 12)],
-		"outcome": l.Name("outcome", cmp.Or(e.Conclusion, "none")), "verb": l.Name("verb", e.Detail),
+	data := values{
+		Stage: l.stage(e.Stage), Actor: e.Actor, Detail: e.Detail, Commit: e.Detail[:min(len(e.Detail), 12)],
+		Outcome: l.Name("outcome", cmp.Or(e.Conclusion, "none")), Verb: l.Name("verb", e.Detail),
 	}
 	if e.Wait != nil {
-		values["wait"] = l.Wait(*e.Wait, e.Stage)
+		data.Wait = l.Wait(*e.Wait, e.Stage)
 	}
 	key := "event." + e.Kind
 	if l.has(key + "-" + e.Stage) {
 		key += "-" + e.Stage
 	}
-	return l.sentence(key, values)
+	return l.fill(key, data)
 }
 
 // Edit words a mechanical repair.
@@ -85,7 +81,7 @@ func (l Language) Edit(e launch.Edit) string {
 	if e.Value != "" && l.has(key+"-valued") {
 		key += "-valued"
 	}
-	return l.sentence(key, map[string]string{"name": e.Name, "new": e.NewName, "value": e.Value})
+	return l.fill(key, values{Name: e.Name, New: e.NewName, Value: e.Value})
 }
 
 // Lesson says what the fleet has learnt.
@@ -95,14 +91,15 @@ func (l Language) Lesson(m api.Lesson) string {
 	if m.ModelOnly {
 		where = m.Model + "/" + where
 	}
-	return l.sentence("learnt."+m.Kind, map[string]string{
-		"where": where, "runner": cmp.Or(m.Runner, m.Hardware), "edits": l.List(edits), "cause": l.Name("class", cmp.Or(m.Cause, "unknown")),
+	return l.fill("learnt."+m.Kind, values{
+		Where: where, Runner: cmp.Or(m.Runner, m.Hardware), Edits: l.List(edits),
+		Cause: l.Name("class", cmp.Or(m.Cause, "unknown")),
 	})
 }
 
 // Cause says why a measurement proves nothing or has no delta.
 func (l Language) Cause(c results.Cause) string {
-	return l.sentence("cause."+string(c.Reason), map[string]string{"got": c.Got, "want": c.Want, "detail": c.Detail})
+	return l.fill("cause."+string(c.Reason), values{Got: c.Got, Want: c.Want, Detail: c.Detail})
 }
 
 // Target names what a request is about. It is empty for the whole fleet.

@@ -5,18 +5,15 @@ package words
 import (
 	"embed"
 	"fmt"
-	"io/fs"
-	"os"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
+	"github.com/nightbump/nightbump/internal/lists"
+	"github.com/nightbump/nightbump/internal/report"
 	"github.com/nightbump/nightbump/internal/report/numbers"
-	"github.com/nightbump/nightbump/templates"
 )
 
 // Language is a BCP 47 tag.
@@ -28,45 +25,40 @@ const (
 	Chinese Language = "zh"
 )
 
-//go:embed en.yaml zh.yaml
+//go:embed en.tmpl zh.tmpl
 var files embed.FS
 
-// catalogs hold each text by "group.name": the names that the templates give, and over them the YAML files.
-var catalogs = sync.OnceValue(func() map[Language]map[string]string {
-	all := map[Language]map[string]string{}
+// catalogs hold each language's built-in templates, and this package's phrases as "ui.GROUP.NAME".
+var catalogs = sync.OnceValue(func() map[Language]*report.Catalog {
+	all := map[Language]*report.Catalog{}
 	for _, language := range []Language{English, Chinese} {
-		var groups map[string]map[string]string
-		data, err := files.ReadFile(string(language) + ".yaml")
+		phrases, err := files.ReadFile(string(language) + ".tmpl")
 		if err == nil {
-			err = yaml.Unmarshal(data, &groups)
-		}
-		if err == nil {
-			all[language], err = sharedNames(language)
+			all[language], err = report.NewCatalog(string(language), string(phrases))
 		}
 		if err != nil {
 			panic(err) // the files are part of the program
-		}
-		for group, texts := range groups {
-			for name, text := range texts {
-				all[language][group+"."+name] = text
-			}
 		}
 	}
 	return all
 })
 
-// Say returns a text with $1, $2 and so on filled in. Where $1 is 1 and the
-// key has a twin that ends in "-one", that is said instead.
+// sharedGroups are named in plain text by the comments' templates, so each name is translated once.
+var sharedGroups = []string{"class", "metric", "section", "stage", "verdict"}
+
+// values fill in a phrase.
+type values struct {
+	First, Second, Third                      string // the arguments of Say
+	Stage, Actor, Commit, Outcome, Verb, Wait string
+	Name, New, Value, Where, Runner, Edits    string
+	Cause, Got, Want, Detail                  string
+}
+
+// Say returns the phrase of a key such as "time.ago", filled in with up to three arguments.
 func (l Language) Say(key string, args ...any) string {
-	if len(args) > 0 && args[0] == 1 && l.has(key+"-one") {
-		key += "-one"
-	}
-	return l.fill(key, func(name string) string {
-		if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(args) {
-			return fmt.Sprint(args[n-1])
-		}
-		return ""
-	})
+	var texts [3]string
+	copy(texts[:], lists.Map(args, func(arg any) string { return fmt.Sprint(arg) }))
+	return l.fill(key, values{First: texts[0], Second: texts[1], Third: texts[2]})
 }
 
 // Name returns the word for one of a group's constants, such as ("verdict", "improved").
@@ -74,16 +66,28 @@ func (l Language) Name(group string, constant any) string {
 	return l.Say(group + "." + fmt.Sprint(constant))
 }
 
-func (l Language) has(key string) bool { return catalogs()[l][key] != "" }
+// find returns the group and the name of a key's phrase in the catalog.
+func (l Language) find(key string) (group, name string, found bool) {
+	group, name, _ = strings.Cut(key, ".")
+	if catalogs()[l].Has("ui."+group, name) {
+		return "ui." + group, name, true
+	}
+	return group, name, slices.Contains(sharedGroups, group) && catalogs()[l].Has(group, name)
+}
 
-// fill expands a key's text. An unknown key, such as a newer agent's constant, gives its bare name.
-func (l Language) fill(key string, value func(name string) string) string {
-	text, known := catalogs()[l][key]
-	if !known {
-		_, name, _ := strings.Cut(key, ".")
+func (l Language) has(key string) bool {
+	_, _, found := l.find(key)
+	return found
+}
+
+// fill runs a key's phrase. An unknown key, such as a newer agent's constant, gives its bare name.
+func (l Language) fill(key string, data values) string {
+	group, name, found := l.find(key)
+	if !found {
 		return name
 	}
-	return os.Expand(text, value)
+	text, _ := catalogs()[l].Say(group, name, data) // a test runs every phrase
+	return text
 }
 
 // Span writes a duration in its largest useful unit.
@@ -141,25 +145,4 @@ func Change(percent float64) string {
 	default:
 		return "+" + text
 	}
-}
-
-// sharedName matches a template that is plain text, and names a constant of a group
-// that comments and the page both show.
-var sharedName = regexp.MustCompile(
-	`\{\{define "((?:class|metric|section|stage|verdict)\.[\w-]+)"\}\}([^{}]+)\{\{end\}\}`)
-
-// sharedNames returns such names from the built-in templates, so that each is translated once.
-func sharedNames(language Language) (map[string]string, error) {
-	names := map[string]string{}
-	paths, err := fs.Glob(templates.FS(), string(language)+"/*.tmpl")
-	for _, path := range paths {
-		text, err := fs.ReadFile(templates.FS(), path)
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range sharedName.FindAllStringSubmatch(string(text), -1) {
-			names[match[1]] = match[2]
-		}
-	}
-	return names, err
 }

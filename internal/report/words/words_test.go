@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,32 +17,47 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/launch"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/results"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
 
 func TestTheLanguagesMatch(t *testing.T) {
-	holes := func(text string) []string {
-		var names []string
-		os.Expand(text, func(name string) string { names = append(names, name); return "" })
-		return slices.Compact(slices.Sorted(slices.Values(names)))
+	// Each field holds its own name, so a phrase shows which it uses.
+	var marks values
+	for field, value := range reflect.ValueOf(&marks).Elem().Fields() {
+		value.SetString("$" + field.Name + " ")
+	}
+	say := func(l Language, key string) (text string, holes []string) {
+		group, name, _ := l.find(key)
+		text, err := catalogs()[l].Say(group, name, marks)
+		if err != nil {
+			t.Errorf("%s in %s: %v", key, l, err)
+		}
+		return text, lists.SortedSet(regexp.MustCompile(`\$\w+`).FindAllString(text, -1))
 	}
 	isHan := func(r rune) bool { return unicode.Is(unicode.Han, r) }
 	untranslated := []string{"mark.comma", "mark.pause", "mark.colon", "event.waiting", "page.other-language", "queue.budget-of"}
-	for key, english := range catalogs()[English] {
-		chinese := catalogs()[Chinese][key]
+	checked := 0
+	for _, name := range lists.SortedSet(append(catalogs()[English].Names(), catalogs()[Chinese].Names()...)) {
+		key := strings.TrimPrefix(name, "ui.")
+		if !English.has(key) && !Chinese.has(key) {
+			continue // only comments say it
+		}
+		checked++
+		english, englishHoles := say(English, key)
+		chinese, chineseHoles := say(Chinese, key)
 		switch {
-		case strings.HasSuffix(key, "-one"):
-		case !slices.Equal(holes(english), holes(chinese)), chinese == "":
+		case !English.has(key) || !Chinese.has(key):
+			t.Errorf("%s is in one language only", key)
+		case !slices.Equal(englishHoles, chineseHoles), english == "", chinese == "":
 			t.Errorf("%s: %q does not match %q", key, chinese, english)
 		case !strings.ContainsFunc(chinese, isHan) && !slices.Contains(untranslated, key):
 			t.Errorf("%s is not in Chinese: %q", key, chinese)
 		}
 	}
-	for key := range catalogs()[Chinese] {
-		if !English.has(key) {
-			t.Errorf("%s is only in Chinese", key)
-		}
+	if checked < 300 {
+		t.Errorf("only %d phrases were found", checked)
 	}
 }
 
@@ -79,7 +95,7 @@ func TestEveryConstantHasAText(t *testing.T) {
 	check := func(group string, values ...string) {
 		for _, value := range values {
 			if key := group + "." + value; !English.has(key) || !Chinese.has(key) {
-				t.Errorf("%s needs a text in en.yaml and zh.yaml", key)
+				t.Errorf("%s needs a text in en.tmpl and zh.tmpl", key)
 			}
 		}
 	}
@@ -114,7 +130,7 @@ func TestEveryKeyThatIsSaidExists(t *testing.T) {
 			}
 			for _, match := range said.FindAllStringSubmatch(string(source), -1) {
 				if found++; !English.has(match[1]) {
-					t.Errorf("%s says %s, which en.yaml lacks", path, match[1])
+					t.Errorf("%s says %s, which en.tmpl lacks", path, match[1])
 				}
 			}
 		}
