@@ -9,6 +9,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
@@ -68,13 +69,13 @@ func newPreflightView(b bump.Bump) *preflightView {
 	}
 	v, findings := &preflightView{}, b.Preflight.Findings
 	names := func(keep func(preflight.Finding) bool) int {
-		kept := slices.DeleteFunc(slices.Clone(findings), func(f preflight.Finding) bool { return !keep(f) })
-		return len(unique(mapped(kept, func(f preflight.Finding) string { return f.Name })))
+		kept := lists.Filter(findings, keep)
+		return len(unique(lists.Map(kept, func(f preflight.Finding) string { return f.Name })))
 	}
 	v.Flags = names(func(f preflight.Finding) bool { return f.Kind == launch.Flag })
 	v.Variables = names(func(f preflight.Finding) bool { return f.Kind == launch.Variable })
 	v.Unknown = names(func(f preflight.Finding) bool { return f.Status == preflight.Unknown })
-	v.UnknownFlags.Items, v.UnknownFlags.More = cut(mapped(b.Preflight.UnknownFlags(), markdown.Code), maxListed)
+	v.UnknownFlags.Items, v.UnknownFlags.More = cut(lists.Map(b.Preflight.UnknownFlags(), markdown.Code), maxListed)
 	v.Drifts, v.MoreDrifts = cut(driftsOf(findings, b.Repairs), maxListed)
 
 	unread := map[string]bool{}
@@ -99,25 +100,18 @@ func driftsOf(findings []preflight.Finding, repairs []bump.Repair) []driftView {
 		status               preflight.Status
 		repaired, repairable bool
 	}
-	var order []drift
-	places := map[drift][]string{}
-	for _, f := range findings {
-		if f.Status == preflight.Valid || f.Status == preflight.Unknown {
-			continue
-		}
+	driftOf := func(f preflight.Finding) drift {
 		repaired := f.Repair != nil && slices.ContainsFunc(repairs, func(r bump.Repair) bool {
 			return slices.Contains(r.Edits, *f.Repair) && slices.Contains(r.Files, f.File)
 		})
-		d := drift{f.Name, f.NewName, f.Status, repaired, f.Repair != nil}
-		if places[d] == nil {
-			order = append(order, d)
-		}
-		if at := place(f.File, f.Line); !slices.Contains(places[d], at) {
-			places[d] = append(places[d], at)
-		}
+		return drift{f.Name, f.NewName, f.Status, repaired, f.Repair != nil}
 	}
-	return mapped(order, func(d drift) driftView {
-		return driftView{markdown.Code(d.name), markdown.Code(d.newName), d.status, newList(places[d]), d.repaired, d.repairable}
+	alarms := lists.Filter(findings, preflight.Finding.IsAlarm)
+	return lists.Map(lists.GroupBy(alarms, driftOf), func(alike []preflight.Finding) driftView {
+		d := driftOf(alike[0])
+		places := lists.Distinct(lists.Map(alike, func(f preflight.Finding) string { return place(f.File, f.Line) }))
+		name, newName := markdown.Code(d.name), markdown.Code(d.newName)
+		return driftView{name, newName, d.status, newList(places), d.repaired, d.repairable}
 	})
 }
 
@@ -139,8 +133,8 @@ type editView struct {
 
 // newRepairView quotes with markdown.Code for a comment, and markdown.Plain for a commit.
 func newRepairView(number int, r bump.Repair, quote func(string) string) repairView {
-	v := repairView{Number: number, Source: r.Source, Class: r.Class, Files: newList(mapped(r.Files, quote)), Summary: quote(r.Summary)}
-	v.Edits, v.MoreEdits = cut(mapped(r.Edits, func(e launch.Edit) editView {
+	v := repairView{Number: number, Source: r.Source, Class: r.Class, Files: newList(lists.Map(r.Files, quote)), Summary: quote(r.Summary)}
+	v.Edits, v.MoreEdits = cut(lists.Map(r.Edits, func(e launch.Edit) editView {
 		assigned := cmp.Or(e.NewName, e.Name)
 		if e.Value != "" {
 			assigned += "=" + e.Value

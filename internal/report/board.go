@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
@@ -104,7 +105,7 @@ func (r *Renderer) Board(b Board) (title, body string, err error) {
 func newBoardView(bot string, b Board, most int) boardView {
 	section := func(name string, rows []BoardRow) sectionView {
 		shown, omitted := cut(rows, most)
-		return sectionView{name, mapped(shown, func(row BoardRow) boardRowView { return newBoardRowView(bot, row) }), len(rows), omitted}
+		return sectionView{name, lists.Map(shown, func(row BoardRow) boardRowView { return newBoardRowView(bot, row) }), len(rows), omitted}
 	}
 	return boardView{Bot: bot, PausedBy: markdown.Code(b.PausedBy), Sections: []sectionView{
 		section("ready", b.Ready), section("decision", b.Decision), section("running", b.Running),
@@ -113,12 +114,12 @@ func newBoardView(bot string, b Board, most int) boardView {
 }
 
 func newBoardRowView(bot string, row BoardRow) boardRowView {
-	tags := unique(mapped(row.Change.Moves, func(m pin.Move) string { return shortImage(m.To) }))
+	tags := unique(lists.Map(row.Change.Moves, func(m pin.Move) string { return shortImage(m.To) }))
 	v := boardRowView{
 		Name: markdown.Code(row.Change.Family), Tags: strings.Join(tags, " "), Run: runLink(row.RunURL), Stage: row.Stage, Wait: newWaitView(row.Wait),
 		Estimated: row.Outcome == "", Verdict: row.Verdict,
 		Outcome:   outcomeView{Bump: bumpView{Bot: bot, ChecksOnly: row.Stage == bump.Checks}, Name: row.Outcome, Reason: row.Reason, Detail: markdown.Code(row.Detail)},
-		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: mapped(row.Owners, ownerName), Hours: hours(row.GPUHours),
+		Conflicts: row.Mergeable != nil && !*row.Mergeable, Owners: lists.Map(row.Owners, ownerName), Hours: hours(row.GPUHours),
 	}
 	// The section's heading already says this.
 	if slices.Contains([]bump.WaitReason{bump.WaitRun, bump.WaitReview, bump.WaitDecision}, row.Wait.Reason) {

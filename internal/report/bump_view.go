@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/engine/preflight"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
@@ -46,10 +47,8 @@ func newChangeView(bot string, b bump.Bump) changeView {
 	for _, move := range b.Change.Moves {
 		to := markdown.Name(pin.TagOf(move.To))
 		v.Moves = append(v.Moves, plainMove{markdown.Name(move.Key), markdown.Name(pin.TagOf(move.From)), to})
-		if !slices.Contains(v.Tags, to) {
-			v.Tags = append(v.Tags, to)
-		}
 	}
+	v.Tags = lists.Distinct(lists.Map(v.Moves, func(move plainMove) string { return move.To }))
 	if b.ChecksOnly {
 		v.nameByFiles(b.Change)
 	}
@@ -65,7 +64,7 @@ func subjectOf(b bump.Bump) (name string, others int) {
 
 // isJoint reports whether a change spans families. It reads the points, as such a change has a made-up Family.
 func isJoint(b bump.Bump) bool {
-	families := unique(mapped(b.Sweep.Points, func(p measure.Point) string {
+	families := unique(lists.Map(b.Sweep.Points, func(p measure.Point) string {
 		return strings.Join([]string{p.ModelPrefix, p.Precision, p.Hardware, p.Framework, strconv.FormatBool(p.ISL == 0)}, " ")
 	}))
 	return b.Change.Family == "" || len(families) > 1
@@ -92,10 +91,7 @@ func shortImage(image string) string {
 // shortened returns the view with less in it, and false once nothing more can go.
 func (v changeView) shortened() (changeView, bool) {
 	const least = 40
-	tags := slices.Clone(v.Tags)
-	for i := range tags {
-		tags[i] = shortHashes(tags[i])
-	}
+	tags := lists.Map(v.Tags, shortHashes)
 	switch {
 	case !slices.Equal(tags, v.Tags):
 		v.Tags = tags
@@ -178,10 +174,10 @@ func (r *Renderer) bumpView(b bump.Bump) bumpView {
 	holds, _ := cut(b.Overridden, maxListed)
 	v := bumpView{
 		Bot: r.bot, Subject: markdown.Code(subject), Others: others, Engine: markdown.Word(engineOf(b.Change)),
-		Files: mapped(b.Files, markdown.Code), Smoke: plan(b.Smoke.Expected), Sweep: plan(b.Sweep), Narrowed: b.Smoke.Narrowed,
+		Files: lists.Map(b.Files, markdown.Code), Smoke: plan(b.Smoke.Expected), Sweep: plan(b.Sweep), Narrowed: b.Smoke.Narrowed,
 		Hours: estimate(b.Smoke.Expected.GPUHours() + b.Sweep.GPUHours()), HandOffLabel: markdown.Code(r.handOff),
 		Preflight: newPreflightView(b), Repairs: newRepairViews(b.Repairs), Culprit: newCulpritView(b),
-		AskedBy: markdown.Code(b.AskedBy), Overridden: mapped(holds, newHoldView),
+		AskedBy: markdown.Code(b.AskedBy), Overridden: lists.Map(holds, newHoldView),
 		Cautions: newCautionViews(b.Cautions), Disclosure: disclosureOf(b), ReuseRequired: b.Conventions.ReuseRequired,
 		ChecksOnly: b.ChecksOnly,
 	}
@@ -213,20 +209,10 @@ func (v bumpView) LastRepair() *repairView {
 
 // NewImages returns each new image once.
 func (v bumpView) NewImages() []string {
-	return unique(mapped(v.Images, func(image imageView) string { return image.To }))
+	return unique(lists.Map(v.Images, func(image imageView) string { return image.To }))
 }
 
-func mapped[T, U any](items []T, convert func(T) U) []U {
-	var converted []U
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}
-
-func unique(words []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(withoutEmpty(words))))
-}
+func unique(words []string) []string { return lists.SortedSet(withoutEmpty(words)) }
 
 const builtRow = "Built"
 
@@ -296,7 +282,7 @@ type baselineView struct {
 
 func newBaselineView(b bump.Bump) baselineView {
 	labels := newLabeller(b.Sweep.Points)
-	v := baselineView{Settings: labels.settings(), Dropped: mapped(b.Baseline.Dropped, labels.identity)}
+	v := baselineView{Settings: labels.settings(), Dropped: lists.Map(b.Baseline.Dropped, labels.identity)}
 	v.Points.Metrics = []results.Metric{results.TotalThroughput, results.OutputThroughput, results.MeanTTFT, results.MeanTPOT}
 
 	points := slices.Clone(b.Sweep.Points)
@@ -307,7 +293,7 @@ func newBaselineView(b bump.Bump) baselineView {
 			v.Notes.add(labels.point(p), remark{Kind: "gap", Cause: old.Gap})
 			continue
 		}
-		cells := mapped(v.Points.Metrics, func(m results.Metric) string { return measurement(m, old.Values) })
+		cells := lists.Map(v.Points.Metrics, func(m results.Metric) string { return measurement(m, old.Values) })
 		v.Points.Rows = append(v.Points.Rows, row{labels.point(p), cells})
 		v.Dates, v.Datasets = append(v.Dates, markdown.Word(old.Date)), append(v.Datasets, markdown.Code(old.Dataset))
 	}

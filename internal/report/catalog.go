@@ -67,10 +67,7 @@ func overrideSources(folder string, builtIn []source) ([]source, error) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return nil, input.At(folder, 0, "is no folder; report.templates must name one that holds files such as en/body.tmpl")
 	}
-	var known []string
-	for _, s := range builtIn {
-		known = append(known, s.name)
-	}
+	known := lists.Map(builtIn, func(s source) string { return s.name })
 	var sources []source
 	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		file := filepath.Join(folder, name)

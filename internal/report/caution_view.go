@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
@@ -17,8 +18,8 @@ type cautionView struct {
 
 func newCautionViews(cautions []pin.Caution) []cautionView {
 	listed, _ := cut(cautions, maxListed)
-	return mapped(listed, func(c pin.Caution) cautionView {
-		return cautionView{c.Kind, place(c.File, c.Line), markdown.Code(c.Name), newList(mapped(c.Keys, markdown.Code)), c.Count}
+	return lists.Map(listed, func(c pin.Caution) cautionView {
+		return cautionView{c.Kind, place(c.File, c.Line), markdown.Code(c.Name), newList(lists.Map(c.Keys, markdown.Code)), c.Count}
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nightbump/nightbump/internal/bump"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
@@ -17,7 +18,7 @@ type checksView struct {
 
 func newChecksView(tally bump.CheckTally) checksView {
 	names := func(group bump.CheckGroup) list {
-		links := mapped(group.First, func(c resource.Check) string { return markdown.Link(markdown.Code(c.Name), c.URL) })
+		links := lists.Map(group.First, func(c resource.Check) string { return markdown.Link(markdown.Code(c.Name), c.URL) })
 		return list{Items: links, More: group.Count - len(links)}
 	}
 	return checksView{names(tally.Passed), names(tally.Failed), names(tally.Pending), tally.Skipped}
@@ -25,8 +26,8 @@ func newChecksView(tally bump.CheckTally) checksView {
 
 // nameByFiles names a change by its image and its files, as a key of the form FILE#PATH reads badly in a title.
 func (v *changeView) nameByFiles(change pin.Change) {
-	files := unique(mapped(change.Moves, func(move pin.Move) string { return plainPath(fileOf(move.Key)) }))
-	images := unique(mapped(change.Moves, func(move pin.Move) string {
+	files := unique(lists.Map(change.Moves, func(move pin.Move) string { return plainPath(fileOf(move.Key)) }))
+	images := unique(lists.Map(change.Moves, func(move pin.Move) string {
 		return plainPath(strings.TrimPrefix(pin.Split(move.To).Repository, "docker.io/"))
 	}))
 	v.ChecksOnly, v.Files, v.Others = true, len(files), 0
@@ -48,7 +49,7 @@ func fileOf(key string) string {
 
 // plainPath returns a path for a title or a commit, where there are no code spans.
 func plainPath(path string) string {
-	return markdown.Plain(strings.Join(mapped(strings.Split(path, "/"), markdown.Name), "/"))
+	return markdown.Plain(strings.Join(lists.Map(strings.Split(path, "/"), markdown.Name), "/"))
 }
 
 // ListedKeys returns as many of an image's keys as a body has room for.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -37,8 +38,9 @@ func newOutcomeView(bump bumpView, b bump.Bump, o bump.Outcome) outcomeView {
 		Bump: bump, Name: o.Name, Reason: o.Reason, Detail: markdown.Code(o.Detail), Actor: markdown.Code(o.Actor),
 		Repairs: o.Repairs, Retries: o.Retries, BranchDeleted: o.BranchDeleted, Reuse: markdown.Code(o.Reuse),
 		Swept: slices.ContainsFunc(o.Runs, func(run results.Run) bool { return run.Sweep }),
-		Runs:  newRunViews(o.Runs), Cancelled: newRunViews(o.Cancelled), StillRunning: newRunViews(o.StillRunning),
-		Runners: unique(mapped(o.Runners, markdown.Code)), Refusals: mapped(refusals, markdown.Code), Mentions: unique(mapped(o.Mention, mention)),
+		Runs:  lists.Map(o.Runs, newRunView), Cancelled: lists.Map(o.Cancelled, newRunView),
+		StillRunning: lists.Map(o.StillRunning, newRunView),
+		Runners:      unique(lists.Map(o.Runners, markdown.Code)), Refusals: lists.Map(refusals, markdown.Code), Mentions: unique(lists.Map(o.Mention, mention)),
 		Diagnosis: newDiagnosisView(o.Diagnosis), AcceptedBy: markdown.Code(o.AcceptedBy), Hours: hours(o.GPUHours),
 		Commit: markdown.Code(shortHashes(o.Commit)), Checks: newChecksView(o.Checks),
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 	"github.com/nightbump/nightbump/internal/report/numbers"
@@ -80,10 +81,10 @@ type breachView struct {
 // labellerFor labels within a family or, given none, within the assessment.
 func labellerFor(a results.Assessment, family []measure.Point) *labeller {
 	if len(family) == 0 {
-		family = mapped(a.Points, func(p results.PointResult) measure.Point { return p.Point })
+		family = lists.Map(a.Points, func(p results.PointResult) measure.Point { return p.Point })
 	}
 	if len(family) == 0 {
-		family = mapped(a.Evals, func(e results.EvalResult) measure.Point { return measure.Point{Identity: e.Identity} })
+		family = lists.Map(a.Evals, func(e results.EvalResult) measure.Point { return measure.Point{Identity: e.Identity} })
 	}
 	return newLabeller(family)
 }
@@ -103,6 +104,7 @@ func newResultsView(a results.Assessment, family []measure.Point) resultsView {
 	v := resultsView{
 		Verdict: cmp.Or(a.Verdict, results.Unknown), Measured: a.Measured, Complete: a.Complete, GatePassed: a.GatePassed,
 		DatasetAssumed: a.DatasetAssumed, Settings: labels.settings(),
+		Problems: lists.Map(a.Problems, safeCause), Dropped: lists.Map(a.Dropped, labels.identity),
 	}
 	v.addTrends(a, labels)
 	v.addPoints(a, labels)
@@ -114,12 +116,7 @@ func newResultsView(a results.Assessment, family []measure.Point) resultsView {
 		}
 		v.Faults.add(label, remark{Kind: "unverified", Cause: results.Cause{Reason: stray.Reason}})
 	}
-	for _, problem := range a.Problems {
-		v.Problems = append(v.Problems, safeCause(problem))
-	}
-	for _, id := range a.Dropped {
-		v.Dropped = append(v.Dropped, labels.identity(id))
-	}
+
 	return v
 }
 
@@ -180,7 +177,7 @@ func (v *resultsView) addPoints(a results.Assessment, labels *labeller) {
 }
 
 func (v *resultsView) addEvals(evals []results.EvalResult, labels *labeller) {
-	peers := mapped(evals, func(e results.EvalResult) measure.Eval { return e.Eval })
+	peers := lists.Map(evals, func(e results.EvalResult) measure.Eval { return e.Eval })
 	for _, e := range sortEvals(evals) {
 		r := row{labels.eval(e.Eval, e.Task, e.New.Name, peers), evalCells(e)}
 		v.Evals.Rows = append(v.Evals.Rows, r)

@@ -29,8 +29,6 @@ func newRunView(run results.Run) runView {
 	}
 }
 
-func newRunViews(runs []results.Run) []runView { return mapped(runs, newRunView) }
-
 type reportView struct {
 	Bump bumpView
 	resultsView

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/report/markdown"
 )
 
@@ -67,7 +68,7 @@ var incidental = []bump.EventKind{bump.EventKeptCurrent, bump.EventDuplicate, bu
 
 func newStatusView(timeline []bump.Event, most int) statusView {
 	v := statusView{Now: eventView{Kind: bump.EventOpened}, Earlier: max(len(timeline)-most, 0)}
-	v.Timeline = mapped(timeline[v.Earlier:], newEventView)
+	v.Timeline = lists.Map(timeline[v.Earlier:], newEventView)
 	for i, e := range slices.Backward(timeline) {
 		// A held sync is news only until the next one is made.
 		answered := e.Kind == bump.EventSyncHeld && slices.ContainsFunc(timeline[i:], func(e bump.Event) bool { return e.Kind == bump.EventKeptCurrent })

@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/results"
 )
@@ -115,17 +116,14 @@ func NewSummary(a results.Assessment) Summary {
 	labels := labellerFor(a, nil)
 	s := Summary{
 		Verdict: a.Verdict, GatePassed: a.Sound(),
-		Trends: []trendSummary{}, Points: []pointSummary{}, Evals: []evalSummary{},
-		Dropped:      append([]string{}, mapped(a.Dropped, labels.identity)...),
-		DroppedEvals: append([]string{}, droppedEvalLabels(a)...),
-		Lacking:      append([]string{}, mapped(a.LostLatency, results.Metric.String)...),
+		Trends: lists.Map(a.Trends, summarizeTrend), Points: []pointSummary{}, Evals: []evalSummary{},
+		Dropped: lists.Map(a.Dropped, labels.identity), DroppedEvals: droppedEvalLabels(a),
+		Lacking: lists.Map(a.LostLatency, results.Metric.String),
 	}
 	if a.LostAccuracy {
 		s.Lacking = append(s.Lacking, "evals")
 	}
-	for _, t := range a.Trends {
-		s.Trends = append(s.Trends, summarizeTrend(t))
-	}
+
 	if w := a.Worst; w != nil {
 		s.Worst = &worstSummary{labels.point(a.Points[w.Point].Point), w.Metric.String(), rounded(w.Change * 100)}
 	}
@@ -150,7 +148,7 @@ func NewSummary(a results.Assessment) Summary {
 
 func droppedEvalLabels(a results.Assessment) []string {
 	labels := labellerFor(a, nil)
-	return mapped(a.DroppedEvals, func(s results.Score) string {
+	return lists.Map(a.DroppedEvals, func(s results.Score) string {
 		return labels.eval(measure.Eval{Identity: s.Identity}, s.Task, s.Name, nil)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightbump/nightbump/internal/engine/preflight"
 	"github.com/nightbump/nightbump/internal/engine/triage"
 	"github.com/nightbump/nightbump/internal/github/resource"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/measure"
 	"github.com/nightbump/nightbump/internal/pin"
 	"github.com/nightbump/nightbump/internal/results"
@@ -155,7 +156,7 @@ func sampleBump() (bump.Bump, results.Assessment) {
 	for _, kind := range []pin.CautionKind{pin.DynamoPin, pin.CollidingKeys, pin.EvalOnlyKey, pin.UnknownScenario} {
 		b.Cautions = append(b.Cautions, pin.Caution{Kind: kind, File: "file", Line: 1, Keys: []string{"key"}, Name: "name"})
 	}
-	b.Sweep.Points = mapped(a.Points, func(p results.PointResult) measure.Point { return p.Point })
+	b.Sweep.Points = lists.Map(a.Points, func(p results.PointResult) measure.Point { return p.Point })
 	b.Baseline = results.NewBaseline(b.Sweep, results.Published{Current: before.Samples})
 	return b, a
 }

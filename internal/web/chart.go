@@ -77,10 +77,8 @@ func newChart(points []point, throughput string) (c chart, drawn bool) {
 		return c, false
 	}
 
-	var speeds, outputs []float64
-	for _, d := range dots {
-		speeds, outputs = append(speeds, d.Speed), append(outputs, d.Output)
-	}
+	speeds := lists.Map(dots, func(d *dot) float64 { return d.Speed })
+	outputs := lists.Map(dots, func(d *dot) float64 { return d.Output })
 	c.X, c.Y = newAxis(slices.Min(speeds), slices.Max(speeds), 0, 100), newAxis(slices.Min(outputs), slices.Max(outputs), 100, 0)
 	for _, d := range dots {
 		d.X, d.Y = c.X.place(d.Speed), c.Y.place(d.Output)

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 var facetNames = [...]string{"owner", "hardware", "engine"}
@@ -60,8 +62,7 @@ func apply[Row any](f filter, rows []Row, facetsOf func(Row) facets) (kept []Row
 		}
 		// A choice that nothing offers any more must still show as chosen.
 		options := slices.DeleteFunc(append(f[i].Options, f[i].Chosen), func(option string) bool { return option == "" })
-		slices.Sort(options)
-		f[i].Options = slices.Compact(options)
+		f[i].Options = lists.SortedSet(options)
 	}
 	return kept, f
 }

@@ -56,7 +56,7 @@ func newPlots(r api.Results) *plots {
 		throughput = r.Trends[0].Metric
 	}
 	p.Columns = []column{{throughput, "tok/s/GPU"}, {results.MeanTTFT.String(), "ms"}, {results.MeanTPOT.String(), "ms"}}
-	var faulty []point
+
 	for i := range p.Points {
 		point := &p.Points[i]
 		for _, column := range p.Columns {
@@ -66,10 +66,8 @@ func newPlots(r api.Results) *plots {
 			}
 			point.Readings = append(point.Readings, value)
 		}
-		if len(point.Rules) > 0 || point.Cause != nil {
-			faulty = append(faulty, *point)
-		}
 	}
+	faulty := lists.Filter(p.Points, func(p point) bool { return len(p.Rules) > 0 || p.Cause != nil })
 	p.Faulty = lists.GroupBy(faulty, func(p point) string { return fmt.Sprint(p.Rules, p.MedianOf, p.Cause, p.Unmoved) })
 	p.Measured = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.metrics) > 0 })
 	p.Breached = slices.ContainsFunc(p.Points, func(p point) bool { return len(p.Rules) > 0 })

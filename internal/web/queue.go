@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/nightbump/nightbump/internal/bump"
+	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/web/api"
 )
 
@@ -24,10 +25,7 @@ type section struct {
 func queuePage(r *http.Request, overview bump.Overview) (any, error) {
 	queue := api.NewQueue(overview)
 	bumps, f := apply(filterOf(r.URL.Query()), queue.Bumps, func(b api.Bump) facets { return facets{b.Owners, b.Hardware, b.Engines} })
-	in := map[bump.Section][]api.Bump{}
-	for _, b := range bumps {
-		in[b.Section] = append(in[b.Section], b)
-	}
+	in := lists.IndexBy(bumps, func(b api.Bump) bump.Section { return b.Section })
 	view := queueView{Shown: len(bumps), Ready: len(in[bump.SectionReady]), Decision: len(in[bump.SectionDecision]), Filter: f}
 	for _, name := range bump.Sections() {
 		view.Sections = append(view.Sections, section{name, in[name]})

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/nightbump/nightbump/internal/lists"
 )
 
 const (
@@ -118,19 +120,11 @@ func (h handler) Handle(ctx context.Context, record slog.Record) error {
 }
 
 func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return handler{h.Handler.WithAttrs(h.redactor.attrs(attrs)), h.redactor}
+	return handler{h.Handler.WithAttrs(lists.Map(attrs, h.redactor.attr)), h.redactor}
 }
 
 func (h handler) WithGroup(name string) slog.Handler {
 	return handler{h.Handler.WithGroup(name), h.redactor}
-}
-
-func (r Redactor) attrs(attrs []slog.Attr) []slog.Attr {
-	clean := make([]slog.Attr, len(attrs))
-	for i, attr := range attrs {
-		clean[i] = r.attr(attr)
-	}
-	return clean
 }
 
 func (r Redactor) attr(attr slog.Attr) slog.Attr {
@@ -139,7 +133,7 @@ func (r Redactor) attr(attr slog.Attr) slog.Attr {
 	case slog.KindString:
 		attr.Value = slog.StringValue(r.Text(attr.Value.String()))
 	case slog.KindGroup:
-		attr.Value = slog.GroupValue(r.attrs(attr.Value.Group())...)
+		attr.Value = slog.GroupValue(lists.Map(attr.Value.Group(), r.attr)...)
 	case slog.KindAny:
 		for _, text := range renderings(attr.Value.Any()) {
 			if clean := r.Text(text); clean != text {
