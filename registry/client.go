@@ -110,6 +110,8 @@ func (c *Client) locate(repo repository) repository {
 type scan struct {
 	*Client
 	ctx context.Context
+	// planning is set where a pin that is wrongly taken for deleted only makes its bump more urgent.
+	planning bool
 
 	logins    memo[string, *login] // by host
 	sessions  memo[repository, *session]

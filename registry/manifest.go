@@ -68,9 +68,10 @@ func saysUnknown(err error) bool {
 	})
 }
 
-// unlisted reports whether the repository's listing confirms that a tag is missing.
+// unlisted reports whether the repository's listing confirms that a tag is missing. No listing
+// has digests, but for a plan it is enough that the registry answers, and a rescan then pulls nothing.
 func (s *scan) unlisted(at address) bool {
-	if validDigest(at.id) {
+	if validDigest(at.id) && !s.planning {
 		return false
 	}
 	tags, err := s.listing(at.repo)

@@ -58,6 +58,7 @@ func (c *Client) Resolve(ctx context.Context, now time.Time, queries []Query) it
 
 		// Only requests are limited, by host, so that a slow host holds up no other.
 		s := c.newScan(ctx)
+		s.planning = true
 		for q, indexes := range askers {
 			running.Go(func() { answers <- answer{s.resolve(q, now), indexes} })
 		}

@@ -80,6 +80,7 @@ func newStation(tb testing.TB) *station {
 	tb.Cleanup(effects.Temporal.Close)
 	effects.Preflight = preflight.NewChecker(effects.GitHub)
 	effects.Config.Timing.Poll, effects.Config.Timing.RunAppear = time.Hour, 5*time.Second
+	effects.Config.Timing.Doubt = 5 * time.Second
 
 	s := &station{Control: New(effects), tb: tb, world: world, sizes: sizes}
 	tb.Cleanup(s.Close)

@@ -292,8 +292,8 @@ func TestTriageKnowsEveryLogOfTheWorld(t *testing.T) {
 			t.Errorf("%q is classed as %s", k.log, d.Class)
 		}
 	}
-	if repairs != 8 {
-		t.Errorf("triage has a repair for %d kinds, and docs/simulation.md says 8", repairs)
+	if repairs != 7 {
+		t.Errorf("triage has a repair for %d kinds, and docs/simulation.md says 7", repairs)
 	}
 }
 
