@@ -139,7 +139,7 @@ func TestGenericRedChecksAreDiagnosedAndRepairedOrLeft(t *testing.T) {
 	w.requireLastComment(pull, "`late`", "No log that nightbump can read")
 }
 
-func TestGenericTakeOverAdoptionAndAMovedPin(t *testing.T) {
+func TestGenericPinThatMainMovesIsProposedAgain(t *testing.T) {
 	t.Parallel()
 	w := genericWorld(t, sandbox.Options{Checks: always(hub.Check{Name: "lint", Conclusion: hub.Success})}, nil)
 	agent := w.serve(nil)
@@ -147,15 +147,21 @@ func TestGenericTakeOverAdoptionAndAMovedPin(t *testing.T) {
 	w.push("main", manifest, func(text string) string { return strings.Replace(text, "v0.27.0", "v0.26.0", 1) })
 	agent.await(t, "a second pull request", func() bool { return len(w.pulls()) == 2 })
 	w.requireLastComment(w.pulls()[0], "**superseded**")
+	w.awaitMarkers(agent, w.pulls()[1], "outcome:checked")
+}
 
-	pull := w.pulls()[1]
-	w.awaitMarkers(agent, pull, "outcome:checked")
+func TestGenericTakeOverAndAdoption(t *testing.T) {
+	t.Parallel()
+	w := genericWorld(t, sandbox.Options{Checks: always(hub.Check{Name: "lint", Conclusion: hub.Success})}, nil)
+	agent := w.serve(nil)
+	w.awaitWait(agent, "review")
+	pull := w.onlyPull()
 	w.push(pull.GetHead().GetRef(), manifest, appending("            - --max-num-seqs=8\n"))
 	w.awaitMarkers(agent, pull, "outcome:handed-off")
 	w.awaitWait(agent, "decision")
 	w.say(pull, "/nightbump adopt")
 	w.awaitMarkers(agent, pull, "outcome:withdrawn", "outcome:handed-off", "outcome:checked")
-	pull = w.pulls()[1]
+	pull = w.onlyPull()
 	w.requireLastComment(pull, "Pre-flight: 4 flags", pull.GetHead().GetSHA()[:8])
 }
 

@@ -287,7 +287,7 @@ func TestPlacesAwayFromThePin(t *testing.T) {
 - image: {{ .Values.image.repository }}:{{ .Values.image.tag }}
   args: ["--size={{ .Values.size }}"]
 `
-	assert.Equal(t, []string{"--size=$TEMPLATED"}, read(launch.TemplatePlaces("t", []byte(template), "image"), template))
+	assert.Equal(t, []string{"--size=$TEMPLATED"}, read([]launch.Place{{File: "t", Format: launch.YAML, Line: 3}}, template))
 
 	const kustomization = `patches:
   - patch: |
@@ -377,7 +377,6 @@ func FuzzDeployment(f *testing.F) {
 		f.Add([]byte(d.text), uint8(slices.Index(formats, d.format)), uint8(placeIn(d.format, d.text).Line)) //nolint:gosec // the samples are short
 	}
 	f.Fuzz(func(t *testing.T, data []byte, format, line uint8) {
-		launch.TemplatePlaces("file", data, "image")
 		launch.PatchPlaces("file", data, "vllm", 0)
 		_, _ = launch.ReadArguments(strings.Split(string(data), "\n"))
 		place := launch.Place{File: "file", Format: formats[int(format)%len(formats)], Line: int(line), StartsNode: format > 127}

@@ -3,7 +3,6 @@ package launch
 import (
 	"bytes"
 	"regexp"
-	"strings"
 )
 
 // templated stands for a value that a template fills in.
@@ -41,18 +40,4 @@ func withoutActions(src source) excerpt {
 	}
 	x.keep(span{kept, len(src)})
 	return x
-}
-
-// TemplatePlaces returns the containers of a Helm template whose image comes
-// from the values at a dotted path, such as "image" or "vllm.image".
-func TemplatePlaces(file string, data []byte, valuesPath string) (places []Place) {
-	usesValues := regexp.MustCompile(`\.Values\.` + regexp.QuoteMeta(valuesPath) + `\b`)
-	line := 0
-	for text := range strings.Lines(string(data)) {
-		line++
-		if strings.HasPrefix(strings.TrimLeft(text, " -"), "image:") && usesValues.MatchString(text) {
-			places = append(places, Place{File: file, Format: YAML, Line: line})
-		}
-	}
-	return places
 }

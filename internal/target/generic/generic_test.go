@@ -162,6 +162,17 @@ func TestARenameReachesEveryKindOfLaunch(t *testing.T) {
 	for name, files := range map[string]tree{
 		"container": {"pod.yaml": pod(oldImage)},
 		"values":    {"values.yaml": "# llm\nimage:\n  repository: vllm/vllm-openai\n  tag: v0.10.0\nextraArgs:\n  - --old\n"},
+		"chart's template": {
+			"llm/Chart.yaml":  "name: llm\n",
+			"llm/values.yaml": "image:\n  repository: vllm/vllm-openai\n  tag: v0.10.0\n",
+			"llm/templates/pod.yaml": "{{- if .Values.enabled }}\n" +
+				pod(`"{{ .Values.image.repository }}:{{ .Values.image.tag }}"`) + "{{- end }}\n",
+		},
+		"inline patch": {
+			"pod.yaml": "kind: Pod\nspec:\n  containers:\n  - name: llm\n    image: engine\n",
+			"kustomization.yaml": "resources: [pod.yaml]\nimages:\n- name: engine\n  newName: vllm/vllm-openai\n  newTag: v0.10.0\n" +
+				"patches:\n- target: {kind: Pod}\n  patch: |\n    - op: add\n      path: /spec/containers/0/args/-\n      value: --old\n",
+		},
 		"compose": {
 			".env":         "TAG=v0.10.0\n",
 			"compose.yaml": "services:\n  llm:\n    image: vllm/vllm-openai:${TAG}\n    command: --model m --old\n",

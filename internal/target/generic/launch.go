@@ -1,6 +1,10 @@
 package generic
 
 import (
+	"io/fs"
+	"path"
+	"strings"
+
 	"github.com/nightbump/nightbump/internal/engine/launch"
 	"github.com/nightbump/nightbump/internal/lists"
 	"github.com/nightbump/nightbump/internal/target/generic/scan"
@@ -12,9 +16,18 @@ func (r *Repo) LaunchPlaces(key string) ([]launch.Place, error) {
 		return nil, r.unknownKey(key)
 	}
 	var places []launch.Place
-	for _, found := range r.Scanned(key).Launches {
+	scanned := r.Scanned(key)
+	for _, found := range scanned.Launches {
 		if place := placeOf(found); place.Line > 0 {
 			places = append(places, place)
+		}
+		if found.Kind == scan.Container && strings.HasPrefix(path.Base(scanned.File), "kustomization.") {
+			// The scan follows patches in files of their own, but not those written in the kustomization.
+			data, err := fs.ReadFile(r.files, scanned.File)
+			if err != nil {
+				return nil, err
+			}
+			places = append(places, launch.PatchPlaces(scanned.File, data, found.Name, found.Index)...)
 		}
 	}
 	return lists.Distinct(places), nil

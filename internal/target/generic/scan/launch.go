@@ -77,6 +77,7 @@ func launchAt(n *node, uses []use) Launch {
 	case n.kind != "":
 	case isContainer(n):
 		launch.Kind = Container
+		launch.Name, launch.Index = n.textOf("name").String(), slices.Index(n.parent.children, n)
 	case n.isIn("services"):
 		launch.Kind = Service
 	default:

@@ -82,6 +82,9 @@ type Launch struct {
 	ImageLine int
 	// KeyLine is where its first key is, if it is a mapping in a YAML file.
 	KeyLine int
+	// Name and Index say which container of its pod it is, as a patch would.
+	Name  string
+	Index int
 	// Settings are its fields that can hold flags or variables, in file order.
 	Settings []Setting
 }
