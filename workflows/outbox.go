@@ -13,6 +13,10 @@ import (
 // maxUnsentComments keeps the outbox within one payload, as each holds a run's results.
 const maxUnsentComments = 4
 
+// triesInOrder is how often a comment must fail before later ones may pass it. Its age
+// alone proves little, as a bump that is busy with a step does not try it meanwhile.
+const triesInOrder = 8
+
 // post is one write that only informs people, so that a bump goes on without it.
 // Exactly one of its pointers is set.
 type post struct {
@@ -28,6 +32,19 @@ type post struct {
 
 	Since time.Time // when it was first due
 	Due   time.Time // when it is tried next
+	// Failures counts its tries so far.
+	Failures int `json:",omitempty"`
+}
+
+// pause grows with a post's age, but stays short for one that is old and has seldom been tried.
+func (p post) pause(now time.Time) time.Duration {
+	doubling := time.Second << min(p.Failures, 20)
+	return max(min(now.Sub(p.Since)/2, doubling), time.Second)
+}
+
+// isHopeless reports whether GitHub has refused a post both often and for long.
+func (p post) isHopeless(now time.Time, doubt time.Duration) bool {
+	return p.Failures >= triesInOrder && now.Sub(p.Since) >= doubt
 }
 
 func (p post) isComment() bool { return p.Report != nil || p.Outcome != nil || p.Retraction != nil }
@@ -111,11 +128,10 @@ func (b *bumpState) flushOutbox(ctx workflow.Context) {
 				continue
 			}
 			workflow.GetLogger(ctx).Warn("could not write to a pull request, and will try again", "pr", b.Pull.Number, "error", messageOf(err))
-			pause := max(workflow.Now(ctx).Sub(p.Since)/2, time.Second)
-			p.Due = workflow.Now(ctx).Add(min(pause, b.Settings.Timing.Recheck))
+			p.Failures++
+			p.Due = workflow.Now(ctx).Add(min(p.pause(workflow.Now(ctx)), b.Settings.Timing.Recheck))
 		}
-		// A comment that GitHub keeps refusing holds back the others for timing.doubt at most.
-		if p.isComment() && commentsResume.IsZero() && workflow.Now(ctx).Sub(p.Since) < b.Settings.Timing.Doubt {
+		if p.isComment() && commentsResume.IsZero() && !p.isHopeless(workflow.Now(ctx), b.Settings.Timing.Doubt) {
 			commentsResume = p.Due
 		}
 		unsent = append(unsent, p)
