@@ -29,12 +29,20 @@ func (b Baseline) Of(p measure.Point) BaselinePoint {
 	return BaselinePoint{Gap: Cause{Reason: NoBaseline}}
 }
 
-// Gaps counts the points and evals of a sweep for which nothing at all is published.
+// Gaps counts what a fuller baseline of a sweep would hold: each point, its
+// dataset, each eval, and the repeats that tell the noise.
 func (b Baseline) Gaps(sweep measure.Selection) (gaps int) {
 	for _, p := range sweep.Points {
-		if b.Of(p).Gap.Reason == NoBaseline {
+		old := b.Of(p)
+		if old.Gap.Reason == NoBaseline {
 			gaps++
 		}
+		if p.Agentic && old.Dataset == "" {
+			gaps++
+		}
+	}
+	if len(sweep.Points) > 0 && b.Repeats == (Spreads{}) {
+		gaps++
 	}
 	for _, e := range sweep.Evals {
 		if !slices.ContainsFunc(b.Evals, func(old BaselineEval) bool { return old.Same(e) }) {
