@@ -28,6 +28,8 @@ const (
 	loopback    = "127.0.0.1"
 	clusterName = "nightbump"
 	retention   = 90 * 24 * time.Hour
+	// The server gives its services twice longestJoin to start. Its own 15 s are too few on a busy machine.
+	longestJoin = time.Minute
 )
 
 // Schedules fire only when the worker service runs too.
@@ -95,7 +97,7 @@ func (Server) Start(database string, log *slog.Logger) (address string, stop fun
 
 func serverConfig(database, frontend string) *config.Config {
 	return &config.Config{
-		Global: config.Global{Membership: config.Membership{BroadcastAddress: loopback}},
+		Global: config.Global{Membership: config.Membership{BroadcastAddress: loopback, MaxJoinDuration: longestJoin}},
 		Persistence: config.Persistence{
 			DefaultStore:     sqliteplugin.PluginName,
 			VisibilityStore:  sqliteplugin.PluginName,
