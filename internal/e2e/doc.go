@@ -1,3 +1,3 @@
-// Package e2e tests the built nightbump command from outside, as separate
-// processes. It is the only test package that needs the Temporal server linked.
+// Package e2e tests the whole agent against the sandbox: mostly the built
+// nightbump command, as separate processes.
 package e2e

@@ -22,6 +22,7 @@ var (
 	seed       = flag.Uint64("seed", 1, "of the faults and the kills")
 	everyWrite = flag.Bool("every-write", false, "fail each write to GitHub in turn, and not only a few")
 	kills      = flag.Int("kills", 4, "how often the soak kills the agent")
+	spoilShare = flag.Float64("spoil-share", 0.02, "the share of the requests to all five services that the soak spoils")
 )
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(*seed, 0)) } //nolint:gosec // it must be repeatable
@@ -64,12 +65,15 @@ func TestAWriteFails(t *testing.T) {
 // The full soak is -run Soak -kills 200.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	w := embed(t, sandbox.Options{Scenario: "fleet"}, sandbox.Handout{})
-	proxy := sandboxtest.Faulty(t, w.GitHub, sandboxtest.Faults{Seed: *seed, Share: 0.1, BurstEvery: 1500, Stall: 500 * time.Millisecond})
+	var spoiler sandboxtest.Spoiler
+	w := embed(t, sandbox.Options{Scenario: "fleet", Middleware: spoiler.Wrap}, sandbox.Handout{})
+	spoiler.SpoilShare(*seed, *spoilShare)
+	// The proxy adds what a Spoiler lacks: resets, rate limits, and errors after a write has taken effect.
+	proxy := sandboxtest.Faulty(t, w.GitHub, sandboxtest.Faults{Seed: *seed, Share: 0.08, BurstEvery: 1500, Stall: 500 * time.Millisecond})
 	var log strings.Builder
 	serve := func() *process {
 		for {
-			agent := w.serve([]string{"NIGHTBUMP_GITHUB_URL=" + proxy.URL})
+			agent := w.serve([]string{"NIGHTBUMP_GITHUB_URL=" + proxy.URL, "NIGHTBUMP_TIMING_DOUBT=20s"})
 			if agent.started() {
 				return agent
 			}
@@ -94,6 +98,12 @@ func TestSoak(t *testing.T) {
 			w.count(func(b api.Bump) bool { return b.PR != nil && (b.State == "awaiting" || b.State == "ended") }) == len(w.inside.RightEnds())
 	})
 	t.Logf("%d kills, %d of them with bumps under way; faults: %v", *kills, busy, proxy.Injected())
+	spoiled := map[string]int{}
+	for request, count := range spoiler.SpoiledByRequest() {
+		spoiled[request.Service] += count
+	}
+	t.Logf("spoiled requests: %v", spoiled)
+	equal(t, "requests were spoiled", *spoilShare > 0, len(spoiled) > 0)
 	w.requireRightEnds(agent)
 	w.requireNoSecrets(log.String() + agent.stderr.String())
 }

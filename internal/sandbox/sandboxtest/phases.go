@@ -28,6 +28,7 @@ type phases struct {
 type outage struct {
 	phase int
 	ends  time.Time
+	over  bool // a true answer has followed it
 }
 
 func (p *phases) next() { p.number++ }
@@ -41,14 +42,14 @@ func (p *phases) note(request Request) {
 	}
 }
 
-// inOutage begins this phase's outage of a request if it is due. One that runs on
-// from an earlier phase counts as this phase's, so that two never join.
+// inOutage begins this phase's outage of a request if it is due. A true answer comes
+// between two, or the agent would rightly take them for one that lasts.
 func (p *phases) inOutage(request Request, now time.Time, lasts func() time.Duration) bool {
 	latest, had := p.outages[request]
-	if !had || latest.phase < p.number && !now.Before(latest.ends) {
+	if !had || latest.phase < p.number && latest.over {
 		latest.ends = now.Add(lasts())
 	}
-	latest.phase = p.number
+	latest.phase, latest.over = p.number, !now.Before(latest.ends)
 	if p.outages == nil {
 		p.outages = map[Request]outage{}
 	}
@@ -56,5 +57,5 @@ func (p *phases) inOutage(request Request, now time.Time, lasts func() time.Dura
 	if latest.ends.After(p.lastEnd) {
 		p.lastEnd = latest.ends
 	}
-	return now.Before(latest.ends)
+	return !latest.over
 }

@@ -22,7 +22,7 @@ func TestEachPhaseHasOneOutage(t *testing.T) {
 		{what: "the same landmark again", before: open, second: 31},
 		{what: "a third phase", before: push, second: 40, want: true},
 		{what: "a phase that begins in an outage", before: open, second: 49, want: true},
-		{what: "the end of that outage", second: 50},
+		{what: "the first use after that outage, in a later phase", before: push, second: 60},
 	} {
 		p.note(step.before)
 		got := p.inOutage(Request{}, time.Unix(step.second, 0), func() time.Duration { return 10 * time.Second })
