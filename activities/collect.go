@@ -36,7 +36,7 @@ func (a *Activities) Collect(ctx context.Context, collection bump.CollectInput) 
 	if err != nil {
 		return collected, err
 	}
-	trial.Evidence = evidence
+	trial.Evidence, trial.Policy = evidence, trial.Policy.WithRepositoryFloors(collection.EvalFloors)
 	trial.Run = results.Run{ID: run.ID, Attempt: run.Attempt, URL: run.URL, Sweep: collection.Stage == bump.Sweep, Commit: run.Head, Ended: run.Updated}
 	if !trial.Run.Sweep {
 		// GitHub shows main's commit for a dispatch; the one measured is the one it was given.

@@ -144,8 +144,9 @@ func (b *bumpState) collectInput(run resource.Run) bump.CollectInput {
 	input := bump.CollectInput{Run: run, Stage: b.Trial.Stage, Settings: b.Settings, Attempts: b.Attempts, Accepted: b.Accepted}
 	input.Trial = results.Trial{
 		Commit: b.Head.SHA, Expected: b.Trial.Plan.Expected, Evidence: b.Trial.Evidence,
-		Baseline: b.Spec.Baseline, Policy: b.Settings.Policy.WithRepositoryFloors(b.Spec.Contract.EvalFloors),
+		Baseline: b.Spec.Baseline, Policy: b.Settings.Policy,
 	}
+	input.EvalFloors = b.Spec.Contract.EvalFloors
 	switch b.Trial.Stage {
 	case bump.Sweep:
 		input.Trial.Earlier = b.Smoke

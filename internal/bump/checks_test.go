@@ -63,7 +63,7 @@ func TestJudgeChecks(t *testing.T) {
 
 // The poll and the bump read the checks apart, so GitHub's order must not wake the bump.
 func TestATallyIgnoresOrderAndHidesNoFailure(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded on purpose
 	conclusions := []string{"", "success", "skipped", "cancelled", "failure"}
 	for range 200 {
 		var checks []resource.Check

@@ -78,6 +78,8 @@ type CollectInput struct {
 	Stage Stage
 	// Trial lacks its Run, and has the Evidence of the earlier attempts.
 	Trial results.Trial
+	// EvalFloors are the repository's own, which Trial's policy does not hold yet.
+	EvalFloors map[string]float64 `json:",omitempty"`
 
 	// What else the Decision depends on.
 	Settings Settings             `json:",omitzero"`

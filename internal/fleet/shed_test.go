@@ -18,7 +18,7 @@ var noon = time.Date(2026, 10, 1, 12, 0, 0, 0, time.UTC)
 func crowd(pins, bumps int) (*fleet.Fleet, fleet.Offer) {
 	f, offer := &fleet.Fleet{Rules: fleet.LatestRules}, fleettest.Offer(pins)
 	offer.Settings, offer.Read = bump.SettingsOf("o/r", config.Default(), false), noon
-	f.Execute(bump.Command{Verb: bump.Pause, By: "ops"}, fleet.Found{}, noon)
+	_ = f.Execute(bump.Command{Verb: bump.Pause, By: "ops"}, fleet.Found{}, noon) // a new fleet refuses no pause
 	f.Accept(offer, noon)
 	for i := range bumps {
 		f.Record(fleettest.Parked(offer.Proposals[i], 1+i, noon), noon)

@@ -40,11 +40,12 @@ func (e *examination) checkLayout(ctx context.Context) []checkup.Finding {
 		if pin.Family != "" {
 			families[pin.Family] = true
 		}
-		if pin.Unsupported && e.isChecksOnly() {
+		switch {
+		case pin.Unsupported && e.isChecksOnly():
 			findings = append(findings, checkup.OK.Found("%s is left alone: %s", pin.Key, pin.Problem))
-		} else if pin.Unsupported {
+		case pin.Unsupported:
 			findings = append(findings, checkup.OK.Found("%s", pin.Problem))
-		} else if pin.Problem != "" {
+		case pin.Problem != "":
 			findings = append(findings, checkup.Warning.Found("%s:%d: %s is left alone: %s", pin.File, pin.Line, pin.Key, pin.Problem).WithFix("mend that entry on %s", e.GitHub.DefaultBranch))
 		}
 	}
