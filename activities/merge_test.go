@@ -76,14 +76,21 @@ func TestUpkeepTakesMainsChangelogByteForByte(t *testing.T) {
 	f := newFixture(t)
 	pr := f.open()
 	f.sync(bump.CommitSync)
-	standing := func() bump.ReadStandingResult {
-		return must(f.ReadStanding(t.Context(), bump.ReadStandingInput{Spec: f.edit.Spec, PR: pr, Head: f.edit.Head}))(t)
+	standing := func() (found bump.ReadStandingResult) {
+		// A push starts a run that may be a sweep until it has decided to do nothing.
+		sandboxtest.Eventually(t, "no run may be a sweep", func() bool {
+			found = must(f.ReadStanding(t.Context(), bump.ReadStandingInput{Spec: f.edit.Spec, PR: pr, Head: f.edit.Head}))(t)
+			return !found.Sweeping
+		})
+		return found
 	}
-	if f.change("main", master, appending("# A note\n")); standing() != (bump.ReadStandingResult{}) {
-		t.Errorf("an unrelated commit gave %+v", standing())
+	f.change("main", master, appending("# A note\n"))
+	if got := standing(); got != (bump.ReadStandingResult{}) {
+		t.Errorf("an unrelated commit gave %+v", got)
 	}
-	if f.change("main", changelog, appending(otherEntry)); standing() != (bump.ReadStandingResult{Behind: true}) {
-		t.Errorf("another entry gave %+v", standing())
+	f.change("main", changelog, appending(otherEntry))
+	if got := standing(); got != (bump.ReadStandingResult{Behind: true}) {
+		t.Errorf("another entry gave %+v", got)
 	}
 	f.maintainer.Want(http.StatusCreated, http.MethodPost, "issues/1/comments", sandboxtest.Object{"body": "Looks right.\r\n/use 12\r\n"})
 	if standing().SignedOffBy == "" {
