@@ -32,8 +32,9 @@ func (a *Activities) Discover(ctx context.Context) (_ fleet.Offer, err error) {
 		return fleet.Offer{}, err
 	}
 	settings := a.Config
-	var unmatched error
-	if settings.Keys, unmatched = target.LiveKeys(repo, settings.Keys); unmatched != nil {
+	liveKeys, unmatched := target.LiveKeys(repo, settings.Keys)
+	settings.Keys = liveKeys
+	if unmatched != nil {
 		a.Log.Warn("a configured key matches nothing", "error", unmatched)
 	}
 	found, err := plan.Make(ctx, plan.Request{Repo: repo, Client: a.Registry, Config: settings, Now: time.Now()})

@@ -109,7 +109,8 @@ func newStarter(ctx context.Context, w workTree, address string) (s starter, err
 	}
 	s.Config = w.settings
 	var known bool
-	if s.Repo, known = github.RepoOf(address); !known {
+	s.Repo, known = github.RepoOf(address)
+	if !known {
 		return s, input.Errorf("cannot tell the repository from --repo, the remotes or the changelog's links; pass --repo OWNER/NAME")
 	}
 	if site := siteOf(address); site != "" && slices.ContainsFunc(named, func(other string) bool { return siteOf(other) == site }) {
